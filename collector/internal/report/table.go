@@ -1,0 +1,64 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+
+	"fabricbench/collector/result"
+)
+
+// The columns have fixed widths, so that rows printed as they arrive line up.
+const (
+	keyFormat       = "%11s  %-8s %-4s"
+	placementFormat = " %11s %8s %8s %6s"
+)
+
+func (p *page) tableHeading() {
+	heading := fmt.Sprintf(placementFormat, "time", "algbw", "busbw", "wrong")
+	units := fmt.Sprintf(placementFormat, "us", "GB/s", "GB/s", "")
+	p.line(keyFormat+"%28s%35s", "", "", "", "out-of-place", "in-place")
+	p.line(keyFormat+"%s%s", "size", "type", "op", heading, heading)
+	p.line(keyFormat+"%s%s", "", "", "", units, units)
+}
+
+func (p *page) row(row result.Row) {
+	p.line(keyFormat+"%s%s", size(row.SizeBytes), row.Type, row.Op, placement(row.OutOfPlace), placement(row.InPlace))
+}
+
+func placement(p *result.Placement) string {
+	if p == nil {
+		return fmt.Sprintf(placementFormat, "-", "-", "-", "-")
+	}
+	wrong := "-"
+	if p.Wrong != nil {
+		wrong = strconv.FormatInt(*p.Wrong, 10)
+	}
+	figure := func(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
+	return fmt.Sprintf(placementFormat, figure(p.TimeUS), figure(p.AlgBWGBps), figure(p.BusBWGBps), wrong)
+}
+
+// Live prints the rows of a growing job, each once. The zero value is ready.
+type Live struct {
+	run, rows int // how far it has printed
+}
+
+// Update prints what is new in job.
+func (l *Live) Update(w io.Writer, job result.Job) error {
+	var p page
+	for i := l.run; i < len(job.Runs); i++ {
+		run := job.Runs[i]
+		if i > l.run {
+			l.run, l.rows = i, 0
+		}
+		if l.rows == 0 && len(run.Table) > 0 {
+			p.line("")
+			p.runHeading(job, run)
+			p.tableHeading()
+		}
+		for ; l.rows < len(run.Table); l.rows++ {
+			p.row(run.Table[l.rows])
+		}
+	}
+	return p.writeTo(w)
+}

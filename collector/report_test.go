@@ -1,0 +1,61 @@
+package collector
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"fabricbench/collector/result"
+)
+
+func text(t *testing.T, report Report, jobs ...result.Job) string {
+	t.Helper()
+	var out strings.Builder
+	report.Format = Text
+	must(t, report.Write(&out, jobs))
+	for line := range strings.Lines(out.String()) {
+		if utf8.RuneCountInString(line) > 101 {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+	return out.String()
+}
+
+func TestASummaryFitsOneScreenAndKeepsOldFailures(t *testing.T) {
+	var jobs []result.Job
+	for i := 1; i <= 500; i++ {
+		log := healthy
+		if i == 3 {
+			log = strings.Repeat(healthy, 30) + "srun: error: n7: task 0: Segmentation fault\n"
+		}
+		job := read(t, log)
+		job.ID, job.Path, job.Modified = fmt.Sprint(i), fmt.Sprintf("/logs/slurm-%d.out", i), time.Unix(int64(i), 0)
+		jobs = append(jobs, job)
+	}
+	summary := text(t, Report{}, jobs...)
+	for _, want := range []string{"500 jobs: 1 failed, 499 unjudged\n", "segfault on n7", "(27 more)", "\n500  ", "486 more jobs not shown"} {
+		if !strings.Contains(summary, want) {
+			t.Errorf("no %q in\n%s", want, summary)
+		}
+	}
+	if lines := strings.Count(summary, "\n"); lines > 24 {
+		t.Errorf("%d lines", lines)
+	}
+	all := text(t, Report{All: true}, jobs...)
+	if strings.Count(all, "all_reduce") != 529 || strings.Index(all, "\n9  ") > strings.Index(all, "\n10  ") {
+		t.Errorf("--all lacks runs or is out of order:\n%s", all)
+	}
+}
+
+func TestTextFromALogCannotSteerTheTerminal(t *testing.T) {
+	job := read(t, `fabricbench: workload name=x label="a\x1b[2J\nb\u009b\u202e"`+"\n"+strings.ReplaceAll(healthy, "beta7", "be\ata\b7\x1bc"))
+	other := job
+	other.Path += "2"
+	for _, report := range []string{text(t, Report{}, job), text(t, Report{}, job, other)} {
+		if strings.ContainsAny(report, "\x1b\a\b\u009b\u202e") || !strings.Contains(report, "[2J b") {
+			t.Errorf("got %q", report)
+		}
+	}
+}

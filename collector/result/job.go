@@ -1,0 +1,68 @@
+// Package result holds the values that every part of fabricbench shares. Their JSON form is
+// what `report --format json` prints. What a log does not say is nil, zero or empty, never a guess.
+package result
+
+import "time"
+
+// Job is everything that one log says.
+type Job struct {
+	ID      string  `json:"id,omitempty"` // Slurm's; it repeats across clusters, so it is no key
+	Log     string  `json:"log"`          // the log's file name
+	Path    string  `json:"path"`         // the key: an absolute path, or "stream:" and a hash of the content
+	Verdict Verdict `json:"verdict"`
+	// Simulated is set when the figures came from a stand-in program and say nothing about hardware.
+	Simulated bool      `json:"simulated,omitempty"`
+	Modified  time.Time `json:"modified,omitzero"` // of the log
+
+	// These come from the marker lines of a script that fabricbench rendered.
+	Cluster    string            `json:"cluster,omitempty"`
+	Workload   string            `json:"workload,omitempty"`
+	Profile    string            `json:"profile,omitempty"`
+	Label      string            `json:"label,omitempty"`
+	Image      string            `json:"image,omitempty"`
+	NodeList   string            `json:"nodelist,omitempty"`
+	Started    time.Time         `json:"started,omitzero"`
+	Ended      time.Time         `json:"ended,omitzero"`
+	ExitStatus *int              `json:"exit_status,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
+	Env        map[string]string `json:"env,omitempty"`
+
+	Findings []Finding `json:"findings"` // root cause first
+	Runs     []Run     `json:"runs"`     // in the log's order
+}
+
+// Verdict is the judgement of a job.
+type Verdict string
+
+// The verdicts, worst first.
+const (
+	WrongData  Verdict = "wrong-data"
+	Failed     Verdict = "failed"
+	Incomplete Verdict = "incomplete" // a run stops short with no known cause, or still runs
+	Slow       Verdict = "slow"
+	Unjudged   Verdict = "unjudged" // nothing failed, and nothing to hold it against
+	Pass       Verdict = "pass"
+)
+
+// OK reports whether a check should let the verdict through.
+func (v Verdict) OK() bool { return v == Pass || v == Unjudged }
+
+// Finding is something in a log that an admin should know. Repeats are folded into one.
+type Finding struct {
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	Line     int      `json:"line"` // of the first occurrence, from 1
+	Count    int      `json:"count"`
+	Evidence string   `json:"evidence"`
+	Nodes    []string `json:"nodes,omitempty"` // those that the log accuses
+	Advice   string   `json:"advice"`
+}
+
+// Severity says how much a finding matters.
+type Severity string
+
+// Only an Error fails a job.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)

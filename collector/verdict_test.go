@@ -1,0 +1,67 @@
+package collector
+
+import (
+	"strings"
+	"testing"
+
+	"fabricbench/collector/result"
+)
+
+func TestVerdictsAndFindings(t *testing.T) {
+	const (
+		start      = "fabricbench: job id=1 cluster=c time=2026-01-02T03:04:05Z\n"
+		step       = "fabricbench: step program=all_reduce_perf\n"
+		stepCancel = "slurmstepd: error: *** STEP 1.0 ON n1 CANCELLED AT 2026-01-02T03:04:05 ***\n"
+		jobCancel  = "slurmstepd-n1: error: *** JOB 1 ON n1 CANCELLED AT 2026-01-02T03:04:05"
+		oldTable   = "# size count type redop time algbw busbw error time algbw busbw error\n8 2 float sum 4 2 3 1e-06 5 2 3 1e-06\n"
+	)
+	exit := func(status string) string { return "fabricbench: exit status=" + status + "\n" }
+	alone := func(host string) string {
+		return "# nThread 1 nGpus 1 minBytes 8 maxBytes 8\n#  Rank  0 Group  0 Pid 5 on " + host + " device  0 [0x1a] GPU\n"
+	}
+	table := header + cleanRows + footer
+
+	for name, c := range map[string]struct {
+		log      string
+		verdict  result.Verdict
+		findings string
+	}{
+		"healthy":                     {start + step + healthy + exit("0"), result.Unjudged, ""},
+		"empty":                       {"", result.Unjudged, ""},
+		"no footer":                   {options + header + cleanRows, result.Incomplete, ""},
+		"the script has not ended":    {start + step + healthy, result.Incomplete, ""},
+		"the program printed nothing": {start + step + exit("0"), result.Incomplete, ""},
+		"a requeued job succeeded":    {start + exit("1") + start + step + healthy + exit("0"), result.Unjudged, ""},
+		"alarming INFO":               {"n1:1:1 [0] NCCL INFO handler for Segmentation fault\n" + healthy, result.Unjudged, ""},
+		"rounding in the old layout":  {oldTable + footer, result.Unjudged, ""},
+
+		"wrong by the footer": {oldTable + "# Out of bounds values : 2 FAILED\n" + exit("1"), result.WrongData, "wrong-data@3"},
+		"wrong by a row":      {strings.Replace(healthy, "52.80      0", "52.80      9", 1), result.WrongData, "wrong-data@11"},
+
+		"a bad exit status":      {start + healthy + exit("3"), result.Failed, "unknown-failure@17"},
+		"an unexplained failure": {"x\nn2: Test CUDA failure a.cu:1 'odd'\nsrun: error: n2: task 1: Exited with exit code 2\n" + stepCancel, result.Failed, "unknown-failure@2"},
+		"a crash, then its echo": {stepCancel + "srun: error: n2: task 9: Segmentation fault (core dumped)\n" + exit("143"), result.Failed, "segfault@2 n2"},
+		"a crash under mpirun":   {"[n3:04321] Signal: Segmentation fault (11)\n[n4:77 :0:77] Caught signal 11\n", result.Failed, "segfault@1 n3,n4"},
+		"cancelled":              {stepCancel + jobCancel + " ***\n", result.Failed, "slurm-cancelled@2"},
+		"one step cancelled":     {stepCancel + exit("143"), result.Failed, "slurm-cancelled@1"},
+		"preempted":              {jobCancel + " DUE TO PREEMPTION ***\n", result.Failed, "slurm-cancelled@1"},
+		"time limit":             {writes[0][0] + jobCancel + " DUE TO TIME LIMIT ***\n", result.Failed, "slurm-time-limit@1"},
+		"node failure":           {jobCancel + " DUE TO NODE FAILURE, SEE LOG ***\nsrun: error: Node failure on n5\n", result.Failed, "slurm-node-failure@1 n5"},
+		"cause before crash":     {"a: Segmentation fault\nsrun: error: n6: tasks 1-2: Out Of Memory\n", result.Failed, "slurm-oom@2 n6; segfault@1"},
+		"no program":             {"environment: line 6: exec: all_reduce_perf: not found\n" + exit("127"), result.Failed, "program-not-found@1"},
+		"no Pyxis":               {"srun: unrecognized option '--container-image=x'\n" + exit("255"), result.Failed, "pyxis-container-start@1"},
+		"no PMIx":                {"srun: error: Invalid MPI type 'pmix', --mpi=list for acceptable types\n", result.Failed, "mpi-pmi-mismatch@1"},
+
+		"singletons side by side":    {alone("a") + alone("b") + table + table, result.Failed, "mpi-singleton-ranks@21"},
+		"singletons in one step":     {step + alone("a") + table + alone("b") + table, result.Failed, "mpi-singleton-ranks@13"},
+		"single GPUs, one by one":    {alone("a") + table + alone("b") + table, result.Unjudged, ""},
+		"a dead run, then whole two": {options + devices + healthy + healthy, result.Incomplete, ""},
+		"two jobs side by side":      {options + devices + options + devices + table + table, result.Incomplete, "interleaved-runs@29"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if job := read(t, c.log); job.Verdict != c.verdict || findings(job) != c.findings {
+				t.Errorf("got %s with %q, want %s with %q", job.Verdict, findings(job), c.verdict, c.findings)
+			}
+		})
+	}
+}
