@@ -1,0 +1,61 @@
+package job
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	bareValue = regexp.MustCompile(`^[!#-\[\]-~]+$`)
+	// Logs get passed around, so only the communication libraries' settings are written to them.
+	fabricVariable = regexp.MustCompile(`^(NCCL|RCCL|NVSHMEM|UCCL|UCX|FI|OFI|HSA|SHARP|OMPI_MCA|PMIX_MCA)_`)
+	secretVariable = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|_KEY`)
+)
+
+// Markers returns the lines that tell the collector what is known of the job before it starts.
+// Each is `fabricbench: KIND name=value ...`, with values quoted as in Go where they must be.
+func (j *Job) Markers() []string {
+	var parameters, env []string
+	for _, parameter := range j.Workload.Parameters {
+		parameters = append(parameters, pair(parameter.Name, parameter.Text(j.Values))...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
+		if fabricVariable.MatchString(name) && !secretVariable.MatchString(name) {
+			env = append(env, name+"="+markerValue(j.Env[name]))
+		}
+	}
+	return slices.Concat(
+		marker("workload", slices.Concat(pair("name", j.Workload.Name), pair("profile", j.Profile), pair("label", j.Label))),
+		marker("parameters", parameters),
+		marker("env", env),
+		marker("pins", pair("image", j.Image)),
+	)
+}
+
+func pair(name, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{name + "=" + markerValue(value)}
+}
+
+func markerValue(value string) string {
+	if bareValue.MatchString(value) && !strings.ContainsAny(value, "'`") {
+		return value
+	}
+	return strconv.Quote(value)
+}
+
+// marker spreads pairs over short lines.
+func marker(kind string, pairs []string) (lines []string) {
+	for _, pair := range pairs {
+		if len(lines) == 0 || len(lines[len(lines)-1])+len(pair) >= 100 {
+			lines = append(lines, "fabricbench: "+kind)
+		}
+		lines[len(lines)-1] += " " + pair
+	}
+	return lines
+}

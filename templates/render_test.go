@@ -1,0 +1,117 @@
+package templates
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"fabricbench/collector"
+)
+
+func render(t *testing.T, pairs ...string) *Job {
+	t.Helper()
+	catalog, err := Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var settings []Setting
+	for pair := range slices.Chunk(pairs, 2) {
+		settings = append(settings, Setting{Key: pair[0], Value: pair[1], Origin: "test"})
+	}
+	job, err := catalog.Render("nccl-tests", settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return job
+}
+
+func writeProgram(t *testing.T, path, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// runScript runs a script in bash, under an srun that starts one task.
+func runScript(t *testing.T, dir string, job *Job) (log string, status int) {
+	t.Helper()
+	writeProgram(t, filepath.Join(dir, "srun"), "#!/bin/sh\nwhile [ \"${1#--}\" != \"$1\" ]; do shift; done\nexec \"$@\"\n")
+	writeProgram(t, filepath.Join(dir, "job"), string(job.Script))
+	command := exec.Command("bash", "job")
+	command.Dir, command.Env = dir, []string{"PATH=" + dir + ":" + os.Getenv("PATH"), "SLURM_JOB_ID=5", "SLURM_JOB_NUM_NODES=2"}
+	output, err := command.CombinedOutput()
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+		t.Fatal(err)
+	}
+	return string(output), command.ProcessState.ExitCode()
+}
+
+var awkwardValues = []string{
+	"two words", ` it's "quoted" `, "$(touch pwned)", "`touch pwned`", "${HOME}", "a#b #c", "a,b", "{a,b}", "*", "~", "~/x", "a:~",
+	`back\slash\`, "new\nline", "MARKERS\ntouch pwned", "cr\r\nlf", "tab\t", "a=b;c&d|e>f", "!!", "é“x”’", "\xff", "{{.nodes}}", "-",
+}
+
+func TestValuesReachTheProgramUnchanged(t *testing.T) {
+	for _, value := range awkwardValues {
+		dir := t.TempDir()
+		binDir := filepath.Join(dir, "bin "+value)
+		writeProgram(t, filepath.Join(binDir, "all_reduce_perf"), "#!/bin/sh\nshift 18\nprintf '%s\\0' \"$VALUE\" \"$@\" >received\n")
+		log, status := runScript(t, dir, render(t,
+			"runtime", "none", "set", "bin_dir="+binDir, "env", "VALUE="+value, "set", "extra_args="+value, "label", value))
+
+		received, _ := os.ReadFile(filepath.Join(dir, "received"))
+		if want := strings.Join(append([]string{value}, strings.Fields(value)...), "\x00") + "\x00"; status != 0 || string(received) != want {
+			t.Errorf("%q: exit %d, received %q\n%s", value, status, received, log)
+		}
+		if jobs, err := collector.Read([]string{"-"}, strings.NewReader(log)); err != nil || jobs[0].Label != value {
+			t.Errorf("the label %q did not come back from the log: %v\n%s", value, err, log)
+		}
+		if _, err := os.Stat(filepath.Join(dir, "pwned")); err == nil {
+			t.Errorf("%q was run", value)
+		}
+	}
+}
+
+func TestTheScriptGoesOnAfterAFailureAndExitsWithTheFirst(t *testing.T) {
+	dir := t.TempDir()
+	for name, status := range map[string]string{"gather": "0", "reduce": "7", "scatter": "9", "sendrecv": "0"} {
+		writeProgram(t, filepath.Join(dir, name+"_perf"), "#!/bin/sh\necho ran\nexit "+status+"\n")
+	}
+	log, status := runScript(t, dir, render(t, "set", "collective=gather,reduce,scatter,sendrecv"))
+	if status != 7 || strings.Count(log, "ran\n") != 4 || !strings.Contains(log, "fabricbench: exit status=7 ") {
+		t.Errorf("exit %d\n%s", status, log)
+	}
+}
+
+func TestOnlyFabricVariablesAreLogged(t *testing.T) {
+	log, _ := runScript(t, t.TempDir(), render(t, "env", "HF_TOKEN=hush", "env", "NCCL_PLUGIN_SECRET=hush", "env", "NCCL_ALGO=Ring"))
+	if strings.Contains(log, "hush") || !strings.Contains(log, "NCCL_ALGO=Ring") {
+		t.Error(log)
+	}
+}
+
+func TestScriptsPassShellcheck(t *testing.T) {
+	if _, err := exec.LookPath("shellcheck"); err != nil {
+		t.Skip("needs shellcheck")
+	}
+	jobs := []*Job{
+		render(t),
+		render(t, "set", "collective=all", "set", "rank_per=node", "set", "mpi=pmi2", "image", "x.sqsh"),
+		render(t, "runtime", "none", "set", "mpi=none", "nodes", "1", "sbatch", `--comment=a "b" #c`),
+	}
+	for _, value := range awkwardValues {
+		jobs = append(jobs, render(t, "set", "bin_dir=/a/"+value, "env", "NCCL_X="+value, "set", "extra_args="+value, "label", value,
+			"sbatch", "--container-mounts=/a:/b,/c:/d"))
+	}
+	for _, job := range jobs {
+		check := exec.Command("shellcheck", "-")
+		check.Stdin = strings.NewReader(string(job.Script))
+		if output, err := check.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, output)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+summary: bandwidth and latency of NCCL's collectives, size by size
+
+parameters:
+  - name: collective
+    type: list
+    choices: [all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce, sendrecv, gather, scatter, hypercube]
+    default: all_reduce
+    help: what to measure; several run one after the other in one job
+  - name: min_bytes
+    type: size
+    default: 8
+    help: the first message size
+  - name: max_bytes
+    type: size
+    default: 8G
+    help: the last message size; a GPU needs about three times this in memory
+  - name: step_factor
+    type: int
+    min: 2
+    default: 2
+    help: each size is this many times the one before
+  - name: iters
+    type: int
+    min: 1
+    default: 20
+    help: timed iterations at each size
+  - name: warmup_iters
+    type: int
+    default: 5
+    help: untimed iterations first
+  - name: check
+    type: int
+    default: 1
+    help: iterations whose results are checked; 0 turns checking off
+  - name: datatype
+    type: choice
+    choices: [float, half, bfloat16, double, int8, uint8, int32, uint32, int64, uint64, f8e4m3, f8e5m2, all]
+    default: float
+    help: the type of the elements
+  - name: op
+    type: choice
+    choices: [sum, prod, min, max, avg, all]
+    default: sum
+    help: the reduction, for collectives that have one
+  - name: rank_per
+    type: choice
+    choices: [gpu, node]
+    default: gpu
+    help: one process for each GPU, or one for each node that drives all its GPUs
+  - name: extra_args
+    type: words
+    help: more arguments for the program, split at spaces
+
+constraints:
+  - require: le .min_bytes .max_bytes
+    message: min_bytes ({{.min_bytes}}) is above max_bytes ({{.max_bytes}}); lower the one or raise the other
+
+launch:
+  rank_per: "{{.rank_per}}"
+
+env:
+  # INFO is the only level at which NCCL says which network it chose.
+  NCCL_DEBUG: INFO
+
+image:
+  path: /opt/nccl-tests/build
