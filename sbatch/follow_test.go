@@ -1,0 +1,167 @@
+package sbatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"fabricbench/sbatch/internal/slurm"
+)
+
+const (
+	logStart = "fabricbench: job id=1 time=2026-01-02T03:04:05Z\nfabricbench: nodes list=n[1-2]\n"
+	logRow   = "1024 256 float sum -1 4.00 2.00 3.00 0 5.00 2.00 3.50 0\n"
+	logEnd   = "fabricbench: exit status=0\n"
+)
+
+// scene follows a job on a fake clock, so that hours take no time. cluster is called for each
+// question to the controller, with the time since the submission.
+type scene struct {
+	log       string
+	cluster   func(s *scene, elapsed time.Duration) (state string)
+	interrupt time.Duration
+	cancelErr error
+
+	questions, cancels int
+	elapsed            time.Duration
+	said               strings.Builder
+	hasLog             bool
+	err                error
+}
+
+const down = "down"
+
+func (s *scene) write(text string) {
+	if old, _ := os.ReadFile(s.log); string(old) != text {
+		_ = os.WriteFile(s.log, []byte(text), 0o600) // the assertions on the outcome notice a failure
+	}
+}
+
+func play(t *testing.T, s *scene) *scene {
+	if s.log == "" {
+		s.log = filepath.Join(t.TempDir(), "slurm-1.out")
+	}
+	submitted := time.Now().Add(-time.Minute)
+	synctest.Test(t, func(t *testing.T) {
+		logger := logrus.New()
+		logger.SetOutput(&s.said)
+		ctx, interrupt := context.WithCancel(t.Context())
+		defer interrupt()
+		if s.interrupt > 0 {
+			time.AfterFunc(s.interrupt, interrupt)
+		}
+		start := time.Now()
+		job := &Job{ID: "1", Log: s.log, submitted: submitted, log: logger}
+		s.hasLog, s.err = job.follow(ctx, &s.said, controller{
+			query: func(context.Context, slurm.JobID) (slurm.Status, error) {
+				s.questions++
+				if state := s.cluster(s, time.Since(start)); state != down {
+					return slurm.Status{State: state, Reason: "Resources", Nodes: "n[1-2]"}, nil
+				}
+				return slurm.Status{}, errors.New("Unable to contact slurm controller")
+			},
+			cancel: func(slurm.JobID) error { s.cancels++; return s.cancelErr },
+		})
+		s.elapsed = time.Since(start)
+	})
+	return s
+}
+
+func (s *scene) expect(t *testing.T, hasLog bool, err string, once ...string) {
+	t.Helper()
+	if s.hasLog != hasLog || !strings.Contains(fmt.Sprint(s.err), err) {
+		t.Errorf("got log %v and error %v; want %v and %s", s.hasLog, s.err, hasLog, err)
+	}
+	for _, text := range once {
+		if strings.Count(s.said.String(), text) != 1 {
+			t.Errorf("want %q once in\n%s", text, s.said.String())
+		}
+	}
+}
+
+func TestAnHourInTheQueueCostsThreeQuestionsAMinute(t *testing.T) {
+	s := play(t, &scene{cluster: func(s *scene, elapsed time.Duration) string {
+		if elapsed < time.Hour {
+			return "PENDING"
+		}
+		s.write(logStart + logRow + logEnd)
+		return "RUNNING"
+	}})
+	s.expect(t, true, "<nil>", "is pending (Resources: it is next", "is running on n[1-2]", "1 KiB")
+	if s.questions > 3*60+5 {
+		t.Errorf("asked %d times", s.questions)
+	}
+}
+
+func TestAnOutageOfTheControllerIsOutlived(t *testing.T) {
+	play(t, &scene{cluster: func(s *scene, elapsed time.Duration) string {
+		s.write(logStart + logRow)
+		if elapsed < 10*time.Minute {
+			return down
+		}
+		return "NODE_FAIL"
+	}}).expect(t, true, "<nil>", "does not answer", "answers again", "1 KiB", "ended: NODE_FAIL")
+}
+
+func TestTheLogAloneCanEndTheWait(t *testing.T) {
+	for _, end := range []string{logEnd, "fabricbench: exit status=1\n"} {
+		s := play(t, &scene{cluster: func(s *scene, _ time.Duration) string { s.write(logStart + logRow + end); return down }})
+		s.expect(t, true, "<nil>", "1 KiB")
+	}
+}
+
+func TestALongOutageEndsTheWaitAndLeavesTheJob(t *testing.T) {
+	s := play(t, &scene{cluster: func(*scene, time.Duration) string { return down }})
+	s.expect(t, false, "it was not cancelled. When it has run: fabricbench collect")
+	if s.cancels > 0 || s.elapsed < outageLimit {
+		t.Errorf("gave up after %s, with %d cancellations", s.elapsed, s.cancels)
+	}
+}
+
+func TestAnEarlierJobsLogIsNotTakenForOurs(t *testing.T) {
+	withOldLog := func(cluster func(*scene, time.Duration) string) *scene {
+		s := &scene{log: filepath.Join(t.TempDir(), "slurm-1.out"), cluster: cluster}
+		s.write(logStart + strings.Replace(logRow, "1024", "2048", 1) + logEnd)
+		if err := os.Chtimes(s.log, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
+			t.Fatal(err)
+		}
+		return play(t, s)
+	}
+	s := withOldLog(func(s *scene, elapsed time.Duration) string {
+		if elapsed > time.Minute {
+			s.write(logStart + logRow + logEnd)
+		}
+		return "PENDING"
+	})
+	if s.expect(t, true, "<nil>", "1 KiB"); strings.Contains(s.said.String(), "2 KiB") {
+		t.Error("printed the earlier job's row")
+	}
+	withOldLog(func(*scene, time.Duration) string { return "CANCELLED" }).expect(t, false, "job 1 is CANCELLED: it did not run")
+}
+
+func TestAJobWithoutALogPointsAtTheFolder(t *testing.T) {
+	play(t, &scene{cluster: func(*scene, time.Duration) string { return "FAILED" }}).expect(t, false, "must exist on the compute nodes too")
+}
+
+func TestAJobThatDiesBeforeItsFirstLineIsNoSuccess(t *testing.T) {
+	s := play(t, &scene{cluster: func(s *scene, _ time.Duration) string { s.write("\n"); return "NODE_FAIL" }})
+	s.expect(t, true, "job 1 is NODE_FAIL: it did not run")
+}
+
+func TestAnInterruptCancels(t *testing.T) {
+	hangs := func(s *scene, _ time.Duration) string { s.write(logStart + logRow); return "RUNNING" }
+	s := play(t, &scene{interrupt: time.Minute + time.Millisecond, cluster: hangs})
+	if s.expect(t, true, "interrupted: job 1 was cancelled"); s.cancels != 1 {
+		t.Errorf("%d cancellations", s.cancels)
+	}
+	s = play(t, &scene{interrupt: time.Minute + time.Millisecond, cluster: hangs, cancelErr: errors.New("no controller")})
+	s.expect(t, true, "job 1 may still run; cancel it with `scancel 1`")
+}

@@ -1,0 +1,132 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Status is what the controller knows of a job.
+type Status struct {
+	State  string // PENDING, RUNNING, ...
+	Reason string
+	Start  string // while pending: the scheduler's estimate, if it has one
+	Nodes  string
+	Log    string // empty while its name depends on what is not settled yet
+}
+
+// Forgotten is the state of a job that ended more than MinJobAge ago, five minutes by default.
+const Forgotten = "no longer known to Slurm"
+
+var endStates = []string{
+	"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED",
+	"BOOT_FAIL", "DEADLINE", "REVOKED", "SPECIAL_EXIT", Forgotten,
+}
+
+// Ended reports whether the job will write no more.
+func (s Status) Ended() bool { return slices.Contains(endStates, s.State) }
+
+// Query asks the controller once.
+func Query(ctx context.Context, id JobID) (Status, error) {
+	stdout, _, err := run(ctx, "", "scontrol", id.arguments("show", "job")...)
+	if err != nil {
+		if strings.Contains(err.Error(), "Invalid job id") {
+			return Status{State: Forgotten}, nil
+		}
+		return Status{}, err
+	}
+	return parseStatus(stdout, id)
+}
+
+// parseStatus reads only fields that start a line, where a job's name or comment cannot pose as one.
+func parseStatus(text string, id JobID) (Status, error) {
+	lines := map[string]string{}
+	for line := range strings.Lines(text) {
+		if name, rest, _ := strings.Cut(strings.TrimSpace(line), "="); lines[name] == "" {
+			lines[name] = rest
+		}
+	}
+	word := func(name string) string {
+		value, _, _ := strings.Cut(lines[name], " ")
+		if value == "Unknown" || value == "(null)" || value == "None" {
+			return ""
+		}
+		return value
+	}
+	_, afterState, _ := strings.Cut(lines["JobState"], "Reason=")
+	lines["Reason"] = afterState
+	status := Status{State: word("JobState"), Reason: word("Reason"), Start: word("StartTime"), Nodes: word("NodeList")}
+	if status.State == "" {
+		return status, fmt.Errorf("scontrol printed no state for job %s", id.Number)
+	}
+	status.Log = expandLogName(lines["StdOut"], lines["WorkDir"], id, word("BatchHost"))
+	return status, nil
+}
+
+var logPattern = regexp.MustCompile(`%(\d*)(.)`)
+
+// expandLogName fills in the patterns of --output that scontrol leaves as they are.
+func expandLogName(path, workDir string, id JobID, batchHost string) string {
+	if !strings.HasPrefix(path, workDir) {
+		workDir = ""
+	}
+	settled := true
+	name := logPattern.ReplaceAllStringFunc(path[len(workDir):], func(pattern string) string {
+		parts := logPattern.FindStringSubmatch(pattern)
+		padded := func(digits string) string {
+			width, _ := strconv.Atoi(parts[1])
+			return strings.Repeat("0", max(0, min(width, 10)-len(digits))) + digits
+		}
+		switch parts[2] {
+		case "j", "J", "A":
+			return padded(id.Number)
+		case "n", "t":
+			return padded("0")
+		case "s":
+			return "batch"
+		case "N":
+			settled = batchHost != ""
+			return batchHost
+		case "%":
+			return "%"
+		}
+		return pattern
+	})
+	if !settled {
+		return ""
+	}
+	return workDir + name
+}
+
+// reasons explains why a job waits, by the start of Slurm's word for it.
+var reasons = [][2]string{
+	{"Resources", "it is next, and waits for nodes to come free"},
+	{"Priority", "other jobs are ahead of it"},
+	{"PartitionNodeLimit", "it asks for more nodes than the partition has or allows, and will not start like this"},
+	{"PartitionTimeLimit", "its --time is above the partition's limit, and it will not start like this"},
+	{"PartitionConfig", "the partition cannot provide what it asks for, and it will not start like this"},
+	{"PartitionDown", "the partition is down"},
+	{"ReqNodeNotAvail", "a node that it needs is down, drained or reserved; see sinfo -R"},
+	{"Nodes_required_for_job_are_DOWN", "nodes that it needs are down, drained or reserved; see sinfo -R"},
+	{"JobHeld", "it is held until someone runs scontrol release"},
+	{"launch_failed", "a node could not start it, often because of its prolog; see sinfo -R"},
+	{"BeginTime", "its start time has not come"},
+	{"DependencyNeverSatisfied", "a job that it depends on failed, so it will never start"},
+	{"Dependency", "it waits for another job"},
+	{"Reservation", "it waits for its reservation"},
+	{"QOS", "a limit of its QOS holds it back"},
+	{"Assoc", "a limit of its account holds it back"},
+}
+
+// WhyPending gives Slurm's reason and what it means.
+func (s Status) WhyPending() string {
+	for _, reason := range reasons {
+		if strings.HasPrefix(s.Reason, reason[0]) {
+			return s.Reason + ": " + reason[1]
+		}
+	}
+	return s.Reason
+}

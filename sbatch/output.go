@@ -1,0 +1,65 @@
+package sbatch
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+)
+
+// output is the log of a job that may not have started yet.
+type output struct {
+	out   io.Writer
+	since time.Time // the submission
+
+	started bool
+	job     result.Job // what the log says so far
+	grew    time.Time
+
+	follower *collector.Follower
+	rows     bytes.Buffer
+	leftover time.Time // the modification time of an earlier job's file of the same name
+}
+
+// poll reads what is new, and holds the rows until flush.
+func (o *output) poll(path string, surelyOurs bool) error {
+	if !o.started {
+		info, err := os.Stat(path)
+		if err != nil {
+			return ignoreAbsence(err)
+		}
+		// Job ids repeat after a reset, and --output can name the same file each time. Slurm empties
+		// the file only when the job starts.
+		if o.leftover.IsZero() && info.ModTime().Before(o.since) {
+			o.leftover = info.ModTime()
+		}
+		if info.ModTime().Equal(o.leftover) && !surelyOurs {
+			return nil
+		}
+		o.started, o.follower = true, collector.Follow(path, &o.rows)
+	}
+	job, grew, err := o.follower.Poll()
+	if o.job = job; grew {
+		o.grew = time.Now()
+	}
+	return ignoreAbsence(err)
+}
+
+func (o *output) flush() error {
+	_, err := o.rows.WriteTo(o.out)
+	return err
+}
+
+// ignoreAbsence also passes over NFS's word for a file that was replaced a moment ago.
+func ignoreAbsence(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESTALE) {
+		return nil
+	}
+	return err
+}

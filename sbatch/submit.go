@@ -1,0 +1,114 @@
+// Package sbatch submits rendered jobs to Slurm, follows them and cancels them.
+package sbatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"fabricbench/sbatch/internal/slurm"
+	"fabricbench/templates"
+)
+
+// ErrRefused means that Slurm works, and will not take the job as it is.
+var ErrRefused = slurm.ErrRefused
+
+// Job is a submitted job.
+type Job struct {
+	ID     string
+	Log    string // where Slurm will write
+	Script string // the copy that is kept beside the log
+
+	id        slurm.JobID
+	submitted time.Time // by the file server's clock, to compare with the log's
+	log       logrus.FieldLogger
+}
+
+// ClusterSettings returns what this cluster forces on every job, because it would refuse anything else.
+func ClusterSettings(ctx context.Context) []templates.Setting {
+	if slurm.LacksGPUResource(ctx) {
+		return []templates.Setting{{Key: "gpu_gres", Value: "false", Origin: "sinfo"}}
+	}
+	return nil
+}
+
+// unfollowable are the options after which sbatch leaves no single job to follow.
+var unfollowable = []string{"--array", "--wait", "--test-only"}
+
+// Submit submits a job with dir as its working folder, which it creates if need be.
+func Submit(ctx context.Context, rendered *templates.Job, dir string, log logrus.FieldLogger) (*Job, error) {
+	for _, option := range rendered.SbatchOptions {
+		if name, _, _ := strings.Cut(option, "="); slices.Contains(unfollowable, name) {
+			return nil, usageError("with " + name + " there is no single job to follow; use `fabricbench render` and sbatch instead")
+		}
+	}
+	if rendered.NeedsPyxis && slurm.LacksPyxis(ctx) {
+		log.Warn("srun here has no Pyxis, so the job will probably fail; without containers use --runtime none --set bin_dir=DIR")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	// Slurm accepts a job whose folder is missing or read-only, and then fails it without a log.
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	script := filepath.Join(dir, fmt.Sprintf(".%d-%s", os.Getpid(), rendered.FileName))
+	defer os.Remove(script) //nolint:errcheck // it has been renamed if all went well
+	if err := os.WriteFile(script, rendered.Script, 0o666); err != nil {
+		return nil, err
+	}
+	written, err := os.Stat(script)
+	if err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("%w: %s was not submitted", ErrInterrupted, rendered.Workload)
+	}
+
+	// SBATCH_* variables beat #SBATCH lines, but not arguments.
+	id, notes, err := slurm.Submit(dir, script, rendered.SbatchOptions)
+	if err != nil {
+		return nil, err
+	}
+	if notes != "" {
+		log.Info(notes)
+	}
+	name := filepath.Join(dir, "slurm-"+id.Number)
+	job := &Job{ID: id.Number, Log: name + ".out", Script: script, id: id, submitted: written.ModTime(), log: log}
+	job.moveScript(name + ".sbatch")
+	if status, err := slurm.Query(ctx, id); err == nil {
+		job.setLog(status.Log)
+	}
+	return job, nil
+}
+
+// usageError is a refusal of our own.
+type usageError string
+
+func (e usageError) Error() string      { return string(e) }
+func (usageError) Is(target error) bool { return target == ErrRefused }
+
+// ErrInterrupted means that the user stopped the job.
+var ErrInterrupted = errors.New("interrupted")
+
+func (j *Job) setLog(path string) {
+	if path != "" && path != j.Log {
+		j.Log = path
+		j.moveScript(filepath.Join(filepath.Dir(path), filepath.Base(j.Script)))
+	}
+}
+
+// moveScript leaves the script where it is if it cannot go there: the job matters more.
+func (j *Job) moveScript(to string) {
+	if os.Rename(j.Script, to) == nil {
+		j.Script = to
+	}
+}
