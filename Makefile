@@ -1,0 +1,38 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+LOGS ?= testdata/logs
+TESTFLAGS ?=
+SIM_DIR ?= build/sim
+# Go's ./... leaves testdata out.
+PACKAGES := ./... ./testdata/sim
+COLLECTIVES := all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv gather scatter hypercube
+
+.PHONY: build run test lint sim clean
+
+build:
+	CGO_ENABLED=1 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/fabricbench ./cli/fabricbench
+
+# Needs neither Slurm nor a GPU. The path travels as a variable, so that it may hold any character.
+run: export LOGS_PATH := $(patsubst ~/%,$(HOME)/%,$(value LOGS))
+run: build
+	@rm -rf build/run
+	bin/fabricbench render nccl-tests -o build/run
+	bin/fabricbench collect --db build/run/fabricbench.db -- "$$LOGS_PATH"
+	bin/fabricbench report --db build/run/fabricbench.db
+
+# Submits jobs only if FABRICBENCH_TEST_SLURM=1.
+test:
+	go test $(TESTFLAGS) ./...
+
+lint:
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet $(PACKAGES)
+	golangci-lint run $(PACKAGES)
+	shellcheck .ci/run testdata/logs/regenerate
+
+# The simulated benchmark programs, for a Slurm without GPUs.
+sim:
+	go build -o "$(SIM_DIR)/sim" ./testdata/sim
+	@for name in $(COLLECTIVES); do ln -sf sim "$(SIM_DIR)/$${name}_perf"; done
+
+clean:
+	rm -rf bin build

@@ -1,0 +1,63 @@
+// Package cli is fabricbench's command line: flags in, text out, a file for each command.
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/sirupsen/logrus"
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector/result"
+)
+
+// streams is what every command talks through. Results go to stdout, all else to stderr.
+type streams struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	log            *logrus.Logger
+}
+
+// Main runs a command line, without the program's name, and returns the exit status.
+func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	s := streams{stdin: stdin, stdout: stdout, stderr: stderr, log: logrus.New()}
+	s.log.SetOutput(stderr)
+	s.log.SetFormatter(plainFormat{})
+
+	app := &cli.App{
+		Name: "fabricbench", HelpName: "fabricbench", Version: version,
+		Usage:     "run GPU communication benchmarks, collect their logs and report them",
+		UsageText: "fabricbench COMMAND [options] [arguments]",
+		Description: "fabricbench run nccl-tests --nodes 2    measure the fabric through Slurm\n" +
+			"fabricbench report .                    read the slurm-*.out files that you already have\n\n" +
+			"Exit status: 0 done, 1 a bad verdict, 2 wrong usage or settings, 3 the environment failed.",
+		Commands: []*cli.Command{s.runCommand(), s.renderCommand(), s.collectCommand(), s.reportCommand(), s.listCommand()},
+		Writer:   stdout, ErrWriter: stderr,
+		ExitErrHandler: func(*cli.Context, error) {}, // the default exits the process
+	}
+	for _, command := range app.Commands {
+		command.HideHelpCommand = true // a log may be called "help"
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(err) }
+	}
+
+	ordered, err := flagsFirst(app.Commands, args)
+	if err == nil {
+		err = app.Run(append([]string{app.Name}, ordered...))
+	}
+	if err != nil && err.Error() != "" {
+		s.log.Error(err)
+	}
+	return exitStatus(err)
+}
+
+// plainFormat suits a person at a terminal. Messages quote logs and Slurm, so they are made printable.
+type plainFormat struct{}
+
+func (plainFormat) Format(entry *logrus.Entry) ([]byte, error) {
+	text := []byte(map[logrus.Level]string{logrus.WarnLevel: "warning: ", logrus.ErrorLevel: "error: "}[entry.Level])
+	for line := range strings.Lines(entry.Message) {
+		text = fmt.Appendln(text, result.Printable(strings.TrimSuffix(line, "\n")))
+	}
+	return text, nil
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/templates"
+)
+
+// jobFlags are the same on every command that makes a job. Each is also a FABRICBENCH_* variable
+// and, with "_" for "-", a key of fabricbench.yaml.
+var jobFlags = []struct {
+	name, usage string
+	repeats     bool
+}{
+	{"profile", "the cluster's profile, by `NAME` (default: generic)", false},
+	{"nodes", "run on `N` nodes (default: the profile's, or all of --nodelist)", false},
+	{"gpus-per-node", "use `N` GPUs on each", false},
+	{"gpu-gres", "whether to ask Slurm for the GPUs, as a `BOOL`; run turns it off where Slurm knows none", false},
+	{"partition", "Slurm's partition, by `NAME`", false},
+	{"nodelist", "the nodes, as a host `LIST` such as node[01-04]", false},
+	{"time", "the time `LIMIT`, in Slurm's format or as 90m", false},
+	{"sbatch", "any other sbatch or Pyxis `OPTION`, as in --sbatch=--account=hpc", true},
+	{"target", "the launcher, by `NAME`: slurm", false},
+	{"runtime", "the container `RUNTIME`: pyxis, or none for programs on the host", false},
+	{"image", "the image's `REF` in a registry, or a .sqsh file", false},
+	{"env", "a variable for every rank, as `NAME=VALUE`", true},
+	{"set", "a workload's `PARAMETER=VALUE`; see: fabricbench list workloads", true},
+	{"label", "`TEXT` to know the job by in reports", false},
+}
+
+// repeated keeps each value whole. urfave/cli's own slices split at commas and trim spaces.
+type repeated []string
+
+func (r *repeated) Set(value string) error { *r = append(*r, value); return nil }
+func (r *repeated) String() string         { return strings.Join(*r, " ") }
+
+func withJobFlags(flags ...cli.Flag) []cli.Flag {
+	var all []cli.Flag
+	for _, flag := range jobFlags {
+		if flag.repeats {
+			all = append(all, &cli.GenericFlag{Name: flag.name, Usage: flag.usage + " (repeatable)", Value: &repeated{}})
+		} else {
+			all = append(all, &cli.StringFlag{Name: flag.name, Usage: flag.usage})
+		}
+	}
+	return withSiteFlags(append(all, flags...)...)
+}
+
+// jobSettings returns two layers: the variables, and over them the flags. The variable of a
+// repeatable flag holds one value a line.
+func jobSettings(c *cli.Context) [][]templates.Setting {
+	var variables, flags []templates.Setting
+	for _, flag := range jobFlags {
+		add := func(layer *[]templates.Setting, origin string, values ...string) {
+			for _, value := range values {
+				*layer = append(*layer, templates.Setting{Key: strings.ReplaceAll(flag.name, "-", "_"), Value: value, Origin: origin})
+			}
+		}
+		variable := variableOf(flag.name)
+		value := os.Getenv(variable)
+		if flag.repeats {
+			add(&variables, variable, strings.FieldsFunc(value, func(r rune) bool { return r == '\n' })...)
+			add(&flags, "--"+flag.name, *c.Generic(flag.name).(*repeated)...)
+			continue
+		}
+		if value != "" {
+			add(&variables, variable, value)
+		}
+		if c.IsSet(flag.name) {
+			add(&flags, "--"+flag.name, c.String(flag.name))
+		}
+	}
+	return [][]templates.Setting{variables, flags}
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+	"fabricbench/templates"
+)
+
+func (s streams) listCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "list",
+		Usage:       "show the workloads with their parameters, the profiles, or the causes of failure",
+		UsageText:   "fabricbench list workloads|profiles|causes [options]",
+		Description: "Example:\n  fabricbench list workloads",
+		Flags:       withSiteFlags(),
+		Action:      s.list,
+	}
+}
+
+func (s streams) list(c *cli.Context) error {
+	catalog, err := loadCatalog(c)
+	if err != nil {
+		return err
+	}
+	switch topic := strings.Join(c.Args().Slice(), " "); topic {
+	case "workloads", "":
+		return printLines(s.stdout, workloadLines(catalog)...)
+	case "profiles":
+		return printLines(s.stdout, profileLines(catalog)...)
+	case "causes":
+		return printLines(s.stdout, causeLines()...)
+	default:
+		return usagef("cannot list %q; use workloads, profiles or causes", topic)
+	}
+}
+
+func workloadLines(catalog *templates.Catalog) (lines []string) {
+	for _, workload := range catalog.Workloads() {
+		lines = append(lines, workload.Name+": "+workload.Summary)
+		for _, parameter := range workload.Parameters {
+			lines = append(lines, fmt.Sprintf("  %-22s %s", parameter.Name+"="+parameter.Default, parameter.Help))
+			if choices := strings.Join(parameter.Choices, " "); parameter.Type == "list" {
+				lines = append(lines, fmt.Sprintf("  %-22s all, or with commas: %s", "", choices))
+			} else if choices != "" {
+				lines = append(lines, fmt.Sprintf("  %-22s one of: %s", "", choices))
+			}
+		}
+	}
+	return lines
+}
+
+func profileLines(catalog *templates.Catalog) (lines []string) {
+	for _, profile := range catalog.Profiles() {
+		lines = append(lines, profile.Name+": "+cmp.Or(profile.Summary, "the site's own"))
+		for _, setting := range profile.Settings {
+			line := fmt.Sprintf("  %-14s %s", setting.Key, setting.Value)
+			if setting.Workload != "" {
+				line += " (" + setting.Workload + ")"
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func causeLines() (lines []string) {
+	for _, cause := range collector.Causes() {
+		lines = append(lines, fmt.Sprintf("%s (%s)", cause.Code, cause.Severity), "  "+cause.Advice)
+	}
+	return lines
+}
+
+func printLines(w io.Writer, lines ...string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(w, result.Printable(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+	"mvdan.cc/sh/v3/syntax"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+	"fabricbench/sbatch"
+	"fabricbench/templates"
+)
+
+func (s streams) runCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "run",
+		Usage:     "submit a workload to Slurm, follow it, collect it and report it",
+		UsageText: "fabricbench run WORKLOAD... [options]",
+		Description: "Ctrl-C cancels the job. The exit status is 1 if the verdict is other than pass or unjudged.\n\n" +
+			"Examples:\n" +
+			"  fabricbench run nccl-tests --nodes 2\n" +
+			"  fabricbench run nccl-tests --nodelist 'node[01-04]' --runtime none --set bin_dir=/opt/nccl-tests/build",
+		Flags: withJobFlags(
+			&cli.BoolFlag{Name: "detach", Usage: "only submit, and say how to collect later", DisableDefaultText: true},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".", Usage: "the `DIR` for the log and the script; the nodes must share it"},
+			formatFlag(),
+		),
+		Action: s.run,
+	}
+}
+
+func (s streams) run(c *cli.Context) error {
+	format, err := reportFormat(c, collector.Text)
+	if err != nil {
+		return err
+	}
+	// Wrong settings are refused before Slurm is asked anything, and a bad database before the wait in the queue.
+	if _, err := renderAll(c, nil); err != nil {
+		return err
+	}
+	rendered, err := renderAll(c, sbatch.ClusterSettings(c.Context))
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	if c.Bool("detach") {
+		return runStatus(s.detach(ctx, c, rendered))
+	}
+	db, err := openDatabase(c)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+
+	var jobs []result.Job
+	for _, one := range rendered {
+		var collected []result.Job
+		collected, err = s.runOne(ctx, c, one, db)
+		if jobs = append(jobs, collected...); err != nil {
+			break
+		}
+	}
+	if len(jobs) > 0 {
+		s.log.Info("\n")
+		report := collector.Report{Format: format, Detail: true, OmitRows: sameDestination(s.stdout, s.stderr)}
+		err = errors.Join(err, report.Write(s.stdout, jobs))
+	}
+	return cmp.Or(runStatus(err), checkVerdicts(jobs))
+}
+
+func renderAll(c *cli.Context, forced []templates.Setting) ([]*templates.Job, error) {
+	if c.NArg() == 0 {
+		return nil, usagef("run needs a workload, as in `fabricbench run nccl-tests`")
+	}
+	catalog, err := loadCatalog(c)
+	if err != nil {
+		return nil, err
+	}
+	var jobs []*templates.Job
+	for _, workload := range c.Args().Slice() {
+		job, err := catalog.Render(workload, append(jobSettings(c), forced)...)
+		if err != nil {
+			return nil, usageError(err)
+		}
+		jobs = append(jobs, job)
+	}
+	return jobs, nil
+}
+
+func (s streams) submit(ctx context.Context, c *cli.Context, rendered *templates.Job) (*sbatch.Job, error) {
+	for _, warning := range rendered.Warnings {
+		s.log.Warn(warning)
+	}
+	job, err := sbatch.Submit(ctx, rendered, c.String("output"), s.log)
+	if err == nil {
+		s.log.Infof("submitted job %s; its script is %s", job.ID, job.Script)
+	}
+	return job, err
+}
+
+// runOne returns whatever the job left, even along with an error.
+func (s streams) runOne(ctx context.Context, c *cli.Context, rendered *templates.Job, db *collector.Database) ([]result.Job, error) {
+	job, err := s.submit(ctx, c, rendered)
+	if err != nil {
+		return nil, err
+	}
+	hasLog, followErr := job.Follow(ctx, s.stderr)
+	if !hasLog {
+		return nil, followErr
+	}
+	_, collectErr := db.Collect([]string{job.Log}, nil)
+	// Read from the log, so that a database that fails now does not cost the report.
+	jobs, readErr := collector.Read([]string{job.Log}, nil)
+	return jobs, errors.Join(followErr, cmp.Or(readErr, collectErr))
+}
+
+func (s streams) detach(ctx context.Context, c *cli.Context, rendered []*templates.Job) error {
+	options := ""
+	for _, name := range []string{"db", "config"} {
+		if value := c.String(name); value != "" {
+			options += " --" + name + " " + shellWord(value)
+		}
+	}
+	for _, one := range rendered {
+		job, err := s.submit(ctx, c, one)
+		if err != nil {
+			return err
+		}
+		err = printLines(s.stdout, "Submitted job "+job.ID+". When it has run:",
+			"  fabricbench collect "+shellWord(job.Log)+options,
+			"  fabricbench report "+job.ID+options)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func shellWord(text string) string {
+	quoted, _ := syntax.Quote(text, syntax.LangBash) // fails only on NUL, which no path or argument holds
+	return quoted
+}
+
+// runStatus gives the errors of running a job their exit status.
+func runStatus(err error) error {
+	switch {
+	case errors.Is(err, sbatch.ErrRefused):
+		return usageError(err)
+	case errors.Is(err, sbatch.ErrInterrupted) || errors.Is(err, sbatch.ErrNeverRan):
+		return statusError{err, exitVerdict}
+	}
+	return err
+}
