@@ -1,0 +1,13 @@
+version: "2"
+linters:
+  default: standard
+  enable: [copyloopvar, errorlint, gocritic, misspell, nilerr, unconvert, unparam]
+  settings:
+    errcheck:
+      # Closing what was only read, or what has committed already, cannot lose anything.
+      exclude-functions:
+        - (*os.File).Close
+        - (io/fs.File).Close
+        - (*fabricbench/collector.Database).Close
+issues:
+  max-same-issues: 0
