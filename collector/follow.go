@@ -37,6 +37,10 @@ func (f *Follower) Poll() (job result.Job, grew bool, err error) {
 	if err != nil || copied == 0 {
 		return f.job, false, err
 	}
-	f.job = f.lines.job()
-	return f.job, true, f.live.Update(f.out, f.job)
+	job = f.lines.job()
+	if job.ID != f.job.ID {
+		f.live = report.Live{}
+	}
+	f.job = job
+	return job, true, f.live.Update(f.out, job)
 }

@@ -39,8 +39,12 @@ type analysis struct {
 }
 
 func (a *analysis) feed(line tail.Line) {
-	a.parser.Feed(line)
-	a.diagnosis.Feed(line)
+	switch a.parser.Feed(line) {
+	case parse.Output:
+		a.diagnosis.Feed(line)
+	case parse.NextJob:
+		a.diagnosis = diagnose.Diagnosis{}
+	}
 }
 
 func (a *analysis) job() result.Job {

@@ -56,12 +56,13 @@ func TestLayouts(t *testing.T) {
 		log  string
 		want result.Row
 	}{
-		"no root":          {"# size count type redop " + oldGroups + "8000 2000 half max 4 2 3 1e-07 5 2 3.5 N/A", result.Row{Op: "max", OutOfPlace: oldOut, InPlace: oldIn}},
-		"no redop":         {"# size count type root " + oldGroups + "8000 2000 half 3 4 2 3 1e-07 5 2 3.5 N/A", result.Row{Root: new(3), OutOfPlace: oldOut, InPlace: oldIn}},
-		"blank redop":      {"# size count type redop " + oldGroups + "8000 2000 half 4 2 3 1e-07 5 2 3.5 N/A", result.Row{OutOfPlace: oldOut, InPlace: oldIn}},
-		"milliseconds":     {"# bytes N type op time algbw busbw res time algbw busbw res\n8000 2000 half sum 0.004 2 3 1e-07 0.005 2 3.5 N/A", result.Row{Op: "sum", OutOfPlace: oldOut, InPlace: oldIn}},
-		"no header":        {"8000 2000 half sum -1 4 2 3 0 5 2 3.5 0", result.Row{Op: "sum", Root: new(-1), OutOfPlace: out, InPlace: in}},
-		"no header, in ms": {"8000 2000 half sum 0.004 2 3 1e-07 0.005 2 3.5 N/A", result.Row{Op: "sum", OutOfPlace: oldOut, InPlace: oldIn}},
+		"no root":                {"# size count type redop " + oldGroups + "8000 2000 half max 4 2 3 1e-07 5 2 3.5 N/A", result.Row{Op: "max", OutOfPlace: oldOut, InPlace: oldIn}},
+		"no redop":               {"# size count type root " + oldGroups + "8000 2000 half 3 4 2 3 1e-07 5 2 3.5 N/A", result.Row{Root: new(3), OutOfPlace: oldOut, InPlace: oldIn}},
+		"blank redop":            {"# size count type redop " + oldGroups + "8000 2000 half 4 2 3 1e-07 5 2 3.5 N/A", result.Row{OutOfPlace: oldOut, InPlace: oldIn}},
+		"blank redop, with root": {key + group + group + "\n8000 2000 half -1 4 2 3 0 5 2 3.5 0", result.Row{Root: new(-1), OutOfPlace: out, InPlace: in}},
+		"milliseconds":           {"# bytes N type op time algbw busbw res time algbw busbw res\n8000 2000 half sum 0.004 2 3 1e-07 0.005 2 3.5 N/A", result.Row{Op: "sum", OutOfPlace: oldOut, InPlace: oldIn}},
+		"no header":              {"8000 2000 half sum -1 4 2 3 0 5 2 3.5 0", result.Row{Op: "sum", Root: new(-1), OutOfPlace: out, InPlace: in}},
+		"no header, in ms":       {"8000 2000 half sum 0.004 2 3 1e-07 0.005 2 3.5 N/A", result.Row{Op: "sum", OutOfPlace: oldOut, InPlace: oldIn}},
 		"cputime and a time stamp": {
 			key + strings.Repeat("cputime algbw busbw #wrong ", 2) + "timestamp\n8000 2000 half sum -1 4 2 3 0 5 2 3.5 0 2026-01-02 03:04:05",
 			result.Row{Op: "sum", Root: new(-1), OutOfPlace: out, InPlace: in},
@@ -98,9 +99,14 @@ func TestWhatALogDoesNotSayStaysUnknown(t *testing.T) {
 }
 
 func TestRCCL(t *testing.T) {
-	run := onlyRun(t, options+"rccl-tests: Version develop:1a2b3c4\n"+devices+"RCCL version : 2.22.3-HEAD:9f8e7d6\n"+header+cleanRows+footer)
-	if want := map[string]string{"rccl-tests": "develop:1a2b3c4", "rccl": "2.22.3"}; run.Tool != "rccl-tests" || !cmp.Equal(run.Versions, want) {
-		t.Errorf("got %s %v", run.Tool, run.Versions)
+	for _, opening := range []string{
+		options + "rccl-tests: Version develop:1a2b3c4\nRCCL version : 2.22.3-HEAD:9f8e7d6\n",
+		"# rccl-tests version develop:1a2b3c4 rccl-headers=22201 rccl-library=22203\n" + options,
+	} {
+		run := onlyRun(t, opening+devices+header+cleanRows+footer)
+		if want := map[string]string{"rccl-tests": "develop:1a2b3c4", "rccl": "2.22.3"}; run.Tool != "rccl-tests" || !cmp.Equal(run.Versions, want) {
+			t.Errorf("got %s %v", run.Tool, run.Versions)
+		}
 	}
 }
 
@@ -120,23 +126,26 @@ func TestALogAsUsersSaveItGivesTheSameRun(t *testing.T) {
 
 	want := onlyRun(t, healthy)
 	for name, log := range map[string]string{
-		"CRLF":             strings.ReplaceAll(healthy, "\n", "\r\n"),
-		"CR":               strings.ReplaceAll(healthy, "\n", "\r"),
-		"BOM":              "\ufeff" + healthy,
-		"UTF-16":           utf16,
-		"gzip":             zipped.String(),
-		"no final newline": strings.TrimSuffix(healthy, " \n#\n"),
-		"squeezed":         regexp.MustCompile(` +`).ReplaceAllString(healthy, " "),
-		"hard spaces":      strings.ReplaceAll(healthy, " ", "\u00a0"),
-		"no hashes":        strings.ReplaceAll(healthy, "# ", " "),
-		"srun label":       prefixed(" 0: ", healthy),
-		"kubectl, mpirun":  prefixed("2026-01-02T03:04:05.678Z [pod/a-1/b] [1,0]<stdout>:", healthy),
-		"Open MPI 5":       prefixed("[prterun-a-12@1,0]<stdout>: ", healthy),
-		"coloured":         prefixed("\x1b[36m(head, rank=0, pid=77)\x1b[0m ", healthy),
-		"epoch seconds":    prefixed("1767323045 ", healthy),
-		"tags in rows":     inRows("Fri Jan  2 03:04:05 2026[1,0]<stdout>:"),
-		"ranks in rows":    inRows("[0] "),
-		"labels in rows":   inRows(" 0: "),
+		"CRLF":              strings.ReplaceAll(healthy, "\n", "\r\n"),
+		"CR":                strings.ReplaceAll(healthy, "\n", "\r"),
+		"BOM":               "\ufeff" + healthy,
+		"UTF-16":            utf16,
+		"gzip":              zipped.String(),
+		"no final newline":  strings.TrimSuffix(healthy, " \n#\n"),
+		"squeezed":          regexp.MustCompile(` +`).ReplaceAllString(healthy, " "),
+		"hard spaces":       strings.ReplaceAll(healthy, " ", "\u00a0"),
+		"no hashes":         strings.ReplaceAll(healthy, "# ", " "),
+		"srun label":        prefixed(" 0: ", healthy),
+		"kubectl, mpirun":   prefixed("2026-01-02T03:04:05.678Z [pod/a-1/b] [1,0]<stdout>:", healthy),
+		"Open MPI 5":        prefixed("[prterun-a-12@1,0]<stdout>: ", healthy),
+		"coloured":          prefixed("\x1b[36m(head, rank=0, pid=77)\x1b[0m ", healthy),
+		"epoch seconds":     prefixed("1767323045 ", healthy),
+		"footer repeated":   healthy + footer + "done. Avg bus bandwidth: 53.52 GB/s\n",
+		"INFO after footer": strings.Replace(healthy, "53.52 ", "53.52 beta7:1:1 [0] NCCL INFO x", 1),
+		"row after INFO":    strings.Replace(healthy, writes[1][0], "beta7:1:1 [0] NCCL INFO Channel 0"+writes[1][0], 1),
+		"tags in rows":      inRows("Fri Jan  2 03:04:05 2026[1,0]<stdout>:"),
+		"ranks in rows":     inRows("[0] "),
+		"labels in rows":    inRows(" 0: "),
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := read(t, log)

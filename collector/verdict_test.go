@@ -35,6 +35,12 @@ func TestVerdictsAndFindings(t *testing.T) {
 		"alarming INFO":               {"n1:1:1 [0] NCCL INFO handler for Segmentation fault\n" + healthy, result.Unjudged, ""},
 		"rounding in the old layout":  {oldTable + footer, result.Unjudged, ""},
 
+		"an alarming label":         {`fabricbench: workload name=x label="Node failure on n3, NCCL INFO x"` + "\n" + healthy, result.Unjudged, ""},
+		"another tool is missing":   {"ib_perf: command not found\n" + healthy, result.Unjudged, ""},
+		"appended to a failed job":  {start + header + "a: Segmentation fault\n" + strings.Replace(start, "id=1", "id=2", 1) + step + healthy + exit("0"), result.Unjudged, "earlier-jobs@6"},
+		"a wrapper's empty summary": {options + header + cleanRows + "Avg bus bandwidth:  GB/s\n", result.Incomplete, ""},
+
+		"wrong, then dead":    {header + writes[0][0] + "    52.43   20.00   30.00   1024", result.WrongData, "wrong-data@4"},
 		"wrong by the footer": {oldTable + "# Out of bounds values : 2 FAILED\n" + exit("1"), result.WrongData, "wrong-data@3"},
 		"wrong by a row":      {strings.Replace(healthy, "52.80      0", "52.80      9", 1), result.WrongData, "wrong-data@11"},
 
@@ -49,6 +55,10 @@ func TestVerdictsAndFindings(t *testing.T) {
 		"node failure":           {jobCancel + " DUE TO NODE FAILURE, SEE LOG ***\nsrun: error: Node failure on n5\n", result.Failed, "slurm-node-failure@1 n5"},
 		"cause before crash":     {"a: Segmentation fault\nsrun: error: n6: tasks 1-2: Out Of Memory\n", result.Failed, "slurm-oom@2 n6; segfault@1"},
 		"no program":             {"environment: line 6: exec: all_reduce_perf: not found\n" + exit("127"), result.Failed, "program-not-found@1"},
+		"no library":             {"all_reduce_perf: error while loading shared libraries: libx.so: No such file or directory\n", result.Failed, "missing-library@1"},
+		"no step":                {"srun: error: Unable to create step for job 1: Memory specification can not be satisfied\n", result.Failed, "unknown-failure@1"},
+		"mpirun gives up":        {"mpirun was unable to launch the specified application\n", result.Failed, "unknown-failure@1"},
+		"below the minimum":      {strings.Replace(healthy, "53.52 ", "53.52 FAILED", 1), result.Failed, "below-minimum-bandwidth@14"},
 		"no Pyxis":               {"srun: unrecognized option '--container-image=x'\n" + exit("255"), result.Failed, "pyxis-container-start@1"},
 		"no PMIx":                {"srun: error: Invalid MPI type 'pmix', --mpi=list for acceptable types\n", result.Failed, "mpi-pmi-mismatch@1"},
 

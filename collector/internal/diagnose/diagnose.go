@@ -26,11 +26,8 @@ type match struct {
 	nodes map[string]bool
 }
 
-// Feed reads the next line.
+// Feed reads the next line of kind parse.Output.
 func (d *Diagnosis) Feed(line tail.Line) {
-	if _, _, isInfo := parse.SplitInfo(line.Text); isInfo {
-		return
-	}
 	if d.suspicious.Count == 0 && soundsLikeError(line.Text) {
 		d.suspicious.Add(line.Number, string(line.Text))
 	}
@@ -56,7 +53,7 @@ var errorWords = []string{
 }
 
 func soundsLikeError(text []byte) bool {
-	return containsAny(text, errorWords) && !containsAny(text, []string{"fabricbench: ", "Errors with asterisks"})
+	return containsAny(text, errorWords) && !bytes.Contains(text, []byte("Errors with asterisks"))
 }
 
 func (d *Diagnosis) record(rule int, line tail.Line) {
@@ -98,6 +95,7 @@ func (d *Diagnosis) Findings(problems parse.Problems) []result.Finding {
 	add(wrongData, specific, problems.WrongData, nil)
 	add(singletons, specific, problems.Singletons, nil)
 	add(unknown, scriptFailure, problems.BadExit, nil)
+	add(earlierJobs, warning, problems.EarlierJobs, nil)
 	add(interleaved, warning, problems.Interleaved, nil)
 	add(unreadable, warning, problems.Unreadable, nil)
 	for i, rule := range rules {

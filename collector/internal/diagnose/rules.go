@@ -52,6 +52,8 @@ var (
 		"The cause is unknown. Read the log from this line on; NCCL_DEBUG=INFO makes NCCL say more."}
 	interleaved = Cause{"interleaved-runs", result.Warning,
 		"Several runs wrote to this log at once, so rows may be listed under the wrong one. Give each its own file with srun --output."}
+	earlierJobs = Cause{"earlier-jobs", result.Warning,
+		"Other jobs wrote to this log first, and only the one that starts here is reported. Split the file to see them, and put %j in --output."}
 	unreadable = Cause{"unreadable-row", result.Warning,
 		"This row is damaged and was left out. If debug output cut it, send that elsewhere with NCCL_DEBUG_FILE."}
 )
@@ -60,7 +62,15 @@ var rules = []rule{
 	{
 		Cause: Cause{"program-not-found", result.Error, "The ranks cannot find the benchmark. Say where it is with --set bin_dir=DIR: in the image, or on every node with --runtime none."},
 		rank:  specific, any: []string{": not found", ": command not found", ": No such file or directory"},
-		also: regexp.MustCompile(`_perf\w*: (not found|command not found|No such file)`),
+		also: regexp.MustCompile(`(reduce|gather|scatter|alltoallv?|broadcast|sendrecv|hypercube)_perf\w*: (not found|command not found|No such file)`),
+	},
+	{
+		Cause: Cause{"missing-library", result.Error, "A library that the program needs is not on the ranks' path. Add its folder with --env LD_LIBRARY_PATH=DIRS."},
+		rank:  specific, any: []string{"error while loading shared libraries"},
+	},
+	{
+		Cause: Cause{"below-minimum-bandwidth", result.Error, "The average is under the minimum that NCCL_TESTS_MIN_BW set. Check that the minimum suits this range of sizes, then look at the large ones."},
+		rank:  specific, any: []string{"Avg bus bandwidth"}, also: regexp.MustCompile(`FAILED`),
 	},
 	{
 		Cause: Cause{"pyxis-container-start", result.Error, "The container did not start. Check that the cluster has Pyxis (else use --runtime none), and that the nodes can reach the image and its mounts."},
@@ -94,8 +104,10 @@ var rules = []rule{
 	{
 		// No node is named: a task that exits first need not be the one at fault.
 		Cause: unknown, rank: taskFailure,
-		any:  []string{"Test NCCL failure", "Test CUDA failure", "Test HIP failure", "Test failure", "srun: error: "},
-		also: regexp.MustCompile(`Test .*failure|: tasks? \S+ (Exited with exit code|Aborted|Bus error|Illegal instruction|Floating point)`),
+		any: []string{"Test ", "srun: error: ", "mpirun ", "mpiexec ", "prterun "},
+		also: regexp.MustCompile(`Test (NCCL |CUDA |HIP )?failure|` +
+			`srun: error: (\S+ tasks? \S+ (Exited with exit code|Aborted|Bus error|Illegal instruction|Floating point)|Unable to (create step|allocate))|` +
+			`(mpirun|mpiexec|prterun) (was unable to|detected that one or more|noticed that process)`),
 	},
 	// Slurm also prints this when it ends the other tasks of a step in which one failed.
 	{Cause: cancelled, rank: stepCancellation, any: []string{" CANCELLED AT "}, also: regexp.MustCompile(`\*\*\* STEP `)},
@@ -109,5 +121,5 @@ func Causes() []Cause {
 			causes = append(causes, rule.Cause)
 		}
 	}
-	return append(causes, interleaved, unreadable)
+	return append(causes, earlierJobs, interleaved, unreadable)
 }

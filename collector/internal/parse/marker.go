@@ -7,9 +7,11 @@ import (
 	"time"
 )
 
+const markerTag = "fabricbench: "
+
 // parseMarker reads `fabricbench: KIND name=value name="quoted value"`, behind any prefix.
 func parseMarker(text string) (kind string, values map[string]string, ok bool) {
-	_, rest, found := strings.Cut(text, "fabricbench: ")
+	_, rest, found := strings.Cut(text, markerTag)
 	if !found {
 		return "", nil, false
 	}

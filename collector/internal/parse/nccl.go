@@ -40,12 +40,12 @@ type ncclParser struct {
 }
 
 var (
-	testsVersion   = regexp.MustCompile(`nccl-tests version (\S+)(?:.*nccl-library=(\d+))?`)
+	testsVersion   = regexp.MustCompile(`([nr]ccl)-tests version (\S+)(?:.*[nr]ccl-library=(\d+))?`)
 	libraryVersion = regexp.MustCompile(`\b(NCCL|RCCL|HIP|ROCm) version[ :]+(\d[\d.]*\d)(?:\+(cuda|hip)(\d[\d.]*\d))?`)
 	rcclVersion    = regexp.MustCompile(`rccl-tests: +Version +(\S+)`)
 	option         = regexp.MustCompile(`((?:warmup |agg )?[A-Za-z]+):? (-?\d\S*)`)
 	deviceLine     = regexp.MustCompile(`Rank +(\d{1,7}) +(?:Group +(\d+) +)?(?:Pid +(\d+) +)?on +(\S+) +device +(\d{1,4}) *(?:\[(\S+)\])? *(.*)`)
-	footerValue    = regexp.MustCompile(`(?:values|bandwidth) *: *(\S+)`)
+	footerValue    = regexp.MustCompile(`(?:values|bandwidth) *: *(\d\S*|-?nan|inf)`)
 )
 
 func (p *ncclParser) feed(line int, text string, cut bool) {
@@ -89,7 +89,11 @@ func (p *ncclParser) feedInfo(line int, before, message []byte) {
 	}
 	// "host:pid:tid [device]" has one space and a launcher's label few more; part of a row has more still.
 	if bytes.Count(before, []byte(" ")) >= 4 {
-		p.readRow(line, string(before), false)
+		p.feed(line, string(before), false)
+	}
+	// Where a message was itself cut short, a row can follow it on its line.
+	if run.stage >= atHeader && run.stage <= atRows && bytes.Contains(message, run.typeCell()) {
+		p.readRow(line, string(message), false)
 	}
 }
 
@@ -178,6 +182,11 @@ func (p *ncclParser) readHeader(line int, text string) bool {
 	return ok
 }
 
+// expectsFooter is false once every run has one: wrapper scripts like to print it again.
+func (p *ncclParser) expectsFooter() bool {
+	return p.open() != nil || len(p.runs) == 0 || p.overlap.unfinished > 0
+}
+
 func (p *ncclParser) readBounds(line int, text string) {
 	match := footerValue.FindStringSubmatch(text)
 	if match == nil {
@@ -187,15 +196,17 @@ func (p *ncclParser) readBounds(line int, text string) {
 	if err != nil {
 		return
 	}
-	p.enter(atBounds, line).OutOfBounds = &count
 	if count != 0 {
 		p.wrongData.Add(line, text)
+	}
+	if p.expectsFooter() {
+		p.enter(atBounds, line).OutOfBounds = &count
 	}
 }
 
 func (p *ncclParser) readAverage(line int, text string, cut bool) {
 	match := footerValue.FindStringSubmatch(text)
-	if match == nil {
+	if match == nil || !p.expectsFooter() {
 		return
 	}
 	run := p.enter(atAverage, line)
@@ -210,9 +221,12 @@ func (p *ncclParser) readAverage(line int, text string, cut bool) {
 func (p *ncclParser) readVersion(line int, text string) {
 	if match := testsVersion.FindStringSubmatch(text); match != nil {
 		run := p.enter(atVersion, line)
-		run.setVersion("nccl-tests", match[1])
-		if code, err := strconv.Atoi(match[2]); err == nil {
-			run.setVersion("nccl", fmt.Sprintf("%d.%d.%d", code/10000, code/100%100, code%100))
+		if match[1] == "rccl" {
+			run.Tool = "rccl-tests"
+		}
+		run.setVersion(match[1]+"-tests", match[2])
+		if code, err := strconv.Atoi(match[3]); err == nil {
+			run.setVersion(match[1], fmt.Sprintf("%d.%d.%d", code/10000, code/100%100, code%100))
 		}
 		return
 	}
@@ -236,6 +250,11 @@ func (p *ncclParser) readVersion(line int, text string) {
 
 func (p *ncclParser) problems() Problems {
 	problems := Problems{WrongData: p.wrongData, Unreadable: p.unreadable}
+	for _, run := range p.runs {
+		if run.wrongInPartialRow() > 0 {
+			problems.WrongData.Add(run.partial.line, run.partial.text)
+		}
+	}
 	problems.Singletons, problems.Interleaved = p.overlap.classify(p.runs)
 	return problems
 }

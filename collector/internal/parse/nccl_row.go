@@ -112,7 +112,7 @@ func (r *ncclRun) takeCells(cells, fields []string) (taken, rest []string) {
 	for len(fields) > 0 && len(cells) < len(r.layout.columns) {
 		field, next := fields[0], r.layout.columns[len(cells)]
 		switch {
-		case next == colOp && isDigit(field[0]): // some releases leave it blank
+		case next == colOp && (isDigit(field[0]) || field[0] == '-'): // some releases leave it blank
 			cells = append(cells, "")
 		case next.accepts(field) && !debugOrigin.MatchString(field) || next == colOther && len(cells) >= r.layout.needed:
 			cells, fields = append(cells, field), fields[1:]

@@ -17,6 +17,16 @@ type ncclRun struct {
 	average    *float64
 }
 
+var defaultTypeCell = []byte(" float ")
+
+// typeCell is the data type as it stands in a row.
+func (r *ncclRun) typeCell() []byte {
+	if n := len(r.Table); n > 0 && r.Table[n-1].Type != "float" {
+		return []byte(" " + r.Table[n-1].Type + " ")
+	}
+	return defaultTypeCell
+}
+
 func (r *ncclRun) setVersion(component, version string) {
 	if r.Versions[component] != version {
 		r.Versions = merged(r.Versions, map[string]string{component: version})
@@ -79,9 +89,19 @@ func (r *ncclRun) peak() (peak *result.Placement) {
 	return peak
 }
 
+// wrongInPartialRow matters because corruption can hang or kill a run right after it is counted.
+func (r *ncclRun) wrongInPartialRow() int64 {
+	if r.partial != nil {
+		if first := r.layout.row(0, r.partial.cells).OutOfPlace; first != nil && first.Wrong != nil {
+			return *first.Wrong
+		}
+	}
+	return 0
+}
+
 func (r *ncclRun) wrong() *int64 {
-	var sum int64
-	var counted, measured bool
+	sum := r.wrongInPartialRow()
+	counted, measured := sum > 0, false
 	for placement := range r.placements {
 		if placement.Wrong != nil {
 			sum, counted = sum+min(*placement.Wrong, math.MaxInt64-sum), true

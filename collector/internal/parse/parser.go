@@ -11,9 +11,9 @@ import (
 
 // Parser takes a log line by line. The zero value is ready.
 type Parser struct {
-	job     result.Job
-	badExit Sighting
-	nccl    ncclParser
+	job                  result.Job
+	badExit, earlierJobs Sighting
+	nccl                 ncclParser
 }
 
 // Sighting is a kind of line that was seen: the first of them, and how many there were.
@@ -37,32 +37,46 @@ type Problems struct {
 	Singletons  Sighting // processes that each ran alone, side by side
 	Interleaved Sighting // other runs that wrote to the log at the same time
 	Unreadable  Sighting // rows that could not be put together
+	EarlierJobs Sighting // the marker of a job that was appended to the logs of others
 	BadExit     Sighting // the script's exit marker, with a status other than 0
 }
 
+// Kind is what a line turned out to be.
+type Kind int
+
+// The kinds.
+const (
+	Output  Kind = iota // anything that may tell of a failure
+	Info                // NCCL's INFO: nearly all of a large log, and harmless however alarming it sounds
+	Marker              // ours, which quotes the user's label and settings
+	NextJob             // the marker of a job that appends to another's log; all before it is forgotten
+)
+
 var infoTag = []byte(" NCCL INFO ")
 
-// SplitInfo separates an NCCL INFO message from the text before it. Such lines are nearly all of a
-// large log, and their messages are harmless however alarming they sound.
-func SplitInfo(text []byte) (before, message []byte, isInfo bool) {
-	return bytes.Cut(text, infoTag)
-}
-
 // Feed reads the next line.
-func (p *Parser) Feed(line tail.Line) {
-	if before, message, isInfo := SplitInfo(line.Text); isInfo {
+func (p *Parser) Feed(line tail.Line) Kind {
+	if before, message, isInfo := bytes.Cut(line.Text, infoTag); isInfo && !bytes.Contains(before, []byte(markerTag)) {
 		p.nccl.feedInfo(line.Number, before, message)
-		return
+		return Info
 	}
 	text := string(line.Text)
-	if kind, values, ok := parseMarker(text); ok {
-		// A last line without its newline may lack digits, unless it ends in a whole time.
-		if !line.Cut || !parseTime(values["time"]).IsZero() {
-			p.applyMarker(kind, values, line.Number, text)
-		}
-		return
+	name, values, isMarker := parseMarker(text)
+	if !isMarker {
+		p.nccl.feed(line.Number, text, line.Cut)
+		return Output
 	}
-	p.nccl.feed(line.Number, text, line.Cut)
+	// A last line without its newline may lack digits, unless it ends in a whole time.
+	if line.Cut && parseTime(values["time"]).IsZero() {
+		return Marker
+	}
+	kind := Marker
+	if name == "job" && p.job.ID != "" && p.job.ID != values["id"] {
+		*p = Parser{earlierJobs: Sighting{line.Number, text, p.earlierJobs.Count + 1}}
+		kind = NextJob
+	}
+	p.applyMarker(name, values, line.Number, text)
+	return kind
 }
 
 // Job returns what the lines so far say. Feeding may go on afterwards.
@@ -73,6 +87,6 @@ func (p *Parser) Job() (result.Job, Problems) {
 		job.Runs[i] = run.summary()
 	}
 	problems := p.nccl.problems()
-	problems.BadExit = p.badExit
+	problems.BadExit, problems.EarlierJobs = p.badExit, p.earlierJobs
 	return job, problems
 }

@@ -129,7 +129,7 @@ func summaryRows(name string, job result.Job, all bool) [][]string {
 	}
 	lead := []string{shorten(name, 34), date(job).Local().Format(time.DateOnly), string(job.Verdict)}
 	if len(job.Runs) == 0 {
-		return [][]string{append(lead, "-", "-", "-", "- ", note)}
+		return [][]string{append(lead, "-", "-", "-", "- ", cmp.Or(note, "no results"))}
 	}
 	var rows [][]string
 	for i, run := range job.Runs {
