@@ -54,10 +54,7 @@ func (s streams) report(c *cli.Context) error {
 	if output == "" {
 		err = report.Write(s.stdout, jobs)
 	} else {
-		var text bytes.Buffer
-		if err = report.Write(&text, jobs); err == nil {
-			err = replaceFile(output, text.Bytes())
-		}
+		err = saveReport(c, output, report, jobs)
 	}
 	if err = errors.Join(readErr, err); err != nil || !c.Bool("check") {
 		return err
@@ -66,6 +63,26 @@ func (s streams) report(c *cli.Context) error {
 		return errors.New("there is no job to check")
 	}
 	return checkVerdicts(jobs)
+}
+
+func saveReport(c *cli.Context, path string, report collector.Report, jobs []result.Job) error {
+	if existing, err := os.Stat(path); err == nil {
+		database, _ := databasePath(c) // a broken configuration does not matter to a report from logs
+		sources := []string{database}
+		for _, job := range jobs {
+			sources = append(sources, job.Path)
+		}
+		for _, source := range sources {
+			if info, err := os.Stat(source); err == nil && os.SameFile(existing, info) {
+				return usagef("-o %s would overwrite a log or the database; name another file", path)
+			}
+		}
+	}
+	var text bytes.Buffer
+	if err := report.Write(&text, jobs); err != nil {
+		return err
+	}
+	return replaceFile(path, text.Bytes())
 }
 
 func (s streams) jobsToReport(c *cli.Context, report collector.Report) ([]result.Job, error) {

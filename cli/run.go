@@ -9,7 +9,6 @@ import (
 	"syscall"
 
 	"github.com/urfave/cli/v2"
-	"mvdan.cc/sh/v3/syntax"
 
 	"fabricbench/collector"
 	"fabricbench/collector/result"
@@ -51,8 +50,10 @@ func (s streams) run(c *cli.Context) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	// Ctrl-C also ends a `| tee`, and writing to it must not end us before the rows are collected.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if c.Bool("detach") {
-		return runStatus(s.detach(ctx, c, rendered))
+		return runStatus(s.detach(ctx, c, rendered, format))
 	}
 	db, err := openDatabase(c)
 	if err != nil {
@@ -120,33 +121,6 @@ func (s streams) runOne(ctx context.Context, c *cli.Context, rendered *templates
 	// Read from the log, so that a database that fails now does not cost the report.
 	jobs, readErr := collector.Read([]string{job.Log}, nil)
 	return jobs, errors.Join(followErr, cmp.Or(readErr, collectErr))
-}
-
-func (s streams) detach(ctx context.Context, c *cli.Context, rendered []*templates.Job) error {
-	options := ""
-	for _, name := range []string{"db", "config"} {
-		if value := c.String(name); value != "" {
-			options += " --" + name + " " + shellWord(value)
-		}
-	}
-	for _, one := range rendered {
-		job, err := s.submit(ctx, c, one)
-		if err != nil {
-			return err
-		}
-		err = printLines(s.stdout, "Submitted job "+job.ID+". When it has run:",
-			"  fabricbench collect "+shellWord(job.Log)+options,
-			"  fabricbench report "+job.ID+options)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func shellWord(text string) string {
-	quoted, _ := syntax.Quote(text, syntax.LangBash) // fails only on NUL, which no path or argument holds
-	return quoted
 }
 
 // runStatus gives the errors of running a job their exit status.

@@ -132,6 +132,8 @@ func (w *watch) hear(got answer) {
 			text += "; expected to start at " + w.status.Start
 		}
 		w.say(text)
+	case w.status.State == "COMPLETING" && !w.status.MayRequeue && w.ending.IsZero() && !w.output.job.Started.IsZero():
+		w.ending = time.Now()
 	case w.status.State == "RUNNING":
 		w.say("is running on " + w.status.Nodes)
 	case w.status.State == "SUSPENDED" || w.status.State == "CONFIGURING":
@@ -149,9 +151,7 @@ func (w *watch) readLog() error {
 	if job.NodeList != "" && job.NodeList != before.NodeList {
 		w.say("is running on " + job.NodeList)
 	}
-	if err := w.output.flush(); err != nil {
-		return err
-	}
+	w.output.flush()
 	justExited := job.ExitStatus != nil && before.ExitStatus == nil
 	if justExited {
 		w.ending = time.Now()

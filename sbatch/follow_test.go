@@ -118,6 +118,18 @@ func TestTheLogAloneCanEndTheWait(t *testing.T) {
 	}
 }
 
+func TestASlowEpilogDoesNotHoldUpACancelledJob(t *testing.T) {
+	s := play(t, &scene{cluster: func(s *scene, elapsed time.Duration) string {
+		if s.write(logStart + logRow); elapsed < time.Hour {
+			return "COMPLETING"
+		}
+		return "CANCELLED"
+	}})
+	if s.expect(t, true, "<nil>"); s.elapsed > time.Minute {
+		t.Errorf("waited %s", s.elapsed)
+	}
+}
+
 func TestALongOutageEndsTheWaitAndLeavesTheJob(t *testing.T) {
 	s := play(t, &scene{cluster: func(*scene, time.Duration) string { return down }})
 	s.expect(t, false, "it was not cancelled. When it has run: fabricbench collect")

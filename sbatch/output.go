@@ -51,9 +51,10 @@ func (o *output) poll(path string, surelyOurs bool) error {
 	return ignoreAbsence(err)
 }
 
-func (o *output) flush() error {
-	_, err := o.rows.WriteTo(o.out)
-	return err
+// flush drops rows that nobody reads any more: the job must still be followed and collected.
+func (o *output) flush() {
+	_, _ = o.out.Write(o.rows.Bytes())
+	o.rows.Reset()
 }
 
 // ignoreAbsence also passes over NFS's word for a file that was replaced a moment ago.

@@ -22,9 +22,9 @@ var ErrRefused = slurm.ErrRefused
 
 // Job is a submitted job.
 type Job struct {
-	ID     string
-	Log    string // where Slurm will write
-	Script string // the copy that is kept beside the log
+	ID     string `json:"id"`
+	Log    string `json:"path"`   // where Slurm will write
+	Script string `json:"script"` // the copy that is kept beside the log
 
 	id        slurm.JobID
 	submitted time.Time // by the file server's clock, to compare with the log's
@@ -40,12 +40,13 @@ func ClusterSettings(ctx context.Context) []templates.Setting {
 }
 
 // unfollowable are the options after which sbatch leaves no single job to follow.
-var unfollowable = []string{"--array", "--wait", "--test-only"}
+var unfollowable = []string{"--array", "--wait", "--test-only", "--quiet"}
 
 // Submit submits a job with dir as its working folder, which it creates if need be.
 func Submit(ctx context.Context, rendered *templates.Job, dir string, log logrus.FieldLogger) (*Job, error) {
 	for _, option := range rendered.SbatchOptions {
-		if name, _, _ := strings.Cut(option, "="); slices.Contains(unfollowable, name) {
+		name, _, _ := strings.Cut(option, "=")
+		if slices.ContainsFunc(unfollowable, func(full string) bool { return strings.HasPrefix(full, name) }) { // sbatch takes abbreviations
 			return nil, usageError("with " + name + " there is no single job to follow; use `fabricbench render` and sbatch instead")
 		}
 	}

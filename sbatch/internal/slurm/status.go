@@ -11,11 +11,12 @@ import (
 
 // Status is what the controller knows of a job.
 type Status struct {
-	State  string // PENDING, RUNNING, ...
-	Reason string
-	Start  string // while pending: the scheduler's estimate, if it has one
-	Nodes  string
-	Log    string // empty while its name depends on what is not settled yet
+	State      string // PENDING, RUNNING, ...
+	Reason     string
+	Start      string // while pending: the scheduler's estimate, if it has one
+	Nodes      string
+	MayRequeue bool
+	Log        string // empty while its name depends on what is not settled yet
 }
 
 // Forgotten is the state of a job that ended more than MinJobAge ago, five minutes by default.
@@ -62,6 +63,7 @@ func parseStatus(text string, id JobID) (Status, error) {
 	if status.State == "" {
 		return status, fmt.Errorf("scontrol printed no state for job %s", id.Number)
 	}
+	status.MayRequeue = word("Requeue") == "1"
 	status.Log = expandLogName(lines["StdOut"], lines["WorkDir"], id, word("BatchHost"))
 	return status, nil
 }

@@ -43,12 +43,13 @@ func (o option) directive() string {
 }
 
 var (
-	longOption  = regexp.MustCompile(`^(--[a-z][\w-]*)(?:(=| +)(.*))?$`)
-	shortOption = regexp.MustCompile(`^(-[A-Za-z])( *)(.*)$`)
+	longOption   = regexp.MustCompile(`^(--[a-z][\w-]*)(?:(=| +)(.*))?$`)
+	secondOption = regexp.MustCompile(`(^| )--[a-z]| -[A-Za-z]`)
+	shortOption  = regexp.MustCompile(`^(-[A-Za-z])( *)(.*)$`)
 
 	longNames = map[string]string{
 		"-N": "--nodes", "-n": "--ntasks", "-J": "--job-name", "-t": "--time", "-p": "--partition", "-w": "--nodelist",
-		"-G": "--gpus", "-s": "--oversubscribe", "-a": "--array", "-W": "--wait",
+		"-G": "--gpus", "-s": "--oversubscribe", "-a": "--array", "-W": "--wait", "-Q": "--quiet",
 	}
 
 	// refused are options that would contradict the script's own srun line.
@@ -88,6 +89,9 @@ func parseOption(s settings.Setting) (option, error) {
 	}
 	if long, ok := longNames[parsed.name]; ok {
 		parsed.name = long
+	}
+	if freeText := parsed.name == "--comment" || parsed.name == "--job-name"; !freeText && secondOption.MatchString(parsed.value) {
+		return option{}, s.Blame(fmt.Errorf("%q holds several options; give each its own --sbatch", s.Value))
 	}
 	if reason, ok := refused[parsed.name]; ok {
 		return option{}, s.Blame(fmt.Errorf("%s cannot be passed to sbatch: %s", parsed.name, reason))

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/urfave/cli/v2"
+	"mvdan.cc/sh/v3/syntax"
+
+	"fabricbench/collector"
+	"fabricbench/sbatch"
+	"fabricbench/templates"
+)
+
+// detach submits jobs and names those that Slurm took, even if it refused a later one.
+func (s streams) detach(ctx context.Context, c *cli.Context, rendered []*templates.Job, format collector.Format) (err error) {
+	var jobs []*sbatch.Job
+	for _, one := range rendered {
+		var job *sbatch.Job
+		if job, err = s.submit(ctx, c, one); err != nil {
+			break
+		}
+		jobs = append(jobs, job)
+	}
+	if format == collector.JSON && len(jobs) > 0 {
+		return errors.Join(err, json.NewEncoder(s.stdout).Encode(map[string]any{"schema": 1, "submitted": jobs}))
+	}
+
+	options := ""
+	for _, name := range []string{"db", "config"} {
+		if value := c.String(name); value != "" {
+			options += " --" + name + " " + shellWord(value)
+		}
+	}
+	var lines []string
+	for _, job := range jobs {
+		lines = append(lines, "Submitted job "+job.ID+". When it has run:",
+			"  fabricbench collect "+shellWord(job.Log)+options,
+			"  fabricbench report "+job.ID+options)
+	}
+	return errors.Join(err, printLines(s.stdout, lines...))
+}
+
+func shellWord(text string) string {
+	quoted, _ := syntax.Quote(text, syntax.LangBash) // fails only on NUL, which no path or argument holds
+	return quoted
+}
