@@ -10,18 +10,20 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector/result"
+	"fabricbench/templates"
 )
 
-// streams is what every command talks through. Results go to stdout, all else to stderr.
-type streams struct {
+// invocation is what the parts of one command share. Results go to stdout, all else to stderr.
+type invocation struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	log            *logrus.Logger
+	catalog        *templates.Catalog // see loadCatalog
 }
 
 // Main runs a command line, without the program's name, and returns the exit status.
 func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	s := streams{stdin: stdin, stdout: stdout, stderr: stderr, log: logrus.New()}
+	s := &invocation{stdin: stdin, stdout: stdout, stderr: stderr, log: logrus.New()}
 	s.log.SetOutput(stderr)
 	s.log.SetFormatter(plainFormat{})
 

@@ -4,7 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func (s streams) collectCommand() *cli.Command {
+func (s *invocation) collectCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "collect",
 		Usage:     "read logs into the database",
@@ -19,11 +19,11 @@ func (s streams) collectCommand() *cli.Command {
 	}
 }
 
-func (s streams) collect(c *cli.Context) error {
+func (s *invocation) collect(c *cli.Context) error {
 	if c.NArg() == 0 {
 		return usagef("collect needs a log, a folder or -, as in `fabricbench collect .`")
 	}
-	db, err := openDatabase(c)
+	db, err := s.openDatabase(c)
 	if err != nil {
 		return err
 	}

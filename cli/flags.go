@@ -35,7 +35,11 @@ func withSiteFlags(flags ...cli.Flag) []cli.Flag {
 	)
 }
 
-func loadCatalog(c *cli.Context) (*templates.Catalog, error) {
+// loadCatalog reads the configuration when it is first needed, and only then.
+func (s *invocation) loadCatalog(c *cli.Context) (*templates.Catalog, error) {
+	if s.catalog != nil {
+		return s.catalog, nil
+	}
 	path := flagOrVariable(c, "config")
 	if _, err := os.Lstat(defaultConfig); path == "" && err == nil {
 		path = defaultConfig
@@ -44,14 +48,18 @@ func loadCatalog(c *cli.Context) (*templates.Catalog, error) {
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return nil, err
 	}
-	return catalog, usageError(err)
+	if err != nil {
+		return nil, usageError(err)
+	}
+	s.catalog = catalog
+	return catalog, nil
 }
 
-func databasePath(c *cli.Context) (string, error) {
+func (s *invocation) databasePath(c *cli.Context) (string, error) {
 	if path := flagOrVariable(c, "db"); path != "" {
 		return path, nil
 	}
-	catalog, err := loadCatalog(c)
+	catalog, err := s.loadCatalog(c)
 	if err != nil {
 		return "", err
 	}
@@ -59,8 +67,8 @@ func databasePath(c *cli.Context) (string, error) {
 	return cmp.Or(path, defaultDatabase), usageError(err)
 }
 
-func openDatabase(c *cli.Context) (*collector.Database, error) {
-	path, err := databasePath(c)
+func (s *invocation) openDatabase(c *cli.Context) (*collector.Database, error) {
+	path, err := s.databasePath(c)
 	if err != nil {
 		return nil, err
 	}

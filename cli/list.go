@@ -13,7 +13,7 @@ import (
 	"fabricbench/templates"
 )
 
-func (s streams) listCommand() *cli.Command {
+func (s *invocation) listCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "list",
 		Usage:       "show the workloads with their parameters, the profiles, or the causes of failure",
@@ -24,8 +24,8 @@ func (s streams) listCommand() *cli.Command {
 	}
 }
 
-func (s streams) list(c *cli.Context) error {
-	catalog, err := loadCatalog(c)
+func (s *invocation) list(c *cli.Context) error {
+	catalog, err := s.loadCatalog(c)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func (s streams) renderCommand() *cli.Command {
+func (s *invocation) renderCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "render",
 		Usage:     "write a workload's job script, to read, edit or submit yourself",
@@ -20,11 +20,11 @@ func (s streams) renderCommand() *cli.Command {
 	}
 }
 
-func (s streams) render(c *cli.Context) error {
+func (s *invocation) render(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return usagef("render takes one workload, as in `fabricbench render nccl-tests`")
 	}
-	catalog, err := loadCatalog(c)
+	catalog, err := s.loadCatalog(c)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"fabricbench/collector/result"
 )
 
-func (s streams) reportCommand() *cli.Command {
+func (s *invocation) reportCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "report",
 		Usage:     "show a summary of many jobs, or the table of one",
@@ -35,7 +35,7 @@ func (s streams) reportCommand() *cli.Command {
 	}
 }
 
-func (s streams) report(c *cli.Context) error {
+func (s *invocation) report(c *cli.Context) error {
 	output, implied := c.String("output"), collector.Text
 	if filepath.Ext(output) == ".json" {
 		implied = collector.JSON
@@ -54,7 +54,7 @@ func (s streams) report(c *cli.Context) error {
 	if output == "" {
 		err = report.Write(s.stdout, jobs)
 	} else {
-		err = saveReport(c, output, report, jobs)
+		err = s.saveReport(c, output, report, jobs)
 	}
 	if err = errors.Join(readErr, err); err != nil || !c.Bool("check") {
 		return err
@@ -65,9 +65,9 @@ func (s streams) report(c *cli.Context) error {
 	return checkVerdicts(jobs)
 }
 
-func saveReport(c *cli.Context, path string, report collector.Report, jobs []result.Job) error {
+func (s *invocation) saveReport(c *cli.Context, path string, report collector.Report, jobs []result.Job) error {
 	if existing, err := os.Stat(path); err == nil {
-		database, _ := databasePath(c) // a broken configuration does not matter to a report from logs
+		database, _ := s.databasePath(c) // a broken configuration does not matter to a report from logs
 		sources := []string{database}
 		for _, job := range jobs {
 			sources = append(sources, job.Path)
@@ -85,9 +85,9 @@ func saveReport(c *cli.Context, path string, report collector.Report, jobs []res
 	return replaceFile(path, text.Bytes())
 }
 
-func (s streams) jobsToReport(c *cli.Context, report collector.Report) ([]result.Job, error) {
+func (s *invocation) jobsToReport(c *cli.Context, report collector.Report) ([]result.Job, error) {
 	if c.NArg() == 0 {
-		db, err := openExistingDatabase(c)
+		db, err := s.openExistingDatabase(c)
 		if err != nil {
 			return nil, err
 		}
@@ -103,7 +103,7 @@ func (s streams) jobsToReport(c *cli.Context, report collector.Report) ([]result
 			paths = append(paths, name)
 			continue
 		}
-		found, err := findCollected(c, name)
+		found, err := s.findCollected(c, name)
 		jobs, errs = append(jobs, found...), append(errs, err)
 	}
 	if len(paths) > 0 {
@@ -118,8 +118,8 @@ func (s streams) jobsToReport(c *cli.Context, report collector.Report) ([]result
 
 var errNoDatabase = errors.New("there is no database")
 
-func openExistingDatabase(c *cli.Context) (*collector.Database, error) {
-	path, err := databasePath(c)
+func (s *invocation) openExistingDatabase(c *cli.Context) (*collector.Database, error) {
+	path, err := s.databasePath(c)
 	if err != nil {
 		return nil, err
 	}
@@ -132,9 +132,9 @@ func openExistingDatabase(c *cli.Context) (*collector.Database, error) {
 var jobID = regexp.MustCompile(`^\d+([_+]\d+)?$`)
 
 // findCollected looks up what is not a file: a job's id, or a log that has since been deleted.
-func findCollected(c *cli.Context, name string) ([]result.Job, error) {
+func (s *invocation) findCollected(c *cli.Context, name string) ([]result.Job, error) {
 	isID, noFile := jobID.MatchString(name), fmt.Errorf("%s: no such file or folder, and no collected log of that name", name)
-	db, err := openExistingDatabase(c)
+	db, err := s.openExistingDatabase(c)
 	if errors.Is(err, errNoDatabase) && !isID {
 		return nil, noFile
 	} else if err != nil {

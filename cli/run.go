@@ -16,7 +16,7 @@ import (
 	"fabricbench/templates"
 )
 
-func (s streams) runCommand() *cli.Command {
+func (s *invocation) runCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "run",
 		Usage:     "submit a workload to Slurm, follow it, collect it and report it",
@@ -34,16 +34,16 @@ func (s streams) runCommand() *cli.Command {
 	}
 }
 
-func (s streams) run(c *cli.Context) error {
+func (s *invocation) run(c *cli.Context) error {
 	format, err := reportFormat(c, collector.Text)
 	if err != nil {
 		return err
 	}
 	// Wrong settings are refused before Slurm is asked anything, and a bad database before the wait in the queue.
-	if _, err := renderAll(c, nil); err != nil {
+	if _, err := s.renderAll(c, nil); err != nil {
 		return err
 	}
-	rendered, err := renderAll(c, sbatch.ClusterSettings(c.Context))
+	rendered, err := s.renderAll(c, sbatch.ClusterSettings(c.Context))
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (s streams) run(c *cli.Context) error {
 	if c.Bool("detach") {
 		return runStatus(s.detach(ctx, c, rendered, format))
 	}
-	db, err := openDatabase(c)
+	db, err := s.openDatabase(c)
 	if err != nil {
 		return err
 	}
@@ -77,11 +77,11 @@ func (s streams) run(c *cli.Context) error {
 	return cmp.Or(runStatus(err), checkVerdicts(jobs))
 }
 
-func renderAll(c *cli.Context, forced []templates.Setting) ([]*templates.Job, error) {
+func (s *invocation) renderAll(c *cli.Context, forced []templates.Setting) ([]*templates.Job, error) {
 	if c.NArg() == 0 {
 		return nil, usagef("run needs a workload, as in `fabricbench run nccl-tests`")
 	}
-	catalog, err := loadCatalog(c)
+	catalog, err := s.loadCatalog(c)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func renderAll(c *cli.Context, forced []templates.Setting) ([]*templates.Job, er
 	return jobs, nil
 }
 
-func (s streams) submit(ctx context.Context, c *cli.Context, rendered *templates.Job) (*sbatch.Job, error) {
+func (s *invocation) submit(ctx context.Context, c *cli.Context, rendered *templates.Job) (*sbatch.Job, error) {
 	for _, warning := range rendered.Warnings {
 		s.log.Warn(warning)
 	}
@@ -108,7 +108,7 @@ func (s streams) submit(ctx context.Context, c *cli.Context, rendered *templates
 }
 
 // runOne returns whatever the job left, even along with an error.
-func (s streams) runOne(ctx context.Context, c *cli.Context, rendered *templates.Job, db *collector.Database) ([]result.Job, error) {
+func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templates.Job, db *collector.Database) ([]result.Job, error) {
 	job, err := s.submit(ctx, c, rendered)
 	if err != nil {
 		return nil, err
