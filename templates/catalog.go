@@ -74,13 +74,13 @@ func loadProfiles() (map[string]settings.File, error) {
 
 // checkWorkloadNames finds a misspelt section, whose settings would otherwise be passed over in silence.
 func (c *Catalog) checkWorkloadNames() error {
-	all := slices.Clone(c.config.Settings)
+	all := slices.Clone(c.config.Sections)
 	for _, name := range sortedKeys(c.config.Profiles) {
-		all = append(all, c.config.Profiles[name].Settings...)
+		all = append(all, c.config.Profiles[name].Sections...)
 	}
-	for _, setting := range all {
-		if setting.Workload != "" && c.workloads[setting.Workload] == nil {
-			return setting.Blame(suggest.Unknown("workload", setting.Workload, sortedKeys(c.workloads)))
+	for _, section := range all {
+		if c.workloads[section.Value] == nil {
+			return section.Blame(suggest.Unknown("workload", section.Value, sortedKeys(c.workloads)))
 		}
 	}
 	return nil
@@ -117,8 +117,7 @@ func (c *Catalog) Workloads() (entries []Entry) {
 // Profiles lists the profiles by name.
 func (c *Catalog) Profiles() (entries []Entry) {
 	for _, name := range sortedKeys(c.profiles) {
-		given := slices.DeleteFunc(slices.Clone(c.profiles[name].Settings), func(s Setting) bool { return s.Key == "" })
-		entries = append(entries, Entry{Name: name, Summary: c.profiles[name].Summary, Settings: given})
+		entries = append(entries, Entry{Name: name, Summary: c.profiles[name].Summary, Settings: slices.Clone(c.profiles[name].Settings)})
 	}
 	return entries
 }

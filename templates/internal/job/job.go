@@ -48,7 +48,7 @@ func New(w *workload.Workload, all []settings.Setting) (*Job, error) {
 	b := builder{Job: Job{Workload: w, Values: values, Env: map[string]string{}}}
 	maps.Copy(b.Env, w.Env)
 	for _, setting := range all {
-		if setting.Key == "" || setting.Workload != "" && setting.Workload != w.Name {
+		if setting.Workload != "" && setting.Workload != w.Name {
 			continue
 		}
 		if err := b.apply(setting); err != nil {

@@ -20,6 +20,7 @@ type File struct {
 	DB       Setting
 	Settings []Setting // those for one workload last, so that they win
 	Profiles map[string]File
+	Sections []Setting // the names under "workloads", as values, for the caller to check
 }
 
 // ReadConfig reads a fabricbench.yaml that lies in dir.
@@ -108,8 +109,8 @@ func (r reader) section(node *yaml.Node, keys []string) (File, error) {
 				inner := r
 				inner.workload = name.Value
 				section, err := inner.section(body, workloadKeys)
-				// An entry without a key lets the workload's name be checked, at its own line.
-				forWorkloads = slices.Concat(forWorkloads, []Setting{inner.setting("", "", name)}, section.Settings)
+				file.Sections = append(file.Sections, r.setting(key.Value, name.Value, name))
+				forWorkloads = append(forWorkloads, section.Settings...)
 				return err
 			})
 		default:
