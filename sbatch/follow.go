@@ -44,12 +44,11 @@ type watch struct {
 	output output
 
 	status    slurm.Status
-	answered  time.Time // when the controller last did
+	answered  time.Time // when the controller last did; it is not asked again once the job has ended
 	lastErr   error     // of the controller, while it does not
 	interval  time.Duration
 	nextAsk   time.Time
 	ending    time.Time // when the job first looked like ending
-	ended     time.Time // when the controller said that it had
 	cancelled bool
 	said      string // the last word on the job's state, so as not to repeat it
 }
@@ -69,7 +68,7 @@ func (j *Job) follow(ctx context.Context, out io.Writer, slurmctld controller) (
 		case <-interrupt:
 			interrupt = nil
 			if err := slurmctld.cancel(j.id); err != nil {
-				return w.output.started, fmt.Errorf("job %s may still run; cancel it with `scancel %[1]s`:\n%w", j.ID, err)
+				return w.output.started(), fmt.Errorf("job %s may still run; cancel it with `scancel %[1]s`:\n%w", j.ID, err)
 			}
 			j.log.Infof("cancelling job %s", j.ID)
 			w.cancelled, w.ending = true, time.Now()
@@ -83,9 +82,9 @@ func (j *Job) follow(ctx context.Context, out io.Writer, slurmctld controller) (
 			return false, fmt.Errorf("job %s goes on, but its log cannot be read: %w", j.ID, err)
 		}
 		if over, err := w.over(); over {
-			return w.output.started, err
+			return w.output.started(), err
 		}
-		if answers == nil && w.ended.IsZero() && time.Now().After(w.nextAsk) {
+		if answers == nil && !w.status.Ended() && time.Now().After(w.nextAsk) {
 			answers = make(chan answer, 1)
 			go func(to chan<- answer) {
 				status, err := slurmctld.query(asking, j.id)
@@ -123,8 +122,6 @@ func (w *watch) hear(got answer) {
 	w.status, w.answered, w.lastErr = got.status, time.Now(), nil
 	w.setLog(w.status.Log)
 	switch {
-	case w.status.Ended():
-		w.ended = time.Now()
 	case w.status.State == "PENDING" && w.status.Reason != "":
 		w.ending = time.Time{} // it may have been requeued
 		text := "is pending (" + w.status.WhyPending() + ")"
@@ -168,13 +165,13 @@ func (w *watch) over() (bool, error) {
 	quietSince := func(event time.Time) time.Duration { return min(time.Since(event), time.Since(w.output.grew)) }
 	switch {
 	case exit != nil && *exit == 0:
-	case !w.ended.IsZero():
+	case w.status.Ended():
 		// Only a script that ran to its end owes us lines.
 		expectsMore := exit == nil && (w.status.State == "COMPLETED" || w.status.State == "FAILED")
-		if expectsMore && quietSince(w.ended) < settleTime {
+		if expectsMore && quietSince(w.answered) < settleTime {
 			return false, nil
 		}
-		if w.status.State != "COMPLETED" && w.output.started {
+		if w.status.State != "COMPLETED" && w.output.started() {
 			w.say("ended: " + w.status.State)
 		}
 	case !w.ending.IsZero() && quietSince(w.ending) > settleTime:
@@ -193,7 +190,7 @@ func (w *watch) outcome() error {
 		return fmt.Errorf("%w: job %s was cancelled", ErrInterrupted, w.ID)
 	case !w.output.job.Started.IsZero():
 		return nil // from the script's first line on, the log's verdict tells the rest
-	case !w.output.started && (w.status.State == "COMPLETED" || w.status.State == "FAILED"):
+	case !w.output.started() && (w.status.State == "COMPLETED" || w.status.State == "FAILED"):
 		return fmt.Errorf("job %s ended as %s and left no log at %s; that folder must exist on the compute nodes too, so choose a shared one with -o",
 			w.ID, w.status.State, w.Log)
 	}

@@ -18,18 +18,20 @@ type output struct {
 	out   io.Writer
 	since time.Time // the submission
 
-	started bool
-	job     result.Job // what the log says so far
-	grew    time.Time
+	job  result.Job // what the log says so far
+	grew time.Time
 
 	follower *collector.Follower
 	rows     bytes.Buffer
 	leftover time.Time // the modification time of an earlier job's file of the same name
 }
 
+// started reports whether the job has written to its log.
+func (o *output) started() bool { return o.follower != nil }
+
 // poll reads what is new, and holds the rows until flush.
 func (o *output) poll(path string, surelyOurs bool) error {
-	if !o.started {
+	if !o.started() {
 		info, err := os.Stat(path)
 		if err != nil {
 			return ignoreAbsence(err)
@@ -42,7 +44,7 @@ func (o *output) poll(path string, surelyOurs bool) error {
 		if info.ModTime().Equal(o.leftover) && !surelyOurs {
 			return nil
 		}
-		o.started, o.follower = true, collector.Follow(path, &o.rows)
+		o.follower = collector.Follow(path, &o.rows)
 	}
 	job, grew, err := o.follower.Poll()
 	if o.job = job; grew {

@@ -221,9 +221,6 @@ func (p *ncclParser) readAverage(line int, text string, cut bool) {
 func (p *ncclParser) readVersion(line int, text string) {
 	if match := testsVersion.FindStringSubmatch(text); match != nil {
 		run := p.enter(atVersion, line)
-		if match[1] == "rccl" {
-			run.Tool = "rccl-tests"
-		}
 		run.setVersion(match[1]+"-tests", match[2])
 		if code, err := strconv.Atoi(match[3]); err == nil {
 			run.setVersion(match[1], fmt.Sprintf("%d.%d.%d", code/10000, code/100%100, code%100))
@@ -235,15 +232,11 @@ func (p *ncclParser) readVersion(line int, text string) {
 		return
 	}
 	if match := rcclVersion.FindStringSubmatch(text); match != nil {
-		run.Tool = "rccl-tests"
 		run.setVersion("rccl-tests", match[1])
 	} else if match := libraryVersion.FindStringSubmatch(text); match != nil {
 		run.setVersion(strings.ToLower(match[1]), match[2])
 		if match[3] != "" {
 			run.setVersion(match[3], match[4])
-		}
-		if match[1] == "RCCL" {
-			run.Tool = "rccl-tests"
 		}
 	}
 }

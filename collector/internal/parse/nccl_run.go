@@ -27,7 +27,11 @@ func (r *ncclRun) typeCell() []byte {
 	return defaultTypeCell
 }
 
+// setVersion also settles the tool, because the two print the same table.
 func (r *ncclRun) setVersion(component, version string) {
+	if component == "rccl" || component == "rccl-tests" {
+		r.Tool = "rccl-tests"
+	}
 	if r.Versions[component] != version {
 		r.Versions = merged(r.Versions, map[string]string{component: version})
 	}
