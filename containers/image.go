@@ -1,4 +1,5 @@
-// Package containers knows container images and how the tools that run them want them named.
+// Package containers knows how a workload's programs are built and delivered: pin sets and their
+// compatibility rules, the stages that make a Dockerfile or a build on a host, and images' names.
 package containers
 
 import (
@@ -35,6 +36,32 @@ func PyxisRef(ref string) (string, error) {
 		return repository, nil
 	case found && (strings.ContainsAny(registry, ".:") || registry == "localhost"):
 		return registry + "#" + repository, nil
+	}
+	return name, nil
+}
+
+// DockerRef spells a registry's image as Docker and Kubernetes want it.
+func DockerRef(ref string) (string, error) {
+	if _, err := PyxisRef(ref); err != nil {
+		return "", err
+	}
+	name := strings.TrimPrefix(ref, "docker://")
+	if strings.Contains(name, "://") {
+		return "", fmt.Errorf("%q is on one machine only; push it to a registry and name it there", ref)
+	}
+	if registry, repository, found := strings.Cut(name, "#"); found {
+		return registry[strings.LastIndex(registry, "@")+1:] + "/" + repository, nil // without enroot's USER@
+	}
+	return name, nil
+}
+
+var registryName = regexp.MustCompile(`^[a-zA-Z0-9][\w.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*$`)
+
+// Registry checks the name of a registry, with or without a folder in it.
+func Registry(text string) (string, error) {
+	name := strings.TrimSuffix(strings.TrimPrefix(text, "https://"), "/")
+	if !registryName.MatchString(name) {
+		return "", fmt.Errorf("%q is not a registry such as registry.example or registry.example/team", text)
 	}
 	return name, nil
 }

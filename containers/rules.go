@@ -1,0 +1,243 @@
+package containers
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Problem is a reason to doubt a recipe, with what to pin instead.
+type Problem struct {
+	Fatal bool // known to fail, and not just untried
+	Text  string
+}
+
+// Check holds the pins against each other and against the cluster. A commit or a branch has no
+// version to compare, so it passes. onHost leaves out what concerns only an image's own CUDA,
+// ROCm, Ubuntu and EFA software.
+func (r *Recipe) Check(onHost bool) []Problem {
+	c := checker{Recipe: r, cuda: r.release("cuda")}
+	if onHost {
+		c.cuda = nil
+	} else {
+		c.base()
+		c.driver()
+		c.efa()
+		c.rocm()
+	}
+	c.architectures()
+	c.nccl()
+	c.torch()
+	c.kernels()
+	c.branches()
+	return c.problems
+}
+
+type checker struct {
+	*Recipe
+	cuda     release
+	problems []Problem
+}
+
+// refuse and warn put the pins in for their names in braces, as in a tag.
+func (c *checker) refuse(when bool, format string, args ...any) { c.note(when, true, format, args) }
+func (c *checker) warn(when bool, format string, args ...any)   { c.note(when, false, format, args) }
+
+func (c *checker) note(when, fatal bool, format string, args []any) {
+	if when {
+		text := tagField.ReplaceAllStringFunc(fmt.Sprintf(format, args...), func(field string) string { return c.pins[strings.Trim(field, "{}")] })
+		c.problems = append(c.problems, Problem{fatal, text})
+	}
+}
+
+func (c *checker) base() {
+	ubuntu := c.release("ubuntu")
+	c.refuse(ubuntu.below("22.04"), "the stages need Ubuntu 22.04 or later, not {ubuntu}; use --pin ubuntu=%s", c.defaults["ubuntu"])
+	c.refuse(ubuntu.atLeast("24.04") && c.cuda.below("12.5.1"),
+		"NVIDIA has no CUDA {cuda} image for Ubuntu {ubuntu}; use --pin cuda=%s", c.defaults["cuda"])
+	c.refuse(c.has("uccl") && ubuntu.below("24.04"), "UCCL-EP builds for Python 3.12, which Ubuntu {ubuntu} lacks; use --pin ubuntu=24.04")
+}
+
+// cudaDrivers gives the driver that came with each release.
+var cudaDrivers = []struct{ cuda, driver string }{{"12.2", "535"}, {"12.4", "550"}, {"12.6", "560"}, {"12.8", "570"}, {"12.9", "575"}, {"13.0", "580"}}
+
+func (c *checker) driver() {
+	driver := parseRelease(c.Cluster.Driver + ".0")
+	switch {
+	case c.cuda.atLeast("12.0") && driver.below("525.0"):
+		c.refuse(true, "CUDA 12 needs driver 525 or later and CUDA 13 needs 580, and the cluster has %s; upgrade the driver", c.Cluster.Driver)
+	case c.cuda.atLeast("13.0") && driver.below("580.0"):
+		fix := "--pin cuda=12.8.1"
+		for _, pin := range smPins {
+			if fit, beyond := splitSM(c.pins[pin], parseRelease("12.8.1")); beyond != nil && fit != nil {
+				fix += fmt.Sprintf(" --pin %s=%s", pin, joinSM(fit, smTarget.String, ","))
+			}
+		}
+		c.refuse(true, "CUDA {cuda} needs driver 580 or later, and the cluster has %s; use %s", c.Cluster.Driver, fix)
+	default:
+		for _, known := range slices.Backward(cudaDrivers) {
+			if c.cuda.atLeast(known.cuda) {
+				c.warn(driver.below(known.driver+".0"), "driver %s is older than the %s of CUDA {cuda}: it cannot compile PTX, and the container may refuse to start",
+					c.Cluster.Driver, known.driver)
+				return
+			}
+		}
+	}
+}
+
+// firstCUDA gives the first release that compiles for an architecture, and a later one to suggest.
+var firstCUDA = map[string][2]string{
+	"80": {"11.0", "12.8.1"}, "86": {"11.1", "12.8.1"}, "89": {"11.8", "12.8.1"}, "90": {"11.8", "12.8.1"}, "90a": {"12.0", "12.8.1"},
+	"100": {"12.8", "12.8.1"}, "100a": {"12.8", "12.8.1"}, "103": {"12.9", "13.0.2"}, "103a": {"12.9", "13.0.2"}, "120": {"12.8", "12.8.1"},
+	"120a": {"12.8", "12.8.1"},
+}
+
+var smPins = []string{"sm", "kernel-sm"}
+
+// splitSM tells the architectures that a CUDA compiles for from those that came after it.
+func splitSM(list string, cuda release) (fit, beyond []smTarget) {
+	for _, target := range parseSM(list) {
+		if first, known := firstCUDA[target.name()]; known && cuda.below(first[0]) {
+			beyond = append(beyond, target)
+		} else {
+			fit = append(fit, target)
+		}
+	}
+	return fit, beyond
+}
+
+func (c *checker) architectures() {
+	gpu := SM(c.Cluster.GPU)
+	for _, pin := range smPins {
+		targets := parseSM(c.pins[pin])
+		if targets == nil {
+			continue
+		}
+		if fit, beyond := splitSM(c.pins[pin], c.cuda); beyond != nil {
+			newest := slices.MaxFunc(beyond, func(a, b smTarget) int { return strings.Compare(firstCUDA[a.name()][0], firstCUDA[b.name()][0]) }).name()
+			fix := "--pin cuda=" + firstCUDA[newest][1]
+			if fit != nil && (gpu == 0 || covers(fit, gpu)) {
+				fix += fmt.Sprintf(", or build for fewer GPUs with --pin %s=%s", pin, joinSM(fit, smTarget.String, ","))
+			}
+			c.refuse(true, "CUDA {cuda} cannot compile for sm_%s, which needs CUDA %s; use %s", newest, firstCUDA[newest][0], fix)
+		}
+		c.refuse(c.cuda.atLeast("13.0") && slices.ContainsFunc(targets, func(t smTarget) bool { return t.number < 75 }),
+			"CUDA {cuda} compiles for nothing below sm_75; use --pin cuda=12.8.1")
+
+		if gpu == 0 || covers(targets, gpu) || pin == "kernel-sm" && gpu < 90 {
+			continue
+		}
+		viaPTX := slices.ContainsFunc(targets, func(t smTarget) bool { return t.compilesFor(gpu) })
+		c.warn(viaPTX, "%s={%[1]s} suits the %s only through PTX, which the driver compiles at every start; use --pin %[1]s=%[3]d", pin, c.Cluster.GPU, gpu)
+		c.refuse(!viaPTX, "%s={%[1]s} has no code for the %s (sm_%d), so no kernel would start; use --pin %[1]s=%[3]d", pin, c.Cluster.GPU, gpu)
+	}
+	first := firstCUDA[strconv.Itoa(gpu)]
+	c.warn(c.pins["sm"] != "" && first[0] != "" && c.cuda.below(first[0]),
+		"CUDA {cuda} is older than the %s, which came with %s; it runs code built for an earlier GPU at best", c.Cluster.GPU, first[0])
+}
+
+func covers(targets []smTarget, gpu int) bool {
+	return slices.ContainsFunc(targets, func(t smTarget) bool { return t.runsOn(gpu) })
+}
+
+func (c *checker) nccl() {
+	nccl := c.release("nccl")
+	blackwell := slices.ContainsFunc(parseSM(c.pins["sm"]), func(t smTarget) bool { return t.number >= 100 })
+	if c.cuda.atLeast("13.0") {
+		c.refuse(nccl.below("2.27.7"), "CUDA {cuda} needs NCCL 2.27.7 or later, not {nccl}; use --pin nccl=%s", c.defaults["nccl"])
+	} else {
+		c.refuse(blackwell && nccl.below("2.25.1"),
+			"NCCL {nccl} does not know Blackwell (sm_100 and up), which needs 2.25.1; use --pin nccl=%s, or --pin sm=80,90", c.defaults["nccl"])
+	}
+	c.refuse(c.cuda.atLeast("13.0") && c.release("nccl-tests").below("2.16.10"),
+		"CUDA {cuda} needs C++17, which nccl-tests {nccl-tests} does not select; use --pin nccl-tests=v2.18.3")
+	c.refuse(c.cuda.atLeast("13.0") && c.release("perftest").below("25.07"),
+		"perftest {perftest} does not compile with CUDA {cuda}, whose cuCtxCreate takes a fourth argument; use --pin cuda=12.8.1")
+}
+
+// efaReleases gives the newest NCCL with which each installer's plugin is known to work.
+var efaReleases = []struct{ installer, nccl string }{{"1.43.2", "2.27"}, {"1.45.0", "2.28"}, {"1.48.0", "2.30"}, {"1.50.0", "2.31"}}
+
+func (c *checker) efa() {
+	efa, nccl := c.release("efa"), c.release("nccl")
+	if efa.below("1.39") {
+		c.refuse(true, "EFA installer {efa} does not bring the NCCL plugin, so NCCL would fall back to sockets; use --pin efa=%s", c.defaults["efa"])
+		return
+	}
+	c.warn(efa.atLeast("1.49"), "EFA installer 1.49 changed how it treats CUDA images, and its flags are unconfirmed from there on; 1.48.0 is known to install")
+	c.warn(c.cuda.atLeast("13.0") && efa.below("1.47"), "AWS pairs CUDA 13 with EFA installer 1.47.0 or later, not {efa}; use --pin efa=1.48.0")
+	for _, known := range efaReleases {
+		if nccl != nil && nccl[:2].below(known.nccl+".1") {
+			c.warn(known != efaReleases[0] && efa.below(known.installer),
+				"NCCL {nccl} is newer than the plugin in EFA installer {efa}; raise the two together with --pin efa=%s", known.installer)
+			return
+		}
+	}
+	c.warn(efa != nil && nccl != nil, "NCCL {nccl} is newer than any that the EFA plugin is known to work with (2.31.2, with --pin efa=1.50.0)")
+}
+
+func (c *checker) rocm() {
+	rocm, targets := c.release("rocm"), strings.Split(c.pins["gfx"], ",")
+	if rocm == nil {
+		return
+	}
+	c.refuse(c.Cluster.Arch == "arm64", "ROCm has no image for arm64; use --arch amd64")
+	c.refuse(slices.Contains(targets, "gfx942") && rocm.below("6.0"), "gfx942 needs ROCm 6.0 or later, not {rocm}; use --pin rocm=%s", c.defaults["rocm"])
+	c.refuse(slices.Contains(targets, "gfx950") && rocm.below("7.0"),
+		"gfx950 needs ROCm 7.0 or later, not {rocm}; use --pin rocm=7.0 --pin rccl=rocm-7.0.0")
+	rccl := c.release("rccl")
+	c.warn(rccl != nil && !slices.Equal(rccl[:2], rocm[:2]), "RCCL {rccl} belongs to another ROCm than {rocm}; use --pin rccl=rocm-%d.%d.0", rocm[0], rocm[1])
+}
+
+func (c *checker) kernels() {
+	if gpu := gpus[c.Cluster.GPU]; c.has("rccl") && Vendor(c.Cluster.GPU) == "amd" {
+		c.refuse(!slices.Contains(strings.Split(c.pins["gfx"], ","), gpu), "gfx={gfx} has no code for the %s; use --pin gfx=%s", c.Cluster.GPU, gpu)
+	}
+	c.refuse(slices.ContainsFunc(parseSM(c.pins["kernel-sm"]), func(t smTarget) bool { return t.number < 90 }),
+		"the kernels of %s need sm_90 or later; use --pin kernel-sm=%s", c.Name, c.defaults["kernel-sm"])
+	if !c.has("pplx-kernels") {
+		return
+	}
+	nvshmem := c.release("nvshmem")
+	c.refuse(nvshmem.atLeast("3.5"), "pplx-kernels links libnvshmem.a, which NVSHMEM 3.5 removed; use --pin nvshmem=3.4.5-0")
+	c.refuse(c.has("efa") && nvshmem.below("2.10.1"), "NVSHMEM {nvshmem} cannot use EFA; use --pin nvshmem=3.4.5-0")
+	c.warn(nvshmem.below("3.4.5"), "NVSHMEM's repository may have no tag {nvshmem}; 3.4.5-0 is known to build")
+	c.refuse(c.cuda.atLeast("13.0") && !c.changed("pplx-kernels"), "this revision of pplx-kernels goes with CUDA 12, not {cuda}; use --pin cuda=12.8.1")
+	c.warn(c.changed("pplx-kernels"), "revisions of pplx-kernels after %.7s import nvshmem4py and cuda-core, which are not installed", c.defaults["pplx-kernels"])
+}
+
+// torchIndex is a CUDA release for which PyTorch publishes wheels.
+type torchIndex struct{ cuda, first, last string }
+
+func (i torchIndex) name() string { return "cu" + strings.ReplaceAll(i.cuda, ".", "") }
+
+var torchIndexes = []torchIndex{
+	{"11.8", "2.0.0", "2.7.1"}, {"12.1", "2.1.0", "2.5.1"}, {"12.4", "2.4.0", "2.6.0"}, {"12.6", "2.6.0", ""}, {"12.8", "2.7.0", ""},
+	{"12.9", "2.8.0", ""}, {"13.0", "2.9.0", ""},
+}
+
+// torchIndex returns the newest that is not newer than the image's CUDA.
+func (r *Recipe) torchIndex() torchIndex {
+	chosen := torchIndexes[0]
+	for _, index := range torchIndexes {
+		if r.release("cuda").atLeast(index.cuda) {
+			chosen = index
+		}
+	}
+	return chosen
+}
+
+func (c *checker) torch() {
+	torch, index := c.release("torch"), c.torchIndex()
+	c.refuse(torch.below(index.first), "PyTorch {torch} has no %s wheel for CUDA {cuda}; use --pin torch=%s", index.name(), index.first)
+	c.refuse(index.last != "" && torch.atLeast(index.last+".1"), "PyTorch {torch} has no %s wheel for CUDA {cuda}; use --pin torch=%s", index.name(), index.last)
+}
+
+func (c *checker) branches() {
+	for _, name := range c.Components() {
+		version := c.pins[name]
+		floats := strings.HasSuffix(componentNamed(name).arg, "_REF") && parseRelease(version) == nil && !commitText.MatchString(version)
+		c.warn(floats, "%s=%s is a branch, so two builds with one tag may differ, and its version cannot be checked; a commit stays put", name, version)
+	}
+}

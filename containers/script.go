@@ -1,0 +1,143 @@
+package containers
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/template"
+)
+
+// Delivery is how an image reaches its job.
+type Delivery struct {
+	Ready    string // a registry's image, to import in place of a build
+	File     string // the .sqsh file that the job reads; empty if it pulls from a registry
+	Registry string
+	Arch     string
+}
+
+// BuildScript writes build.sh. Without a recipe it can only import.
+func BuildScript(r *Recipe, d Delivery) ([]byte, error) {
+	d.Arch = cmp.Or(d.Arch, "amd64")
+	return script("image.sh.tmpl", struct {
+		Delivery
+		Recipe  *Recipe
+		Machine string
+	}{d, r, Cluster{Arch: d.Arch}.machine()})
+}
+
+// HostPrefix is a shell word for the folder of the host build under dir, or under the user's home folder without one.
+func (r *Recipe) HostPrefix(dir string) (string, error) {
+	if dir == "" {
+		return `"$HOME"/fabricbench/` + r.FileStem(), nil
+	}
+	return Quote(dir + "/" + r.FileStem())
+}
+
+// HostScript writes the build.sh for hosts without containers, which leaves the programs and an env.sh in HostPrefix.
+func (r *Recipe) HostScript(dir string) ([]byte, error) {
+	build, err := r.hostBuild(r.set.Stages)
+	if err != nil {
+		return nil, err
+	}
+	if build.Prefix, err = r.HostPrefix(dir); err != nil {
+		return nil, err
+	}
+	return script("host.sh.tmpl", build)
+}
+
+// StockBuild returns bash commands with which root adds the programs to an image that has CUDA and
+// NCCL, such as NVIDIA's PyTorch. It returns "" if the recipe needs more than such an image has.
+func (r *Recipe) StockBuild() (string, error) {
+	if r.set.Stock == nil {
+		return "", nil
+	}
+	build, err := r.hostBuild(r.set.Stock)
+	if err != nil {
+		return "", err
+	}
+	// The GPU that is there decides the architecture.
+	build.Arguments = slices.DeleteFunc(build.Arguments, func(arg argument) bool { return arg.Component == "sm" })
+	text, err := script("stock.sh.tmpl", build)
+	return string(text), err
+}
+
+// hostBuild is a recipe as shell commands.
+type hostBuild struct {
+	*Recipe
+	Prefix             string
+	Arguments          []argument
+	Packages, Requires []string
+	Stages             []hostStage
+}
+
+type hostStage struct {
+	Name, About       string
+	Source            string // the folder to clear before another attempt
+	Commands, Exports []string
+}
+
+func (r *Recipe) hostBuild(names []string) (hostBuild, error) {
+	stages, err := r.stages(names, false)
+	build := hostBuild{Recipe: r}
+	var text []string
+	for _, stage := range stages {
+		build.Packages, build.Requires = append(build.Packages, stage.Packages...), append(build.Requires, stage.Requires...)
+		step := hostStage{Name: stage.Name, About: stage.About, Exports: stage.exports()}
+		if dir := cmp.Or(stage.Dir, "$PREFIX/"+stage.Name); stage.Git != "" && strings.HasPrefix(dir, "$PREFIX/") {
+			step.Source = strings.TrimPrefix(dir, "$PREFIX/")
+		}
+		for _, command := range stage.commands() {
+			step.Commands = append(step.Commands, joinLines(command, " \\\n    "))
+		}
+		if len(step.Commands)+len(step.Exports) > 0 {
+			build.Stages = append(build.Stages, step)
+		}
+		text = slices.Concat(text, step.Commands, step.Exports)
+	}
+	slices.Sort(build.Packages)
+	build.Packages = slices.Compact(build.Packages)
+	build.Arguments = slices.DeleteFunc(r.arguments(), func(arg argument) bool { return !arg.usedIn(strings.Join(text, "\n")) })
+	return build, err
+}
+
+// HostPins lists the components that HostScript builds. The others, such as CUDA, are the host's own.
+func (r *Recipe) HostPins() (names []string, err error) {
+	build, err := r.hostBuild(r.set.Stages)
+	for _, arg := range build.Arguments {
+		names = append(names, arg.Component)
+	}
+	return names, err
+}
+
+// Variables lists the variables that the image, or the host build's env.sh, sets.
+func (r *Recipe) Variables() (names []string, err error) {
+	stages, err := r.stages(r.set.Stages, true)
+	for _, stage := range stages {
+		names = slices.AppendSeq(slices.AppendSeq(names, maps.Keys(stage.Env)), maps.Keys(stage.Paths))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func (s sharedStage) exports() (lines []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		lines = append(lines, fmt.Sprintf(`export %s="%s"`, name, s.Env[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Paths)) {
+		lines = append(lines, fmt.Sprintf(`export %s="%s${%[1]s:+:$%[1]s}"`, name, strings.Join(s.Paths[name], ":")))
+	}
+	return lines
+}
+
+func script(name string, data any) ([]byte, error) {
+	parsed, err := template.New(name).Funcs(template.FuncMap{"quote": Quote, "join": strings.Join}).ParseFS(files, "scripts/"+name)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	err = parsed.Execute(&text, data)
+	return text.Bytes(), err
+}

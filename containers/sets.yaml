@@ -1,0 +1,116 @@
+# Pins that are known to go together, with the stages that use them. A tag names pins in braces.
+# "stock" lists the stages that add the programs to an image which already has CUDA and NCCL.
+
+nccl-tests-infiniband:
+  stages: [cuda, gdrcopy, verbs, openmpi, nccl, nccl-tests]
+  stock: [stock, nccl-tests]
+  tag: ib-cuda{cuda}-nccl{nccl}-tests{nccl-tests}
+  pins:
+    cuda: 13.0.1
+    ubuntu: "22.04"
+    gdrcopy: v2.4
+    openmpi: 4.1.8
+    nccl: v2.29.2-1
+    nccl-tests: 9a5c15461abcef145b907c54d04aea4e8d1cb21f
+    sm: 80,89,90,100,120+PTX
+
+nccl-tests-efa:
+  stages: [cuda, gdrcopy, efa, nccl, nccl-tests]
+  tag: efa{efa}-cuda{cuda}-nccl{nccl}-tests{nccl-tests}
+  pins:
+    cuda: 13.0.2
+    ubuntu: "22.04"
+    gdrcopy: v2.5.2
+    efa: 1.48.0
+    nccl: v2.30.4-1
+    nccl-tests: v2.18.3
+    sm: 80,86,89,90,100,103
+
+rccl-tests:
+  stages: [rocm, verbs, ucx, openmpi, python, rccl, rccl-tests]
+  tag: rocm{rocm}-ucx{ucx}-ompi{openmpi}-tests{rccl-tests}
+  pins:
+    rocm: 6.2.4
+    ubuntu: "22.04"
+    ucx: 1.15.0
+    openmpi: 5.0.8
+    cmake: 3.31.6
+    rccl: rocm-6.2.0
+    rccl-tests: 40b1b17
+    gfx: gfx942
+
+perftest-infiniband:
+  stages: [cuda, verbs, openmpi, perftest]
+  stock: [stock, perftest]
+  tag: ib-cuda{cuda}-perftest{perftest}
+  pins:
+    cuda: 12.8.1
+    ubuntu: "22.04"
+    openmpi: 4.1.8
+    perftest: 25.04.0-0.84
+
+perftest-efa:
+  stages: [cuda, efa, perftest]
+  tag: efa{efa}-cuda{cuda}-perftest{perftest}
+  pins:
+    cuda: 12.8.1
+    ubuntu: "22.04"
+    efa: 1.48.0
+    perftest: 25.04.0-0.84
+
+pplx-kernels-efa:
+  stages: [cuda, gdrcopy, efa, nccl, nccl-tests, nvshmem, python, torch, pplx-kernels]
+  tag: efa{efa}-nccl{nccl}-tests{nccl-tests}-nvshmem{nvshmem}
+  pins:
+    efa: 1.43.2
+    <<: &pplx-kernels
+      cuda: 12.8.1
+      ubuntu: "22.04"
+      gdrcopy: v2.5.1
+      nccl: v2.27.7-1
+      nccl-tests: v2.16.9
+      nvshmem: df2814155acfba6227534dd81a8bf338da9e55f2
+      torch: 2.7.1
+      pplx-kernels: 12cecfda252e4e646417ac263d96e994d476ee5d
+      sm: 80,86,89,90,100
+      kernel-sm: 90a+PTX,100
+      cmake: 3.31.6
+      ninja: 1.11.1.4
+      numpy: 2.2.6
+      pytest: 8.4.1
+      setuptools: 78.1.1
+
+pplx-kernels-infiniband:
+  stages: [cuda, gdrcopy, verbs, openmpi, nccl, nccl-tests, nvshmem, python, torch, pplx-kernels]
+  tag: ib-nccl{nccl}-tests{nccl-tests}-nvshmem{nvshmem}
+  pins:
+    openmpi: 4.1.8
+    <<: *pplx-kernels
+
+uccl-ep-efa:
+  stages: [cuda, gdrcopy, efa, nccl, nccl-tests, python, torch, uccl]
+  tag: efa{efa}-uccl{uccl}-cu{cuda.major}
+  pins:
+    efa: 1.48.0
+    <<: &uccl-ep
+      cuda: 13.0.3
+      ubuntu: "24.04"
+      gdrcopy: v2.5.2
+      nccl: v2.30.4-1
+      nccl-tests: v2.18.3
+      torch: 2.11.0
+      uccl: 0dc87eb3b40c372a16b70ef320f37daaa5299ca7
+      sm: 80,86,89,90,100,103
+      kernel-sm: 90a+PTX,100a+PTX,103a+PTX
+      nanobind: 2.9.2
+      ninja: 1.11.1.4
+      numpy: 2.2.6
+      pynvml: 13.0.1
+      setuptools: 78.1.1
+
+uccl-ep-infiniband:
+  stages: [cuda, gdrcopy, verbs, openmpi, nccl, nccl-tests, python, torch, uccl]
+  tag: ib-uccl{uccl}-cu{cuda.major}
+  pins:
+    openmpi: 4.1.8
+    <<: *uccl-ep

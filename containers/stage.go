@@ -1,0 +1,155 @@
+package containers
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"go.yaml.in/yaml/v3"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Stage builds one component, in an image or on a host. Its text may use $PREFIX, the folder to
+// install under, and each pin's variable, such as $OSU_VERSION for the pin "osu".
+type Stage struct {
+	Pins     map[string]string // beside the set's
+	Packages []string          // Ubuntu's
+	Git      string            // a repository, checked out at the pin that has the stage's name
+	Archive  string            // or the address of a .tar.gz
+	Dir      string            // where that source goes, and Run starts
+	Run      []string          // POSIX shell commands; the lines of one are joined
+	Env      map[string]string
+	Paths    map[string][]string // folders to put first in variables such as PATH
+}
+
+// sharedStage is a file in stages.
+type sharedStage struct {
+	Stage    `yaml:",inline"`
+	Name     string `yaml:"-"`
+	About    string
+	From     string   // the base image
+	Requires []string // the files that a host must have in its place
+}
+
+var (
+	pinName      = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+	packageName  = regexp.MustCompile(`^[a-z0-9][\w.+:=~-]*$`)
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	quotable     = regexp.MustCompile("^[^\"\\\\`\\x00-\\x1f]*$")
+)
+
+// Check finds what would break the build of the stage for a workload, and names the key at fault.
+func (s *Stage) Check(workload string) (key string, err error) {
+	for name, version := range s.Pins {
+		if !pinName.MatchString(name) || componentNamed(name).name != name || componentNamed(name).spell(version) != version {
+			return "pins", fmt.Errorf("%s: %s is not a pin; write one as in `osu: \"7.5\"`", name, version)
+		}
+	}
+	if i := slices.IndexFunc(s.Packages, func(name string) bool { return !packageName.MatchString(name) }); i >= 0 {
+		return "packages", fmt.Errorf("%q is not a package's name", s.Packages[i])
+	}
+	if s.Git != "" && (s.Pins[workload] == "" || s.Archive != "") {
+		return "git", fmt.Errorf("git needs a pin named %s for the commit or tag, and no archive beside it", workload)
+	}
+	for _, command := range s.Run {
+		file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX), syntax.KeepComments(true)).Parse(strings.NewReader(joinLines(command, " ")), "")
+		if err != nil || len(file.Stmts) != 1 || len(file.Stmts[0].Comments)+len(file.Last) > 0 || file.Stmts[0].Semicolon.IsValid() {
+			return "run", errors.Join(fmt.Errorf("%q must be one command for /bin/sh, without a comment; give each command its own entry", command), err)
+		}
+	}
+	values := map[string][]string{"git": {s.Git}, "archive": {s.Archive}, "dir": {s.Dir}, "env": slices.Collect(maps.Values(s.Env)),
+		"paths": slices.Concat(slices.Collect(maps.Values(s.Paths))...)}
+	for key, texts := range values {
+		if i := slices.IndexFunc(texts, func(text string) bool { return !quotable.MatchString(text) || strings.Contains(text, "$(") }); i >= 0 {
+			return key, fmt.Errorf("%q may hold variables, but no command, quote, backslash or line break", texts[i])
+		}
+	}
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(s.Env)), slices.Collect(maps.Keys(s.Paths))) {
+		if !variableName.MatchString(name) {
+			return "", fmt.Errorf("%q is not a variable's name: use letters, digits and _", name)
+		}
+	}
+	return "", nil
+}
+
+func joinLines(command, separator string) string {
+	var lines []string
+	for line := range strings.Lines(command) {
+		if line = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(line), `\`)); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, separator)
+}
+
+// commands fetch the source and build it.
+func (s sharedStage) commands() []string {
+	dir := `"` + s.Dir + `"`
+	if s.Dir == "" {
+		dir = `"$PREFIX/` + s.Name + `"`
+	}
+	var fetch []string
+	switch {
+	case s.Git != "":
+		// `git clone -b` takes no commit.
+		fetch = []string{fmt.Sprintf(`git clone --no-checkout "%s" %s`, s.Git, dir), "cd " + dir,
+			fmt.Sprintf(`git -c advice.detachedHead=false checkout "$%s" --`, componentNamed(s.Name).arg), "git submodule update --init --recursive"}
+	case s.Archive != "":
+		fetch = []string{"mkdir -p " + dir, "cd " + dir, fmt.Sprintf(`curl -fsSL --retry 3 -o source.tar.gz "%s"`, s.Archive),
+			"tar -xf source.tar.gz --strip-components=1 --no-same-owner", "rm source.tar.gz"}
+	case s.Dir != "":
+		fetch = []string{"mkdir -p " + dir, "cd " + dir}
+	}
+	return append(fetch, s.Run...)
+}
+
+// stageData is what a stage's file may ask.
+type stageData struct {
+	recipe  *Recipe
+	InImage bool
+}
+
+func (d stageData) Has(stage string) bool             { return d.recipe.has(stage) }
+func (d stageData) AtLeast(name, version string) bool { return d.recipe.release(name).atLeast(version) }
+func (d stageData) TorchIndex() string                { return d.recipe.torchIndex().name() }
+func (d stageData) Machine() string                   { return d.recipe.Cluster.machine() }
+func (d stageData) CMakeArchitectures() string {
+	return joinSM(parseSM(d.recipe.pins["kernel-sm"]), smTarget.name, ";")
+}
+
+// machine is the processor as uname names it.
+func (c Cluster) machine() string {
+	if c.Arch == "arm64" {
+		return "aarch64"
+	}
+	return "x86_64"
+}
+
+// stages loads the named stages. "base" follows the first, and the workload's own comes last.
+func (r *Recipe) stages(names []string, inImage bool) (stages []sharedStage, err error) {
+	for _, name := range slices.Insert(slices.Clone(names), 1, "base") {
+		parsed, err := template.ParseFS(files, "stages/"+name+".yaml")
+		if err != nil {
+			return nil, err
+		}
+		var text bytes.Buffer
+		if err := parsed.Execute(&text, stageData{r, inImage}); err != nil {
+			return nil, err
+		}
+		stage, decoder := sharedStage{Name: name}, yaml.NewDecoder(&text)
+		decoder.KnownFields(true)
+		if err := decoder.Decode(&stage); err != nil {
+			return nil, fmt.Errorf("stage %s: %w", name, err)
+		}
+		stages = append(stages, stage)
+	}
+	if r.own != nil {
+		stages = append(stages, sharedStage{Stage: *r.own, Name: r.Name, About: r.Name})
+	}
+	return stages, nil
+}

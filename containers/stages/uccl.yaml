@@ -1,0 +1,13 @@
+about: UCCL-EP, which builds for EFA if /opt/amazon/efa exists and for verbs if not
+packages: [libibverbs-dev, libnl-3-dev, libnl-route-3-dev, libnuma-dev]
+git: https://github.com/uccl-project/uccl.git
+dir: $PREFIX/uccl
+run:
+  - pip install --no-cache-dir "nanobind==$NANOBIND_VERSION" "pynvml==$PYNVML_VERSION"
+  - pip install --no-cache-dir .
+  - cd ep
+  - env PER_EXPERT_BATCHING=1 TORCH_CUDA_ARCH_LIST="$TORCH_CUDA_ARCH_LIST" python3 setup.py install
+  - python3 -c 'import torch, uccl.ep'
+env:
+  PER_EXPERT_BATCHING: "1"
+  SOURCE_DIR: $PREFIX/uccl/ep
