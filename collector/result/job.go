@@ -24,6 +24,7 @@ type Job struct {
 	Started    time.Time         `json:"started,omitzero"`
 	Ended      time.Time         `json:"ended,omitzero"`
 	ExitStatus *int              `json:"exit_status,omitempty"`
+	Pins       map[string]string `json:"pins,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
 	Env        map[string]string `json:"env,omitempty"`
 

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"strings"
@@ -47,7 +48,10 @@ func (p *Parser) applyMarker(kind string, values map[string]string, line int, te
 	case "workload":
 		job.Workload, job.Profile, job.Label = values["name"], values["profile"], values["label"]
 	case "pins":
-		job.Image = values["image"]
+		job.Image = cmp.Or(values["image"], job.Image)
+		if delete(values, "image"); len(values) > 0 {
+			job.Pins = merged(job.Pins, values)
+		}
 	case "parameters":
 		job.Parameters = merged(job.Parameters, values)
 	case "env":

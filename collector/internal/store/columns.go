@@ -20,12 +20,12 @@ type table[T any] struct {
 
 var jobTable = table[result.Job]{
 	name: "job", keys: "key",
-	columns: "path, log, modified, id, verdict, simulated, cluster, workload, profile, label, image, nodelist, started, ended, exit_status, parameters, env",
+	columns: "path, log, modified, id, verdict, simulated, cluster, workload, profile, label, image, nodelist, started, ended, exit_status, pins, parameters, env",
 	fields: func(j *result.Job) []any {
 		return []any{
 			&j.Path, &j.Log, asTime{&j.Modified}, orNull(&j.ID), &j.Verdict, &j.Simulated, orNull(&j.Cluster),
 			orNull(&j.Workload), orNull(&j.Profile), orNull(&j.Label), orNull(&j.Image), orNull(&j.NodeList),
-			asTime{&j.Started}, asTime{&j.Ended}, &j.ExitStatus, asJSON{&j.Parameters}, asJSON{&j.Env},
+			asTime{&j.Started}, asTime{&j.Ended}, &j.ExitStatus, asJSON{&j.Pins}, asJSON{&j.Parameters}, asJSON{&j.Env},
 		}
 	},
 }

@@ -19,6 +19,7 @@ CREATE TABLE job (
     started     TEXT,
     ended       TEXT,
     exit_status INTEGER,
+    pins        TEXT,  -- JSON object
     parameters  TEXT,  -- JSON object
     env         TEXT   -- JSON object
 );
@@ -94,7 +95,7 @@ CREATE TABLE collective_row (
 
 CREATE VIEW jobs AS
 SELECT key AS job, id, log, path, verdict, simulated, cluster, workload, profile, label, image, nodelist,
-       started, ended, modified, exit_status, parameters, env
+       started, ended, modified, exit_status, pins, parameters, env
 FROM job;
 
 CREATE VIEW findings AS
