@@ -5,6 +5,7 @@ SIM_DIR ?= build/sim
 # Go's ./... leaves testdata out.
 PACKAGES := ./... ./testdata/sim
 COLLECTIVES := all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv gather scatter hypercube
+SIMULATED := $(COLLECTIVES:%=%_perf) $(foreach verb,send write read,ib_$(verb)_bw ib_$(verb)_lat) python3
 
 .PHONY: build run test lint sim clean
 
@@ -27,12 +28,13 @@ lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet $(PACKAGES)
 	golangci-lint run $(PACKAGES)
-	shellcheck .ci/run testdata/logs/regenerate
+	cd testdata/dockerfile-lint && go vet . && golangci-lint run .
+	shellcheck .ci/run testdata/logs/regenerate testdata/with-hosts
 
 # The simulated benchmark programs, for a Slurm without GPUs.
 sim:
 	go build -o "$(SIM_DIR)/sim" ./testdata/sim
-	@for name in $(COLLECTIVES); do ln -sf sim "$(SIM_DIR)/$${name}_perf"; done
+	@for name in $(SIMULATED); do ln -sf sim "$(SIM_DIR)/$$name"; done
 
 clean:
 	rm -rf bin build

@@ -9,12 +9,12 @@ import (
 )
 
 // replaceFile never leaves half a file at path.
-func replaceFile(path string, content []byte) error {
+func replaceFile(path string, content []byte, mode os.FileMode) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, content, 0o666) // a link, a pipe or /dev/stdout must stay what it is
+		return os.WriteFile(path, content, mode) // a link, a pipe or /dev/stdout must stay what it is
 	}
 	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%d-%s", os.Getpid(), filepath.Base(path)))
-	err := os.WriteFile(draft, content, 0o666)
+	err := os.WriteFile(draft, content, mode)
 	if err == nil {
 		err = os.Rename(draft, path)
 	}

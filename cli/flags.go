@@ -27,44 +27,55 @@ func flagOrVariable(c *cli.Context, name string) string {
 	return cmp.Or(c.String(name), os.Getenv(variableOf(name)))
 }
 
+// variableLines returns the values in a repeatable flag's variable, which holds one a line.
+func variableLines(flag string) []string {
+	return strings.FieldsFunc(os.Getenv(variableOf(flag)), func(r rune) bool { return r == '\n' })
+}
+
 // withSiteFlags adds the flags that every command takes, so that a wrapper can pass them blindly.
 func withSiteFlags(flags ...cli.Flag) []cli.Flag {
 	return append(flags,
 		&cli.StringFlag{Name: "db", Usage: "the database `FILE`", DefaultText: defaultDatabase},
 		&cli.StringFlag{Name: "config", Usage: "the configuration `FILE`", DefaultText: defaultConfig + ", if there is one"},
+		&cli.GenericFlag{Name: "plugins", Usage: "a `DIR` of your own workloads (repeatable)", Value: &repeated{}},
 	)
 }
 
-// loadCatalog reads the configuration when it is first needed, and only then.
-func (s *invocation) loadCatalog(c *cli.Context) (*templates.Catalog, error) {
-	if s.catalog != nil {
-		return s.catalog, nil
-	}
+// configPath is empty if there is no configuration file.
+func configPath(c *cli.Context) string {
 	path := flagOrVariable(c, "config")
 	if _, err := os.Lstat(defaultConfig); path == "" && err == nil {
-		path = defaultConfig
+		return defaultConfig
 	}
-	catalog, err := templates.Load(path)
+	return path
+}
+
+// settingsError blames the user for what a file says, and the environment for one that cannot be read.
+func settingsError(err error) error {
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return nil, err
+		return err
 	}
-	if err != nil {
-		return nil, usageError(err)
+	return usageError(err)
+}
+
+// loadCatalog reads the configuration and the plug-ins when they are first needed, and only then.
+func (s *invocation) loadCatalog(c *cli.Context) (*templates.Catalog, error) {
+	if s.catalog == nil {
+		catalog, err := templates.Load(configPath(c), append(variableLines("plugins"), *c.Generic("plugins").(*repeated)...)...)
+		if err != nil {
+			return nil, settingsError(err)
+		}
+		s.catalog = catalog
 	}
-	s.catalog = catalog
-	return catalog, nil
+	return s.catalog, nil
 }
 
 func (s *invocation) databasePath(c *cli.Context) (string, error) {
 	if path := flagOrVariable(c, "db"); path != "" {
 		return path, nil
 	}
-	catalog, err := s.loadCatalog(c)
-	if err != nil {
-		return "", err
-	}
-	path, err := catalog.Database()
-	return cmp.Or(path, defaultDatabase), usageError(err)
+	path, err := templates.ConfiguredDatabase(configPath(c))
+	return cmp.Or(path, defaultDatabase), settingsError(err)
 }
 
 func (s *invocation) openDatabase(c *cli.Context) (*collector.Database, error) {

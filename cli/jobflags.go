@@ -23,12 +23,24 @@ var jobFlags = []struct {
 	{"nodelist", "the nodes, as a host `LIST` such as node[01-04]", false},
 	{"time", "the time `LIMIT`, in Slurm's format or as 90m", false},
 	{"sbatch", "any other sbatch or Pyxis `OPTION`, as in --sbatch=--account=hpc", true},
-	{"target", "the launcher, by `NAME`: slurm", false},
+	{"target", "what starts the ranks, by `NAME`: slurm, mpijob, skypilot, lepton or mpirun", false},
 	{"runtime", "the container `RUNTIME`: pyxis, or none for programs on the host", false},
-	{"image", "the image's `REF` in a registry, or a .sqsh file", false},
+	{"image", "a ready image's `REF` in a registry, or a .sqsh file; or build, for the pinned one", false},
+	{"pin", "another version in the image, as `COMPONENT=VERSION`; see: fabricbench list pins", true},
+	{"registry", "the `REGISTRY` that build.sh pushes to, and that clusters without Pyxis pull from", false},
+	{"build-dir", "the `DIR` for what build.sh makes (default: the working folder; on hosts ~/fabricbench)", false},
 	{"env", "a variable for every rank, as `NAME=VALUE`", true},
 	{"set", "a workload's `PARAMETER=VALUE`; see: fabricbench list workloads", true},
 	{"label", "`TEXT` to know the job by in reports", false},
+	{"gpu", "the GPUs' `MODEL`, such as H100", false},
+	{"fabric", "the network's `KIND`: infiniband, roce, efa, or tcp to go without RDMA", false},
+	{"nics", "each node has `N` RDMA devices", false},
+	{"arch", "the nodes' `PROCESSOR`: amd64 or arm64", false},
+	{"driver", "the `VERSION` of NVIDIA's driver, to check the pins against", false},
+	{"multi-node-nvlink", "whether NVLink joins the nodes, as a `BOOL`", false},
+	{"instance-type", "the cloud's `TYPE` of node, for mpijob and skypilot", false},
+	{"rdma-resource", "Kubernetes' `NAME` for the RDMA devices, such as rdma/ib", false},
+	{"infra", "SkyPilot's `INFRA`: k8s, or a cloud for VMs, as in nebius/eu-north1", false},
 }
 
 // repeated keeps each value whole. urfave/cli's own slices split at commas and trim spaces.
@@ -46,32 +58,34 @@ func withJobFlags(flags ...cli.Flag) []cli.Flag {
 			all = append(all, &cli.StringFlag{Name: flag.name, Usage: flag.usage})
 		}
 	}
+	all = append(all, &cli.BoolFlag{Name: "force", Usage: "go on with pins or a shape that are known to fail", DisableDefaultText: true})
 	return withSiteFlags(append(all, flags...)...)
 }
 
-// jobSettings returns two layers: the variables, and over them the flags. The variable of a
-// repeatable flag holds one value a line.
+// jobSettings returns two layers: the variables, and over them the flags.
 func jobSettings(c *cli.Context) [][]templates.Setting {
 	var variables, flags []templates.Setting
 	for _, flag := range jobFlags {
 		add := func(layer *[]templates.Setting, origin string, values ...string) {
 			for _, value := range values {
-				*layer = append(*layer, templates.Setting{Key: strings.ReplaceAll(flag.name, "-", "_"), Value: value, Origin: origin})
+				*layer = append(*layer, templates.Setting{Key: strings.ReplaceAll(flag.name, "-", "_"), Value: value, Origin: origin, Standing: layer == &variables})
 			}
 		}
 		variable := variableOf(flag.name)
-		value := os.Getenv(variable)
 		if flag.repeats {
-			add(&variables, variable, strings.FieldsFunc(value, func(r rune) bool { return r == '\n' })...)
+			add(&variables, variable, variableLines(flag.name)...)
 			add(&flags, "--"+flag.name, *c.Generic(flag.name).(*repeated)...)
 			continue
 		}
-		if value != "" {
+		if value := os.Getenv(variable); value != "" {
 			add(&variables, variable, value)
 		}
 		if c.IsSet(flag.name) {
 			add(&flags, "--"+flag.name, c.String(flag.name))
 		}
+	}
+	if c.Bool("force") {
+		flags = append(flags, templates.Setting{Key: "force", Value: "true", Origin: "--force"})
 	}
 	return [][]templates.Setting{variables, flags}
 }

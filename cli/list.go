@@ -16,8 +16,8 @@ import (
 func (s *invocation) listCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "list",
-		Usage:       "show the workloads with their parameters, the profiles, or the causes of failure",
-		UsageText:   "fabricbench list workloads|profiles|causes [options]",
+		Usage:       "show the workloads with their parameters, the profiles, the pin sets, or the causes of failure",
+		UsageText:   "fabricbench list workloads|profiles|pins|causes [options]",
 		Description: "Example:\n  fabricbench list workloads",
 		Flags:       withSiteFlags(),
 		Action:      s.list,
@@ -34,10 +34,12 @@ func (s *invocation) list(c *cli.Context) error {
 		return printLines(s.stdout, workloadLines(catalog)...)
 	case "profiles":
 		return printLines(s.stdout, profileLines(catalog)...)
+	case "pins":
+		return printLines(s.stdout, pinLines(catalog)...)
 	case "causes":
 		return printLines(s.stdout, causeLines()...)
 	default:
-		return usagef("cannot list %q; use workloads, profiles or causes", topic)
+		return usagef("cannot list %q; use workloads, profiles, pins or causes", topic)
 	}
 }
 
@@ -46,7 +48,7 @@ func workloadLines(catalog *templates.Catalog) (lines []string) {
 		lines = append(lines, workload.Name+": "+workload.Summary)
 		for _, parameter := range workload.Parameters {
 			lines = append(lines, fmt.Sprintf("  %-22s %s", parameter.Name+"="+parameter.Default, parameter.Help))
-			if choices := strings.Join(parameter.Choices, " "); parameter.Type == "list" {
+			if choices := strings.Join(parameter.Choices, " "); parameter.Type == "list" && choices != "" {
 				lines = append(lines, fmt.Sprintf("  %-22s all, or with commas: %s", "", choices))
 			} else if choices != "" {
 				lines = append(lines, fmt.Sprintf("  %-22s one of: %s", "", choices))
@@ -60,11 +62,23 @@ func profileLines(catalog *templates.Catalog) (lines []string) {
 	for _, profile := range catalog.Profiles() {
 		lines = append(lines, profile.Name+": "+cmp.Or(profile.Summary, "the site's own"))
 		for _, setting := range profile.Settings {
-			line := fmt.Sprintf("  %-14s %s", setting.Key, setting.Value)
-			if setting.Workload != "" {
-				line += " (" + setting.Workload + ")"
+			line := fmt.Sprintf("  %-17s %s", setting.Key, setting.Value)
+			if only := strings.Fields(setting.Only.Workload + " " + setting.Only.Target + " " + setting.Only.Fabric); len(only) > 0 {
+				line += " (" + strings.Join(only, ", ") + ")"
 			}
 			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func pinLines(catalog *templates.Catalog) (lines []string) {
+	for _, workload := range catalog.Workloads() {
+		for _, recipe := range workload.Recipes {
+			lines = append(lines, recipe.Set+": "+recipe.Image())
+			for _, component := range recipe.Components() {
+				lines = append(lines, fmt.Sprintf("  %-13s %s", component, recipe.Version(component)))
+			}
 		}
 	}
 	return lines

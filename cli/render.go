@@ -1,21 +1,28 @@
 package cli
 
 import (
+	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"fabricbench/templates"
 )
 
 func (s *invocation) renderCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "render",
-		Usage:     "write a workload's job script, to read, edit or submit yourself",
+		Usage:     "write a workload's job, Dockerfile and build.sh, to read, edit or start yourself",
 		UsageText: "fabricbench render WORKLOAD [options]",
 		Description: "Examples:\n" +
 			"  fabricbench render nccl-tests --nodes 4 --set collective=all_reduce,alltoall -o job\n" +
+			"  fabricbench render pplx-kernels --profile aws-p5 --pin nccl=2.28.9 --pin efa=1.45.0 -o job\n" +
+			"  fabricbench render uccl-ep --profile aws-p6-b300 --target mpijob --registry registry.example -o job\n" +
 			"  fabricbench render nccl-tests --runtime none --set bin_dir=/opt/nccl-tests/build | sbatch",
-		Flags:  withJobFlags(&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write into `DIR`, not to standard output"}),
+		Flags:  withJobFlags(&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write all files into `DIR`; without it the job alone is printed"}),
 		Action: s.render,
 	}
 }
@@ -24,30 +31,66 @@ func (s *invocation) render(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return usagef("render takes one workload, as in `fabricbench render nccl-tests`")
 	}
-	catalog, err := s.loadCatalog(c)
+	jobs, err := s.renderAll(c, nil)
 	if err != nil {
 		return err
 	}
-	job, err := catalog.Render(c.Args().First(), jobSettings(c)...)
-	if err != nil {
-		return usageError(err)
-	}
-	for _, warning := range job.Warnings {
-		s.log.Warn(warning)
+	job, dir := jobs[0], c.String("output")
+	if dir == "" {
+		s.warn(job)
+		_, err := s.stdout.Write(job.Script)
+		if job.Target != "slurm" {
+			s.log.Infof("With -o DIR this job is written as %s, with the other files that it needs. Then:\n%s", job.FileName, job.Steps)
+		}
+		return err
 	}
 
-	dir := c.String("output")
-	if dir == "" {
-		_, err := s.stdout.Write(job.Script)
-		return err
-	}
+	job.Unbuilt = "" // the steps say how to build it
+	s.warn(job)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	path := filepath.Join(dir, job.FileName)
-	if err := replaceFile(path, job.Script); err != nil {
-		return err
+	var written []string
+	script := templates.File{Name: job.FileName, Content: job.Script, Executable: bytes.HasPrefix(job.Script, []byte("#!"))}
+	for _, file := range append([]templates.File{script}, job.Files...) {
+		path := filepath.Join(dir, file.Name)
+		old, err := os.ReadFile(path)
+		if err == nil && file.Draft {
+			continue
+		}
+		if was := purpose(old); file.Name == "build.sh" && err == nil && was != purpose(file.Content) {
+			s.log.Warnf("this replaces the %s that said %q; give each image a folder of its own", path, was)
+		}
+		if err := replaceFile(path, file.Content, map[bool]fs.FileMode{false: 0o666, true: 0o777}[file.Executable]); err != nil {
+			return err
+		}
+		written = append(written, file.Name)
 	}
-	s.log.Infof("wrote %s; submit it with sbatch", path)
+	s.log.Infof("Wrote %s. In %s:\n%s", strings.Join(written, ", "), dir, job.Steps)
 	return nil
+}
+
+// purpose is the comment under a script's first line, up to the tag of the image that it names.
+func purpose(script []byte) string {
+	_, rest, _ := strings.Cut(string(script), "\n# ")
+	return rest[:strings.IndexAny(rest+"\n", ":\n")]
+}
+
+func (s *invocation) warn(job *templates.Job) {
+	for _, warning := range job.Warnings {
+		s.log.Warn(warning)
+	}
+	if job.Unbuilt != "" {
+		s.log.Warnf("the job needs %s, which is not there yet; `fabricbench render` with the same options and -o DIR writes the build.sh that makes it", job.Unbuilt)
+	}
+}
+
+// renderAll renders the workloads that the arguments name. forced goes over the user's settings.
+func (s *invocation) renderAll(c *cli.Context, forced []templates.Setting) ([]*templates.Job, error) {
+	catalog, err := s.loadCatalog(c)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := catalog.Render(c.Args().Slice(), append(jobSettings(c), forced)...)
+	return jobs, usageError(err)
 }

@@ -82,7 +82,7 @@ func (s *invocation) saveReport(c *cli.Context, path string, report collector.Re
 	if err := report.Write(&text, jobs); err != nil {
 		return err
 	}
-	return replaceFile(path, text.Bytes())
+	return replaceFile(path, text.Bytes(), 0o666)
 }
 
 func (s *invocation) jobsToReport(c *cli.Context, report collector.Report) ([]result.Job, error) {

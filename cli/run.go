@@ -35,16 +35,24 @@ func (s *invocation) runCommand() *cli.Command {
 }
 
 func (s *invocation) run(c *cli.Context) error {
+	if c.NArg() == 0 {
+		return usagef("run needs a workload, as in `fabricbench run nccl-tests`")
+	}
 	format, err := reportFormat(c, collector.Text)
 	if err != nil {
 		return err
 	}
 	// Wrong settings are refused before Slurm is asked anything, and a bad database before the wait in the queue.
-	if _, err := s.renderAll(c, nil); err != nil {
+	rendered, err := s.renderAll(c, nil)
+	if err != nil {
 		return err
 	}
-	rendered, err := s.renderAll(c, sbatch.ClusterSettings(c.Context))
-	if err != nil {
+	for _, job := range rendered {
+		if job.Target != "slurm" {
+			return usagef("run submits to Slurm only; for the target %s use `fabricbench render %s -o DIR`, which says how to start the job", job.Target, job.Workload)
+		}
+	}
+	if rendered, err = s.renderAll(c, sbatch.ClusterSettings(c.Context)); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
@@ -77,29 +85,8 @@ func (s *invocation) run(c *cli.Context) error {
 	return cmp.Or(runStatus(err), checkVerdicts(jobs))
 }
 
-func (s *invocation) renderAll(c *cli.Context, forced []templates.Setting) ([]*templates.Job, error) {
-	if c.NArg() == 0 {
-		return nil, usagef("run needs a workload, as in `fabricbench run nccl-tests`")
-	}
-	catalog, err := s.loadCatalog(c)
-	if err != nil {
-		return nil, err
-	}
-	var jobs []*templates.Job
-	for _, workload := range c.Args().Slice() {
-		job, err := catalog.Render(workload, append(jobSettings(c), forced)...)
-		if err != nil {
-			return nil, usageError(err)
-		}
-		jobs = append(jobs, job)
-	}
-	return jobs, nil
-}
-
 func (s *invocation) submit(ctx context.Context, c *cli.Context, rendered *templates.Job) (*sbatch.Job, error) {
-	for _, warning := range rendered.Warnings {
-		s.log.Warn(warning)
-	}
+	s.warn(rendered)
 	job, err := sbatch.Submit(ctx, rendered, c.String("output"), s.log)
 	if err == nil {
 		s.log.Infof("submitted job %s; its script is %s", job.ID, job.Script)

@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"go.yaml.in/yaml/v3"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files, and the expected output in the scripts")
@@ -36,7 +38,7 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env) error) {
 	sim := buildSimulatedPrograms(t)
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join(testdata, dir), UpdateScripts: *update, RequireExplicitExec: true,
-		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"golden": golden, "await": await},
+		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"golden": golden, "await": await, "extract": extract},
 		Condition: condition,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, "TESTDATA="+testdata, "SIM="+sim, "TZ=UTC", "GORACE=atexit_sleep_ms=0")
@@ -83,6 +85,23 @@ func TestCommands(t *testing.T) {
 	})
 }
 
+// TestOnHosts runs the scripts of the targets other than Slurm under real Open MPI and OpenSSH, on hosts that
+// `$HOSTS N COMMAND` makes from namespaces. $OPENMPI5 is the folder of a second mpirun.
+func TestOnHosts(t *testing.T) {
+	for _, program := range []string{"mpirun", "/usr/sbin/sshd", "ip", filepath.Join(os.Getenv("OPENMPI5"), "prted")} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skip("needs Open MPI 4, OpenSSH's server, iproute2, and Open MPI 5's programs in $OPENMPI5")
+		}
+	}
+	if exec.Command("unshare", "--net", "--mount", "true").Run() != nil {
+		t.Skip("needs root, to make namespaces")
+	}
+	runScripts(t, "hosts", func(env *testscript.Env) error {
+		env.Vars = append(env.Vars, "HOSTS="+env.Getenv("TESTDATA")+"/with-hosts", "OPENMPI5="+os.Getenv("OPENMPI5"))
+		return nil
+	})
+}
+
 // TestOnSlurm submits jobs to whichever Slurm the environment points to. Its scripts find two of
 // the nodes in $NODE1 and $NODE2.
 func TestOnSlurm(t *testing.T) {
@@ -105,16 +124,30 @@ func TestOnSlurm(t *testing.T) {
 	})
 }
 
-// golden NAME compares the last standard output with testdata/golden/NAME.
+// golden NAME [FILE] compares a file, or the last standard output, with testdata/golden/NAME.
 func golden(ts *testscript.TestScript, _ bool, args []string) {
-	path, got := filepath.Join(ts.Getenv("TESTDATA"), "golden", args[0]), ts.ReadFile("stdout")
-	got = strings.ReplaceAll(got, ts.Getenv("TESTDATA"), "$TESTDATA")
+	path, got := filepath.Join(ts.Getenv("TESTDATA"), "golden", args[0]), ts.ReadFile(append(args, "stdout")[1])
+	got = strings.NewReplacer(ts.Getenv("TESTDATA"), "$TESTDATA", ts.Getenv("WORK"), "$WORK").Replace(got)
 	if *update {
-		ts.Check(os.WriteFile(path, []byte(got), 0o600))
+		ts.Check(os.WriteFile(path, []byte(got), 0o644))
 	}
 	if want := ts.ReadFile(path); got != want {
 		ts.Fatalf("differs from %s; to see how, run `go test ./cli -update` and git diff", path)
 	}
+}
+
+// extract MANIFEST FILE KEY... writes the string at a path of keys and indexes in a YAML file into another file.
+func extract(ts *testscript.TestScript, _ bool, args []string) {
+	var value any
+	ts.Check(yaml.Unmarshal([]byte(ts.ReadFile(args[0])), &value))
+	for _, key := range args[2:] {
+		if index, err := strconv.Atoi(key); err == nil {
+			value = value.([]any)[index]
+		} else {
+			value = value.(map[string]any)[key]
+		}
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(value.(string)), 0o600))
 }
 
 // await PATTERN FILE waits until a file matches.

@@ -12,15 +12,16 @@ import (
 	"slices"
 	"strings"
 
+	"fabricbench/templates/internal/job"
 	"fabricbench/templates/internal/settings"
 	"fabricbench/templates/internal/suggest"
 	"fabricbench/templates/internal/workload"
 )
 
-//go:embed workloads profiles targets
+//go:embed workloads profiles targets draft.yaml.tmpl
 var builtIn embed.FS
 
-// Catalog is what is built in, together with the site's fabricbench.yaml.
+// Catalog is what is built in, together with the site's fabricbench.yaml and plug-ins.
 type Catalog struct {
 	workloads map[string]*workload.Workload
 	profiles  map[string]settings.File
@@ -28,30 +29,53 @@ type Catalog struct {
 	generic   settings.File // the built-in one, which lies under every profile
 }
 
-// Load reads the configuration file at configPath; with an empty path there is none.
-func Load(configPath string) (*Catalog, error) {
-	workloads, err := workload.LoadAll(builtIn, "workloads")
-	if err != nil {
-		return nil, err
-	}
-	catalog := &Catalog{workloads: workloads}
+// Load reads the configuration file at configPath, of which there is none if that is empty, and the
+// workloads in the folders that it and plugins name.
+func Load(configPath string, plugins ...string) (catalog *Catalog, err error) {
+	catalog = &Catalog{}
 	if catalog.profiles, err = loadProfiles(); err != nil {
 		return nil, err
 	}
 	catalog.generic = catalog.profiles[defaultProfile]
-	if configPath == "" {
-		return catalog, nil
-	}
-
-	text, err := os.ReadFile(configPath)
-	if err != nil {
-		return nil, err
-	}
-	if catalog.config, err = settings.ReadConfig(configPath, filepath.Dir(configPath), text); err != nil {
+	if catalog.config, err = readConfig(configPath); err != nil {
 		return nil, err
 	}
 	maps.Copy(catalog.profiles, catalog.config.Profiles)
-	return catalog, catalog.checkWorkloadNames()
+
+	var dirs []string
+	for _, setting := range catalog.config.Plugins {
+		dir, err := settings.Absolute(setting.Dir, setting.Value)
+		if err != nil {
+			return nil, setting.Blame(err)
+		}
+		dirs = append(dirs, dir)
+	}
+	if catalog.workloads, err = loadWorkloads(append(dirs, plugins...)); err != nil {
+		return nil, err
+	}
+	return catalog, catalog.checkSectionNames()
+}
+
+func readConfig(path string) (settings.File, error) {
+	if path == "" {
+		return settings.File{}, nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return settings.File{}, err
+	}
+	return settings.ReadConfig(path, filepath.Dir(path), text)
+}
+
+// ConfiguredDatabase returns the path that a configuration file names, or "". It loads no plug-in,
+// so that a broken one does not keep anybody from the results.
+func ConfiguredDatabase(configPath string) (string, error) {
+	config, err := readConfig(configPath)
+	if err != nil || config.DB.Value == "" {
+		return "", err
+	}
+	absolute, err := settings.Absolute(config.DB.Dir, config.DB.Value)
+	return absolute, config.DB.Blame(err)
 }
 
 func loadProfiles() (map[string]settings.File, error) {
@@ -72,54 +96,19 @@ func loadProfiles() (map[string]settings.File, error) {
 	return profiles, nil
 }
 
-// checkWorkloadNames finds a misspelt section, whose settings would otherwise be passed over in silence.
-func (c *Catalog) checkWorkloadNames() error {
+// checkSectionNames finds a misspelt section, whose settings would otherwise be passed over in silence.
+func (c *Catalog) checkSectionNames() error {
 	all := slices.Clone(c.config.Sections)
-	for _, name := range sortedKeys(c.config.Profiles) {
-		all = append(all, c.config.Profiles[name].Sections...)
+	for _, name := range sortedKeys(c.profiles) {
+		all = append(all, c.profiles[name].Sections...)
 	}
+	valid := map[string][]string{"workloads": sortedKeys(c.workloads), "targets": job.Targets, "fabrics": job.Fabrics}
 	for _, section := range all {
-		if c.workloads[section.Value] == nil {
-			return section.Blame(suggest.Unknown("workload", section.Value, sortedKeys(c.workloads)))
+		if !slices.Contains(valid[section.Key], section.Value) {
+			return section.Blame(suggest.Unknown(strings.TrimSuffix(section.Key, "s"), section.Value, valid[section.Key]))
 		}
 	}
 	return nil
-}
-
-// Database returns the path that the configuration names, or "".
-func (c *Catalog) Database() (string, error) {
-	db := c.config.DB
-	if db.Value == "" {
-		return "", nil
-	}
-	absolute, err := settings.Absolute(db.Dir, db.Value)
-	return absolute, db.Blame(err)
-}
-
-// Entry describes a workload or a profile.
-type Entry struct {
-	Name, Summary string
-	Parameters    []Parameter // of a workload
-	Settings      []Setting   // of a profile
-}
-
-// Parameter is something of a workload that a "set" setting can change.
-type Parameter = workload.Parameter
-
-// Workloads lists the workloads by name.
-func (c *Catalog) Workloads() (entries []Entry) {
-	for _, name := range sortedKeys(c.workloads) {
-		entries = append(entries, Entry{Name: name, Summary: c.workloads[name].Summary, Parameters: c.workloads[name].Parameters})
-	}
-	return entries
-}
-
-// Profiles lists the profiles by name.
-func (c *Catalog) Profiles() (entries []Entry) {
-	for _, name := range sortedKeys(c.profiles) {
-		entries = append(entries, Entry{Name: name, Summary: c.profiles[name].Summary, Settings: slices.Clone(c.profiles[name].Settings)})
-	}
-	return entries
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -2,65 +2,114 @@ package templates
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
+	"fabricbench/containers"
 	"fabricbench/templates/internal/job"
 	"fabricbench/templates/internal/settings"
-	"fabricbench/templates/internal/slurm"
 	"fabricbench/templates/internal/suggest"
+	"fabricbench/templates/internal/target"
 )
 
 const defaultProfile = "generic"
 
-// Setting is one value for a key of fabricbench.yaml, and where it came from.
+// Setting is one value for a key of fabricbench.yaml, and where it came from. The key "force",
+// which no file has, turns the refusal of a job that is known to fail into a warning.
 type Setting = settings.Setting
+
+// File is one of a job's files.
+type File = target.File
 
 // Job is a rendered job.
 type Job struct {
-	Workload string
-	FileName string
-	Script   []byte
+	Workload, Target string
+	FileName         string
+	Script           []byte // for the target: an sbatch script, a manifest or a shell script
+	// Files are what goes beside it, such as the Dockerfile and build.sh.
+	Files []File
+	// Steps tells the user what to do next, in the folder of the files.
+	Steps string
 	// SbatchOptions repeats the script's #SBATCH lines as arguments.
 	SbatchOptions []string
 	NeedsPyxis    bool
-	Warnings      []string
+	// Unbuilt is the image file that the job needs and build.sh has not made yet, if any.
+	Unbuilt  string
+	Warnings []string
 }
 
-// Render renders a workload. The layers of settings go over the configuration file and the profile,
-// and a later layer over an earlier one. Every error is a fault in the settings.
-func (c *Catalog) Render(workload string, layers ...[]Setting) (*Job, error) {
-	chosen := c.workloads[workload]
-	if chosen == nil {
-		return nil, suggest.Unknown("workload", workload, sortedKeys(c.workloads))
+// Render renders a job for each workload. The layers of settings go over the configuration file and
+// the profile, and a later layer over an earlier one. Every error is a fault in the settings.
+func (c *Catalog) Render(workloads []string, layers ...[]Setting) (jobs []*Job, err error) {
+	for _, name := range workloads {
+		if c.workloads[name] == nil {
+			return nil, suggest.Unknown("workload", name, sortedKeys(c.workloads))
+		}
 	}
 	all, err := c.stack(layers)
 	if err != nil {
 		return nil, err
 	}
-	checked, err := job.New(chosen, all)
+	for _, name := range workloads {
+		own := slices.DeleteFunc(slices.Clone(all), func(s Setting) bool { return c.meantForAnother(s, name, workloads) })
+		rendered, err := c.render(name, own)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, rendered)
+	}
+	return jobs, nil
+}
+
+func (c *Catalog) render(workload string, all []Setting) (*Job, error) {
+	checked, err := job.New(c.workloads[workload], all)
 	if err != nil {
 		return nil, err
 	}
-	if checked.Target.Value != "slurm" {
-		return nil, checked.Target.Blame(suggest.Unknown("target", checked.Target.Value, []string{"slurm"}))
-	}
-	rendered := &Job{Workload: workload, FileName: workload + ".sbatch", NeedsPyxis: checked.Image != "", Warnings: warnings(checked)}
-	if rendered.Script, rendered.SbatchOptions, err = slurm.Render(builtIn, checked); err != nil {
+	out, err := target.Render(builtIn, checked)
+	if err != nil {
 		return nil, err
 	}
+	rendered := &Job{
+		Workload: workload, Target: checked.Target, FileName: out.Files[0].Name, Script: out.Files[0].Content, Files: out.Files[1:],
+		Steps: out.Steps, SbatchOptions: out.SbatchOptions, NeedsPyxis: checked.Target == "slurm" && checked.InContainer, Warnings: checked.Warnings,
+	}
+	if _, err := os.Stat(checked.File); err == nil || !rendered.NeedsPyxis {
+		return rendered, nil
+	}
+	if steps := len(checked.Commands); checked.Ref != "" && (steps > 1 || checked.Items != "") {
+		rendered.Warnings = append(rendered.Warnings, fmt.Sprintf("Pyxis imports the image anew for each step; to do it once, "+
+			"render the job with -o and run build.sh --import %s", checked.Ref))
+	} else if checked.Ref == "" && checked.Recipe != nil {
+		rendered.Unbuilt = checked.File
+	}
 	return rendered, nil
+}
+
+// meantForAnother reports whether a parameter or a pin is not this workload's, and is that of another
+// which the setting was made for. One that is nobody's stays, to be refused.
+func (c *Catalog) meantForAnother(s Setting, workload string, named []string) bool {
+	if s.Key != "set" && s.Key != "pin" || s.Only.Workload != "" {
+		return false
+	}
+	name, _, _ := strings.Cut(s.Value, "=")
+	takes := func(workload string) bool {
+		if s.Key == "pin" {
+			return c.workloads[workload].HasComponent(containers.ComponentName(name))
+		}
+		return c.workloads[workload].HasParameter(name)
+	}
+	if s.Standing {
+		named = sortedKeys(c.workloads)
+	}
+	return !takes(workload) && slices.ContainsFunc(named, takes)
 }
 
 // stack lists all settings, the weakest first.
 func (c *Catalog) stack(layers [][]Setting) ([]Setting, error) {
 	layers = append([][]Setting{c.config.Settings}, layers...)
-	choice := Setting{Key: "profile", Value: defaultProfile}
-	for _, setting := range slices.Concat(layers...) {
-		if setting.Key == "profile" {
-			choice = setting
-		}
-	}
+	choice := settings.Last(slices.Concat(append([][]Setting{{{Key: "profile", Value: defaultProfile}}}, layers...)...), "profile", settings.Scope{})
 	profile, ok := c.profiles[choice.Value]
 	if !ok {
 		return nil, choice.Blame(suggest.Unknown("profile", choice.Value, sortedKeys(c.profiles)))
@@ -74,12 +123,4 @@ func (c *Catalog) stack(layers [][]Setting) ([]Setting, error) {
 		}
 	}
 	return all, nil
-}
-
-func warnings(j *job.Job) []string {
-	if steps := len(j.Commands); steps > 1 && j.Image != "" && !strings.HasPrefix(j.Image, "/") {
-		return []string{fmt.Sprintf("Pyxis imports the image anew for each of the %d steps; "+
-			"to save that time, run `enroot import` once and give the .sqsh file to --image", steps)}
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"fabricbench/collector"
@@ -14,19 +15,29 @@ import (
 
 func render(t *testing.T, pairs ...string) *Job {
 	t.Helper()
-	catalog, err := Load("")
+	job, err := tryRender("nccl-tests", pairs...)
 	if err != nil {
 		t.Fatal(err)
+	}
+	return job
+}
+
+var testCatalog = sync.OnceValues(func() (*Catalog, error) { return Load("", "../docs/plugins") })
+
+func tryRender(workload string, pairs ...string) (*Job, error) {
+	catalog, err := testCatalog()
+	if err != nil {
+		return nil, err
 	}
 	var settings []Setting
 	for pair := range slices.Chunk(pairs, 2) {
 		settings = append(settings, Setting{Key: pair[0], Value: pair[1], Origin: "test"})
 	}
-	job, err := catalog.Render("nccl-tests", settings)
+	jobs, err := catalog.Render([]string{workload}, settings)
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
-	return job
+	return jobs[0], nil
 }
 
 func writeProgram(t *testing.T, path, text string) {
@@ -53,6 +64,7 @@ func runScript(t *testing.T, dir string, job *Job) (log string, status int) {
 var awkwardValues = []string{
 	"two words", ` it's "quoted" `, "$(touch pwned)", "`touch pwned`", "${HOME}", "a#b #c", "a,b", "{a,b}", "*", "~", "~/x", "a:~",
 	`back\slash\`, "new\nline", "MARKERS\ntouch pwned", "cr\r\nlf", "tab\t", "a=b;c&d|e>f", "!!", "é“x”’", "\xff", "{{.nodes}}", "-",
+	":", "--mca", "$$", "$(PATH)", "$item", "\u2028", "---",
 }
 
 func TestValuesReachTheProgramUnchanged(t *testing.T) {
@@ -91,27 +103,5 @@ func TestOnlyFabricVariablesAreLogged(t *testing.T) {
 	log, _ := runScript(t, t.TempDir(), render(t, "env", "HF_TOKEN=hush", "env", "NCCL_PLUGIN_SECRET=hush", "env", "NCCL_ALGO=Ring"))
 	if strings.Contains(log, "hush") || !strings.Contains(log, "NCCL_ALGO=Ring") {
 		t.Error(log)
-	}
-}
-
-func TestScriptsPassShellcheck(t *testing.T) {
-	if _, err := exec.LookPath("shellcheck"); err != nil {
-		t.Skip("needs shellcheck")
-	}
-	jobs := []*Job{
-		render(t),
-		render(t, "set", "collective=all", "set", "rank_per=node", "set", "mpi=pmi2", "image", "x.sqsh"),
-		render(t, "runtime", "none", "set", "mpi=none", "nodes", "1", "sbatch", `--comment=a "b" #c`),
-	}
-	for _, value := range awkwardValues {
-		jobs = append(jobs, render(t, "set", "bin_dir=/a/"+value, "env", "NCCL_X="+value, "set", "extra_args="+value, "label", value,
-			"sbatch", "--container-mounts=/a:/b,/c:/d"))
-	}
-	for _, job := range jobs {
-		check := exec.Command("shellcheck", "-")
-		check.Stdin = strings.NewReader(string(job.Script))
-		if output, err := check.CombinedOutput(); err != nil {
-			t.Errorf("%v\n%s", err, output)
-		}
 	}
 }

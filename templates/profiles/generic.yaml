@@ -6,7 +6,30 @@ gpu_gres: true
 time: "00:30:00"
 target: slurm
 runtime: pyxis
+arch: amd64
+infra: k8s
+
 workloads:
   nccl-tests:
     # CoreWeave's public build for amd64 and arm64: InfiniBand and RoCE, GPUs up to B200, PMIx.
     image: ghcr.io/coreweave/nccl-tests:12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62
+    fabrics:
+      efa:
+        image: build
+  # These are built for one fabric or another, so they cannot go without.
+  pplx-kernels:
+    fabric: efa
+  uccl-ep:
+    fabric: efa
+
+fabrics:
+  efa:
+    rdma_resource: vpc.amazonaws.com/efa
+    env:
+      FI_PROVIDER: efa
+      FI_EFA_FORK_SAFE: 1
+  tcp:
+    env:
+      # An empty NCCL_IB_HCA filters nothing.
+      NCCL_IB_DISABLE: 1
+      NCCL_NET: Socket

@@ -8,24 +8,29 @@
 #SBATCH --exclusive
 #SBATCH --no-requeue
 #SBATCH --wait-all-nodes=1
-# Quoted text is meant literally, and srun calls task:
-# shellcheck disable=SC1003,SC1110,SC1111,SC1112,SC2016,SC2088,SC2317,SC2329
+# Quoted text is meant literally, and the launcher calls task:
+# shellcheck disable=SC1003,SC1091,SC1110,SC1111,SC1112,SC2016,SC2028,SC2088,SC2317,SC2329
 
 # The "fabricbench:" lines tell the collector what this log is.
 now() { date -u +%Y-%m-%dT%H:%M:%SZ; }
+finish() {
+  if [[ -n ${2-} ]]; then echo "error: $2" >&2; fi
+  echo "fabricbench: exit status=$1 time=$(now)"
+  exit "$1"
+}
 echo "fabricbench: job id=$SLURM_JOB_ID cluster=$SLURM_CLUSTER_NAME time=$(now)"
 echo "fabricbench: nodes list=$SLURM_JOB_NODELIST"
 cat <<'MARKERS'
 fabricbench: workload name=nccl-tests profile=generic
 fabricbench: parameters collective=all_reduce min_bytes=8 max_bytes=8G step_factor=2 iters=20
-fabricbench: parameters warmup_iters=5 check=1 datatype=float op=sum rank_per=gpu mpi=pmix
+fabricbench: parameters warmup_iters=5 check=1 datatype=float op=sum rank_per=gpu per_rail=false
+fabricbench: parameters mpi=pmix
 fabricbench: env NCCL_DEBUG=INFO PMIX_MCA_gds=hash
-fabricbench: pins image=ghcr.io#coreweave/nccl-tests:12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62
 MARKERS
 
 # Runs in every task, inside the container, where these values beat the image's own.
 task() {
-  ulimit -S -l hard # RDMA locks memory, and Slurm copies the submitting shell's low limit
+  ulimit -S -l hard # RDMA locks memory, and a task may inherit a low limit
   export NCCL_DEBUG=INFO
   export PMIX_MCA_gds=hash
   PATH=/opt/nccl-tests/build:$PATH
@@ -34,20 +39,30 @@ task() {
 
 options=(
   --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$((SLURM_JOB_NUM_NODES * 8))" --ntasks-per-node=8
-  --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1
-  '--container-image=ghcr.io#coreweave/nccl-tests:12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62'
+  --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --export=ALL
 )
+# The file that build.sh makes, if it is there. Pyxis imports a registry's image anew for every step.
+if [[ -e $WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh ]]; then
+  options+=(--container-image=$WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh)
+  echo 'fabricbench: pins image=$WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh'
+  echo 'fabricbench: pins cuda=13.0.1 ubuntu=22.04 gdrcopy=v2.4 openmpi=4.1.8 nccl=v2.29.2-1'
+  echo 'fabricbench: pins nccl-tests=9a5c15461abcef145b907c54d04aea4e8d1cb21f sm=80,89,90,100,120+PTX'
+else
+  options+=('--container-image=ghcr.io#coreweave/nccl-tests:12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62')
+  echo 'fabricbench: pins image=ghcr.io#coreweave/nccl-tests:12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62'
+fi
 # PMIx admits only the job's own user, so the container must not turn that user into root.
 if ((EUID == 0)); then options+=(--container-remap-root); else options+=(--no-container-remap-root); fi
+
+launch() { srun "${options[@]}" /bin/bash -c "$(declare -f task); task \"\$@\"" task "$@"; }
 
 # A step that fails does not stop the next. The job exits with the status of the first that failed.
 status=0
 step() {
   echo "fabricbench: step program=${1##*/}"
-  srun "${options[@]}" /bin/bash -c "$(declare -f task); task \"\$@\"" task "$@" || status=$((status ? status : $?))
+  launch "$@" || status=$((status ? status : $?))
 }
 
 step all_reduce_perf -b 8 -e 8G -f 2 -g 1 -n 20 -w 5 -c 1 -d float -o sum
 
-echo "fabricbench: exit status=$status time=$(now)"
-exit "$status"
+finish "$status"

@@ -1,15 +1,17 @@
-// Sim stands in for nccl-tests where there are no GPUs. Link it as all_reduce_perf, alltoall_perf
-// and so on. It prints the real format, but its figures come from a formula, and it says so.
+// Sim stands in for the benchmarks where there are no GPUs. Link it as all_reduce_perf, ib_write_bw
+// and so on, and as python3 for pplx-kernels and UCCL-EP. It prints the real format,
+// but its figures come from a formula, and it says so.
 //
-// Each of these variables holds a Slurm host list, and acts if the step includes one of its nodes:
+// Each of these variables holds a Slurm host list, and acts if the step includes one of its nodes.
+// All but the first act on nccl-tests only:
 //
 //	SIM_SLOW   half the bandwidth
 //	SIM_WRONG  wrong values at the large sizes, and exit status 1
 //	SIM_CRASH  that node's first task dies of a real segmentation fault, halfway through the table
 //	SIM_HANG   the table stops halfway, and no task ever ends
 //
-// SIM_PAUSE=100ms waits before each row. With SIM_RECORD=DIR each task writes its arguments and
-// variables to DIR/PROGRAM.RANK.
+// SIM_PAUSE=100ms waits before each row. With SIM_RECORD=DIR each task adds its host, folder,
+// arguments and variables to DIR/PROGRAM.RANK.
 package main
 
 /*
@@ -37,7 +39,7 @@ import (
 	"fabricbench/collector/result"
 )
 
-// step is this task's place in its Slurm step. Outside Slurm it is the only task.
+// step is this task's place in its Slurm step or its mpirun. Outside both it is the only task.
 type step struct {
 	hosts        []string
 	host         string
@@ -49,15 +51,24 @@ type step struct {
 func currentStep() step {
 	host, _ := os.Hostname()
 	host = cmp.Or(os.Getenv("SLURMD_NODENAME"), host)
-	number := func(name string) int {
-		n, _ := strconv.Atoi(os.Getenv(name))
-		return n
+	if tasks := number("OMPI_COMM_WORLD_SIZE"); tasks > 0 {
+		hosts := []string{host} // Open MPI does not tell a rank the others
+		for len(hosts) < tasks/number("OMPI_COMM_WORLD_LOCAL_SIZE") {
+			hosts = append(hosts, fmt.Sprint("peer", len(hosts)))
+		}
+		return step{hosts: hosts, host: host, rank: number("OMPI_COMM_WORLD_RANK"), tasks: tasks,
+			firstOnHost: number("OMPI_COMM_WORLD_LOCAL_RANK") == 0, halfwayAlarm: ".sim-halfway"}
 	}
 	return step{
 		hosts: expand(cmp.Or(os.Getenv("SLURM_STEP_NODELIST"), host)), host: host,
 		rank: number("SLURM_PROCID"), tasks: max(1, number("SLURM_STEP_NUM_TASKS")), firstOnHost: number("SLURM_LOCALID") == 0,
 		halfwayAlarm: ".sim-halfway-" + os.Getenv("SLURM_JOB_ID") + "." + os.Getenv("SLURM_STEP_ID"),
 	}
+}
+
+func number(variable string) int {
+	n, _ := strconv.Atoi(os.Getenv(variable))
+	return n
 }
 
 func expand(list string) []string {
@@ -86,9 +97,39 @@ func main() {
 	log.SetFlags(0)
 	program, here := filepath.Base(os.Args[0]), currentStep()
 	if dir := os.Getenv("SIM_RECORD"); dir != "" {
-		record := "arg " + strings.Join(os.Args[1:], "\narg ") + "\nenv " + strings.Join(os.Environ(), "\nenv ") + "\n"
-		check(os.WriteFile(filepath.Join(dir, fmt.Sprint(program, ".", here.rank)), []byte(record), 0o600))
+		record(filepath.Join(dir, fmt.Sprint(program, ".", here.rank)), here.host)
 	}
+	switch {
+	case strings.HasPrefix(program, "ib_"):
+		perftest(program, here)
+	case program == "python3" && os.Args[1] == "-m":
+		pplxKernels(here)
+	case program == "python3":
+		ucclEP(here)
+	default:
+		collective(program, here)
+	}
+}
+
+func record(path, host string) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	check(err)
+	defer file.Close()
+	dir, _ := os.Getwd()
+	_, err = fmt.Fprintf(file, "host %s\ndir %s\nargs %s\narg %s\nenv %s\n", host, dir,
+		strings.Join(os.Args[1:], " "), strings.Join(os.Args[1:], "\narg "), strings.Join(slices.Sorted(slices.Values(os.Environ())), "\nenv "))
+	check(err)
+}
+
+// speed is the share of a healthy cluster's bandwidth that the step gets.
+func (s step) speed() float64 {
+	if s.afflicted("SIM_SLOW") != "" {
+		return 0.5
+	}
+	return 1
+}
+
+func collective(program string, here step) {
 	crashing := here.afflicted("SIM_CRASH")
 	stops := crashing != "" || here.afflicted("SIM_HANG") != ""
 

@@ -113,9 +113,7 @@ func (t *test) microseconds(size int) float64 {
 	case t.collective == "alltoall" && len(t.hosts) > 1:
 		busGBps = 85
 	}
-	if t.afflicted("SIM_SLOW") != "" {
-		busGBps /= 2
-	}
+	busGBps *= t.speed()
 	return 30 + float64(size)*t.busFactor()/busGBps/1e3
 }
 

@@ -6,16 +6,18 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"fabricbench/collector/result"
 	"fabricbench/containers"
 	"fabricbench/templates/internal/settings"
-	"fabricbench/templates/internal/suggest"
 	"fabricbench/templates/internal/workload"
+)
+
+// The values of the keys that sections are named for.
+var (
+	Targets = []string{"slurm", "mpijob", "skypilot", "lepton", "mpirun"}
+	Fabrics = []string{"infiniband", "roce", "efa", "tcp"}
 )
 
 // Job is a workload on a cluster.
@@ -23,164 +25,150 @@ type Job struct {
 	Workload *workload.Workload
 	Values   workload.Values
 	workload.Plan
+	workload.Cluster
+	Programs
 
-	Profile, Label     string
-	Nodes, GPUsPerNode int
-	GPUGRES            bool   // whether Slurm knows the GPUs as a resource
-	Time               string // in Slurm's format
-	Runtime            string
-	Image              string // an absolute path or a registry's reference; empty without a container
-	MPI                string
-	BinDir             string
-	Env                map[string]string
+	Name           string // the workload's, and its variant's
+	Profile, Label string
+	Hosts          []string
+	Time           string // in Slurm's format
+	Seconds        int    // the same; 0 is no limit
+	MPI            string
+	BinDir         string
+	SourceDir      string
+	Env            map[string]string
+
+	GPUGRES      bool   // whether Slurm knows the GPUs as a resource
+	Accelerator  string // the GPU's name as the user gave it
+	NICs         int    // on a node; 0 is unknown
+	Arch, Driver string
+	InstanceType string
+	RDMAResource string // Kubernetes' name for the NICs
+	Infra        string // SkyPilot's
 
 	// These keep their origin, because only the target can say whether it can express them.
-	Target, Partition, NodeList settings.Setting
-	Sbatch                      []settings.Setting
+	Partition, NodeList settings.Setting
+	Sbatch              []settings.Setting
+
+	Warnings []string
+}
+
+// Warn notes something that the user should know, and that stops nothing.
+func (j *Job) Warn(format string, args ...any) {
+	j.Warnings = append(j.Warnings, fmt.Sprintf(format, args...))
 }
 
 // New applies the settings in order, so that later ones win, and checks the outcome.
 func New(w *workload.Workload, all []settings.Setting) (*Job, error) {
-	values, err := w.Defaults()
-	if err != nil {
-		return nil, err
-	}
-	b := builder{Job: Job{Workload: w, Values: values, Env: map[string]string{}}}
-	maps.Copy(b.Env, w.Env)
+	scope := settings.Scope{Workload: w.Name}
+	scope.Target = settings.Last(all, "target", scope).Value
+	scope.Fabric = settings.Last(all, "fabric", scope).Value
+
+	b := builder{Job: Job{Workload: w, Env: map[string]string{}}, chosen: workload.Values{}, last: map[string]settings.Setting{}}
 	for _, setting := range all {
-		if setting.Workload != "" && setting.Workload != w.Name {
+		if !setting.Only.Admits(scope) {
 			continue
 		}
 		if err := b.apply(setting); err != nil {
 			return nil, setting.Blame(err)
 		}
+		b.last[setting.Key] = setting
 	}
-	if err := b.finish(); err != nil {
-		return nil, err
+	for _, step := range []func() error{b.checkCluster, b.plan, b.choosePrograms, b.judge} {
+		if err := step(); err != nil {
+			return nil, err
+		}
 	}
 	return &b.Job, nil
 }
 
 type builder struct {
 	Job
-	nodes  settings.Setting
-	listed int // the nodes in NodeList
+	last   map[string]settings.Setting // by key
+	chosen workload.Values
+	pins   []settings.Setting
+	force  bool
 }
 
-func (b *builder) apply(s settings.Setting) (err error) {
-	if strings.ContainsRune(s.Value, 0) {
-		return errors.New("a value cannot hold a NUL character")
-	}
-	switch s.Key {
-	case "profile":
-		b.Profile = s.Value
-	case "label":
-		b.Label = s.Value
-	case "target":
-		b.Target = s
-	case "partition":
-		b.Partition = s
-	case "sbatch":
-		b.Sbatch = append(b.Sbatch, s)
-	case "nodes":
-		b.nodes = s
-		b.Nodes, err = workload.ParseCount(s.Value, 1)
-	case "nodelist":
-		err = b.setNodeList(s)
-	case "gpus_per_node":
-		b.GPUsPerNode, err = workload.ParseCount(s.Value, 1)
-	case "gpu_gres":
-		b.GPUGRES, err = parseBool(s.Value)
-	case "time":
-		b.Time, err = parseTimeLimit(s.Value)
-	case "runtime":
-		if runtimes := []string{"pyxis", "none"}; !slices.Contains(runtimes, s.Value) {
-			err = suggest.Unknown("runtime", s.Value, runtimes)
-		}
-		b.Runtime = s.Value
-	case "image":
-		if containers.IsFile(s.Value) {
-			b.Image, err = settings.Absolute(s.Dir, s.Value)
-		} else {
-			b.Image, err = containers.PyxisRef(s.Value)
-		}
-	case "env":
-		err = b.setEnv(s.Value)
-	case "set":
-		name, value, found := strings.Cut(s.Value, "=")
-		if !found {
-			return fmt.Errorf("%q is not PARAMETER=VALUE", s.Value)
-		}
-		err = b.Workload.Set(b.Values, name, value, s.Dir)
-	default:
-		err = suggest.Unknown("key", s.Key, slices.Sorted(maps.Keys(settings.JobKeys)))
-	}
-	return err
-}
-
-// setNodeList also sets the node count, unless the same file or command line gave one.
-func (b *builder) setNodeList(s settings.Setting) error {
-	hosts, err := result.ExpandHosts(s.Value)
-	if err != nil {
-		return err
-	}
-	b.NodeList, b.listed = s, len(hosts)
-	b.NodeList.Value = strings.Join(strings.Fields(s.Value), ",")
-	if b.listed > 0 && b.nodes.Layer != s.Layer {
-		b.Nodes = b.listed
-	}
-	return nil
-}
-
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-func (b *builder) setEnv(text string) error {
-	name, value, found := strings.Cut(text, "=")
-	switch {
-	case !found:
-		return fmt.Errorf("%q is not NAME=VALUE", text)
-	case !variableName.MatchString(name):
-		return fmt.Errorf("%q is not a variable's name: use letters, digits and _", name)
-	case slices.Contains([]string{"UID", "EUID", "PPID", "SHELLOPTS", "BASHOPTS", "BASH_VERSINFO"}, name):
-		return fmt.Errorf("bash does not let a script set %s", name)
-	}
-	b.Env[name] = value
-	return nil
-}
-
-func parseBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "yes", "on":
-		return true, nil
-	case "no", "off":
-		return false, nil
-	}
-	value, err := strconv.ParseBool(text)
-	if err != nil {
-		return false, fmt.Errorf("%q is neither true nor false", text)
-	}
-	return value, nil
-}
-
-func (b *builder) finish() (err error) {
-	if b.listed > b.Nodes {
+func (b *builder) checkCluster() error {
+	if len(b.Hosts) > b.Nodes {
 		return b.NodeList.Blame(fmt.Errorf("%s names %d nodes, but %s asks for %d; drop one or make them agree",
-			b.NodeList.Value, b.listed, b.nodes.Origin, b.Nodes))
+			b.NodeList.Value, len(b.Hosts), b.last["nodes"].Origin, b.Nodes))
 	}
-	if b.Runtime == "none" {
-		b.Image = ""
-	} else if b.Image == "" {
-		return fmt.Errorf("profile %s has no image for %s; give --image, or --runtime none", b.Profile, b.Workload.Name)
+	if vendor := containers.Vendor(b.GPU); vendor != "" && b.Workload.Vendor != "" && vendor != b.Workload.Vendor {
+		return fmt.Errorf("%s needs %s GPUs, and %s says %s; choose another workload or profile",
+			b.Workload.Name, strings.ToUpper(b.Workload.Vendor), b.origin("gpu"), b.GPU)
 	}
-	b.MPI, b.BinDir = fmt.Sprint(b.Values["mpi"]), fmt.Sprint(b.Values["bin_dir"])
-	if _, set := b.Env["PMIX_MCA_gds"]; !set && b.MPI == "pmix" {
-		b.Env["PMIX_MCA_gds"] = "hash" // the shared-memory stores fail between different PMIx releases
+	if b.Accelerator != "" && b.GPU == "" {
+		b.Warn("the GPU %q is not known, so nothing is checked against it", b.Accelerator)
 	}
-	if b.Plan, err = b.Workload.Plan(b.Values, b.Nodes, b.GPUsPerNode); err != nil {
-		return err
-	}
-	for _, command := range b.Commands {
-		command[0] = path.Join(b.BinDir, command[0])
+	if fabric := b.last["fabric"]; fabric.BuiltIn && fabric.Only.Workload != "" && b.Nodes > 1 {
+		b.Warn("no fabric is set, so %s is made for %s; on another, give --profile or --fabric", b.Workload.Name, strings.ToUpper(b.Fabric))
 	}
 	return nil
+}
+
+// origin says where a key's value came from. Users cannot open a built-in profile's file.
+func (b *builder) origin(key string) string {
+	if b.last[key].BuiltIn {
+		return "profile " + b.Profile
+	}
+	return b.last[key].Origin
+}
+
+func (b *builder) plan() (err error) {
+	w := b.Workload
+	if b.Values, err = w.Complete(b.chosen, b.Cluster); err != nil {
+		return err
+	}
+	only, err := w.OnlyNodeCount(b.Values)
+	if err != nil {
+		return err
+	}
+	// A count that was meant for any job gives way. One asked of this job is left to the constraints.
+	if only > 0 && b.last["nodes"].General() && (len(b.Hosts) == 0 || b.NodeList.General()) {
+		b.Nodes, b.Hosts = only, b.Hosts[:min(only, len(b.Hosts))]
+		b.NodeList.Value = strings.Join(b.Hosts, ",")
+		if b.Values, err = w.Complete(b.chosen, b.Cluster); err != nil {
+			return err
+		}
+	}
+	if b.Plan, err = w.Plan(b.Values); err != nil {
+		return err
+	}
+
+	b.Name = strings.ReplaceAll(strings.TrimSuffix(w.Name+"-"+b.Variant, "-"), "_", "-")
+	b.MPI, _ = b.Values["mpi"].(string)
+	b.BinDir, _ = b.Values["bin_dir"].(string)
+	b.SourceDir, _ = b.Values["source_dir"].(string)
+	if b.MPI == "pmix" && b.Target == "slurm" {
+		b.Plan.Env["PMIX_MCA_gds"] = "hash" // the shared-memory stores fail between different PMIx releases
+	}
+	maps.Copy(b.Plan.Env, b.Env)
+	b.Env = b.Plan.Env
+	for _, command := range b.Commands {
+		if !strings.HasPrefix(command[0], "/") && b.BinDir != "" {
+			command[0] = path.Join(b.BinDir, command[0])
+		}
+	}
+	return nil
+}
+
+// judge refuses a job that is known to fail, with every reason at once.
+func (b *builder) judge() error {
+	var reasons []string
+	for _, problem := range b.Problems {
+		switch {
+		case !problem.Fatal:
+			b.Warn("%s", problem.Text)
+		case b.force:
+			b.Warn("going on although %s", problem.Text)
+		case !slices.Contains(reasons, problem.Text):
+			reasons = append(reasons, problem.Text)
+		}
+	}
+	if reasons == nil {
+		return nil
+	}
+	return errors.New(strings.Join(append(reasons, "(--force goes on regardless)"), "\n"))
 }

@@ -31,8 +31,16 @@ func (j *Job) Markers() []string {
 		marker("workload", slices.Concat(pair("name", j.Workload.Name), pair("profile", j.Profile), pair("label", j.Label))),
 		marker("parameters", parameters),
 		marker("env", env),
-		marker("pins", pair("image", j.Image)),
 	)
+}
+
+// PinMarkers name the image, if there is one, and the pins of the components that our recipe built.
+func (j *Job) PinMarkers(image string, built []string) []string {
+	pairs := pair("image", image)
+	for _, component := range built {
+		pairs = append(pairs, pair(component, j.Recipe.Version(component))...)
+	}
+	return marker("pins", pairs)
 }
 
 func pair(name, value string) []string {

@@ -18,9 +18,10 @@ import (
 type File struct {
 	Summary  string
 	DB       Setting
-	Settings []Setting // those for one workload last, so that they win
+	Plugins  []Setting
+	Settings []Setting // the narrowest last, so that they win
 	Profiles map[string]File
-	Sections []Setting // the names under "workloads", as values, for the caller to check
+	Sections []Setting // the names under "workloads", "targets" and "fabrics", as values, for the caller to check
 }
 
 // ReadConfig reads a fabricbench.yaml that lies in dir.
@@ -30,46 +31,51 @@ func ReadConfig(name, dir string, text []byte) (File, error) {
 
 // ReadProfile reads a built-in profile.
 func ReadProfile(name string, text []byte) (File, error) {
-	return read(reader{name: name}, text, profileKeys)
+	return read(reader{name: name, builtIn: true}, text, profileKeys)
 }
 
 var (
-	configKeys   = keysWith("profile", "db", "profiles", "workloads")
-	profileKeys  = keysWith("summary", "workloads")
-	workloadKeys = keysWith()
-	yamlError    = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	configKeys  = keysWith("profile", "db", "plugins", "profiles")
+	profileKeys = keysWith("summary")
+	sectionKeys = keysWith()
+	yamlError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
 
 func keysWith(extra ...string) []string {
 	keys := slices.DeleteFunc(slices.Collect(maps.Keys(JobKeys)), func(key string) bool { return key == "profile" })
-	return slices.Sorted(slices.Values(append(keys, extra...)))
+	return slices.Sorted(slices.Values(slices.Concat(keys, extra, []string{"workloads", "targets", "fabrics"})))
 }
 
 func read(r reader, text []byte, keys []string) (File, error) {
+	top, err := Document(r.name, text)
+	if err != nil || top == nil {
+		return File{}, err
+	}
+	return r.section(top, keys)
+}
+
+// Document parses a YAML file of one document. That of an empty file is nil.
+func Document(name string, text []byte) (top *yaml.Node, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	var file File
-	for found := false; ; {
+	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
-			return file, nil
+			return top, nil
 		}
 		if err != nil {
 			line := "1"
 			if match := yamlError.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
 				line = match[1]
 			}
-			return File{}, fmt.Errorf("%s:%s: %s; indent with spaces, and quote a value that holds \": \" or starts with a sign",
-				r.name, line, yamlError.ReplaceAllString(err.Error(), ""))
+			return nil, fmt.Errorf("%s:%s: %s; indent with spaces, and quote a value that holds \": \" or starts with a sign",
+				name, line, yamlError.ReplaceAllString(err.Error(), ""))
 		}
-		if top := document.Content[0]; !isNull(top) {
-			if found {
-				return File{}, r.errorAt(top, errors.New("a second document starts here; remove the --- above it"))
+		if next := document.Content[0]; !isNull(next) {
+			if top != nil {
+				return nil, fmt.Errorf("%s:%d: a second document starts here; remove the --- above it", name, next.Line)
 			}
-			found = true
-			if file, err = r.section(top, keys); err != nil {
-				return File{}, err
-			}
+			top = next
 		}
 	}
 }
@@ -77,18 +83,19 @@ func read(r reader, text []byte, keys []string) (File, error) {
 // reader walks YAML nodes, not decoded values: they know their lines, and keep 10:00 and 010 as typed.
 type reader struct {
 	name, dir string
-	workload  string
+	builtIn   bool
+	scope     Scope
 }
 
 func (r reader) setting(key, value string, at *yaml.Node) Setting {
-	return Setting{Key: key, Value: value, Origin: fmt.Sprintf("%s:%d", r.name, at.Line), Dir: r.dir, Workload: r.workload}
+	return Setting{Key: key, Value: value, Origin: fmt.Sprintf("%s:%d", r.name, at.Line), Dir: r.dir,
+		Standing: true, Only: r.scope, BuiltIn: r.builtIn}
 }
 
 func (r reader) errorAt(node *yaml.Node, err error) error { return r.setting("", "", node).Blame(err) }
 
 func (r reader) section(node *yaml.Node, keys []string) (File, error) {
 	file := File{Profiles: map[string]File{}}
-	var forWorkloads []Setting
 	err := r.eachPair(node, func(key, value *yaml.Node) (err error) {
 		switch {
 		case !slices.Contains(keys, key.Value):
@@ -104,33 +111,45 @@ func (r reader) section(node *yaml.Node, keys []string) (File, error) {
 				file.Profiles[name.Value], err = r.section(body, profileKeys)
 				return err
 			})
-		case key.Value == "workloads":
+		case key.Value == "plugins":
+			file.Plugins, err = r.values(key.Value, List, value)
+		case key.Value == "workloads" || key.Value == "targets" || key.Value == "fabrics":
 			return r.eachPair(value, func(name, body *yaml.Node) error {
-				inner := r
-				inner.workload = name.Value
-				section, err := inner.section(body, workloadKeys)
-				file.Sections = append(file.Sections, r.setting(key.Value, name.Value, name))
-				forWorkloads = append(forWorkloads, section.Settings...)
+				section, err := r.narrowed(key, name, body)
+				file.Sections = append(append(file.Sections, r.setting(key.Value, name.Value, name)), section.Sections...)
+				file.Settings = append(file.Settings, section.Settings...)
 				return err
 			})
+		case key.Value == "target" && r.scope.Target+r.scope.Fabric != "" || key.Value == "fabric" && r.scope.Fabric != "":
+			return r.errorAt(key, fmt.Errorf("%s decides which sections apply, so it cannot stand in this one; move it up", key.Value))
 		default:
 			var values []Setting
-			values, err = r.values(key.Value, value)
+			values, err = r.values(key.Value, JobKeys[key.Value], value)
 			file.Settings = append(file.Settings, values...)
 		}
 		return err
 	})
-	file.Settings = append(file.Settings, forWorkloads...)
+	slices.SortStableFunc(file.Settings, func(a, b Setting) int { return a.Only.weight() - b.Only.weight() })
 	return file, err
 }
 
-func (r reader) values(key string, node *yaml.Node) (values []Setting, err error) {
+// narrowed reads the section of one workload, target or fabric.
+func (r reader) narrowed(kind, name, body *yaml.Node) (File, error) {
+	only := map[string]*string{"workloads": &r.scope.Workload, "targets": &r.scope.Target, "fabrics": &r.scope.Fabric}[kind.Value]
+	if *only != "" {
+		return File{}, r.errorAt(kind, fmt.Errorf("%s cannot stand inside %[1]s; indent it less", kind.Value))
+	}
+	*only = name.Value
+	return r.section(body, sectionKeys)
+}
+
+func (r reader) values(key string, shape Shape, node *yaml.Node) (values []Setting, err error) {
 	add := func(prefix string, at, value *yaml.Node) error {
 		text, err := r.scalar(key, resolve(value))
 		values = append(values, r.setting(key, prefix+text, at))
 		return err
 	}
-	switch shape := JobKeys[key]; {
+	switch {
 	case shape == Map && node.Kind == yaml.MappingNode:
 		err = r.eachPair(node, func(name, value *yaml.Node) error {
 			if key == "set" && value.Kind == yaml.SequenceNode {

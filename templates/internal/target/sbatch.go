@@ -1,4 +1,4 @@
-package slurm
+package target
 
 import (
 	"fmt"
@@ -103,7 +103,7 @@ func parseOption(s settings.Setting) (option, error) {
 // move the whole script into the container, where there is no srun.
 func options(j *job.Job) (batch, container []option, err error) {
 	batch = []option{
-		valued("--job-name", j.Workload.Name),
+		valued("--job-name", j.Name),
 		valued("--nodes", strconv.Itoa(j.Nodes)),
 		valued("--ntasks-per-node", strconv.Itoa(j.TasksPerNode)),
 	}
@@ -120,9 +120,6 @@ func options(j *job.Job) (batch, container []option, err error) {
 	}
 	// A requeue after a node's failure would overwrite the log that names the node.
 	batch = append(batch, valued("--time", j.Time), option{name: "--exclusive"}, option{name: "--no-requeue"}, valued("--wait-all-nodes", "1"))
-	if j.Image != "" {
-		container = []option{valued("--container-image", j.Image)}
-	}
 
 	for _, s := range j.Sbatch {
 		added, err := parseOption(s)
@@ -130,9 +127,7 @@ func options(j *job.Job) (batch, container []option, err error) {
 			return nil, nil, err
 		}
 		if strings.HasPrefix(added.name, "--container-") || strings.HasPrefix(added.name, "--no-container-") {
-			if j.Image != "" {
-				container = append(container, added)
-			}
+			container = append(container, added)
 			continue
 		}
 		asksForGPUs := added.name == "--gres" && strings.Contains(added.value, "gpu")

@@ -1,50 +1,66 @@
-// Package slurm is the target that renders a job as an sbatch script.
-package slurm
+package target
 
 import (
-	"bytes"
-	"io/fs"
+	"slices"
 	"strings"
-	"text/template"
 
-	"fabricbench/templates/internal/job"
 	"fabricbench/templates/internal/shell"
 )
 
-type scriptData struct {
-	*job.Job
+type slurmPage struct {
 	Directives       []string
-	ContainerOptions []string
-	ImagePath        string // to put on PATH
-	RemapRoot        bool   // whether the script chooses, because the user has not
+	ContainerOptions []string // as shell words
+	RemapRoot        bool     // whether the script chooses, because the user has not
 }
 
-// Render returns the script, and its #SBATCH options as arguments.
-func Render(files fs.FS, j *job.Job) (script []byte, arguments []string, err error) {
-	batch, container, err := options(j)
+func prepareSlurm(p *page, out *Output) error {
+	batch, container, err := options(p.Job)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	data := scriptData{Job: j, RemapRoot: j.Image != "" && j.MPI == "pmix"}
 	for _, option := range batch {
-		data.Directives = append(data.Directives, option.directive())
-		arguments = append(arguments, option.argument())
+		p.Directives = append(p.Directives, option.directive())
+		out.SbatchOptions = append(out.SbatchOptions, option.argument())
 	}
-	for _, option := range container {
-		data.ContainerOptions = append(data.ContainerOptions, option.argument())
-		data.RemapRoot = data.RemapRoot && !strings.HasSuffix(option.name, "-remap-root")
-	}
-	if j.Image != "" && j.BinDir == "" {
-		data.ImagePath = j.Workload.Image.Path
+	if !p.InContainer {
+		return nil
 	}
 
-	parsed, err := template.New("job.sbatch.tmpl").Funcs(template.FuncMap{"quote": shell.Quote}).ParseFS(files, "targets/slurm/job.sbatch.tmpl")
-	if err != nil {
-		return nil, nil, err
+	var mounts []string
+	for _, file := range p.HostFiles {
+		mounts = append(mounts, file+":"+file+":ro")
 	}
-	var text bytes.Buffer
-	if err := parsed.Execute(&text, data); err != nil {
-		return nil, nil, err
+	p.RemapRoot = p.MPI == "pmix"
+	for _, option := range container {
+		p.RemapRoot = p.RemapRoot && !strings.HasSuffix(option.name, "-remap-root")
+		if option.name == "--container-mounts" {
+			mounts = append(mounts, option.value)
+			continue
+		}
+		word, err := shell.Quote(option.argument())
+		if err != nil {
+			return err
+		}
+		p.ContainerOptions = append(p.ContainerOptions, word)
 	}
-	return text.Bytes(), arguments, nil
+	return p.mount(mounts)
+}
+
+// mount makes one option of all the mounts, because the nodes get only the last of several.
+func (p *page) mount(mounts []string) error {
+	if slices.ContainsFunc(mounts, func(mount string) bool { return strings.Contains(mount+",", ":"+p.Writes+",") }) {
+		p.Writes = "" // the user has seen to it
+	}
+	if len(mounts) == 0 && p.Writes == "" {
+		return nil
+	}
+	if p.Writes != "" && len(mounts) > 0 {
+		mounts = append(mounts, "")
+	}
+	word, err := shell.Quote("--container-mounts=" + strings.Join(mounts, ","))
+	if p.Writes != "" {
+		word += `"$data":` + p.Writes
+	}
+	p.ContainerOptions = append(p.ContainerOptions, word)
+	return err
 }

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,42 +15,62 @@ import (
 // Parameter is something that --set can change.
 type Parameter struct {
 	Name    string
-	Type    string // int, size, choice, list (of choices), words or path
+	Type    string // one of parameterTypes
 	Choices []string
 	Min     int
-	Default string
+	Pattern string // a regular expression for each of a text's or a list's values, in place of choices
+	Default string // a template, which sees the cluster and the parameters above
 	Help    string
 }
 
-// Values holds parameters by name: each an int, a size, a string or a []string.
+var parameterTypes = []string{"int", "size", "bool", "choice", "list", "text", "words", "path"}
+
+// Values holds parameters by name: each an int, a size, a bool, a string or a []string.
 type Values map[string]any
 
-// Defaults returns the values that hold when nothing is set.
-func (w *Workload) Defaults() (Values, error) {
-	values := Values{}
-	for _, parameter := range w.Parameters {
-		if err := w.Set(values, parameter.Name, parameter.Default, ""); err != nil {
-			return nil, fmt.Errorf("%s/workload.yaml: the default of %w", w.Name, err)
-		}
-	}
-	return values, nil
+func (w *Workload) parameterIndex(name string) int {
+	return slices.IndexFunc(w.Parameters, func(p Parameter) bool { return p.Name == name })
 }
+
+// HasParameter reports whether Set knows the name.
+func (w *Workload) HasParameter(name string) bool { return w.parameterIndex(name) >= 0 }
 
 // Set checks text and stores it in values. A relative path starts in dir.
 func (w *Workload) Set(values Values, name, text, dir string) error {
-	var names []string
-	for _, parameter := range w.Parameters {
-		if parameter.Name == name {
-			value, err := parameter.parse(text, dir)
-			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-			values[name] = value
-			return nil
+	if !w.HasParameter(name) {
+		var names []string
+		for _, parameter := range w.Parameters {
+			names = append(names, parameter.Name)
 		}
-		names = append(names, parameter.Name)
+		return suggest.Unknown(w.Name+" parameter", name, names)
 	}
-	return suggest.Unknown(w.Name+" parameter", name, names)
+	value, err := w.Parameters[w.parameterIndex(name)].parse(text, dir)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	values[name] = value
+	return nil
+}
+
+// Complete returns what templates see: the cluster's facts, the chosen values, and defaults for the rest.
+func (w *Workload) Complete(chosen Values, cluster Cluster) (Values, error) {
+	values := cluster.facts()
+	values["rendezvous"] = w.Launch.Rendezvous
+	for _, parameter := range w.Parameters {
+		if value, ok := chosen[parameter.Name]; ok {
+			values[parameter.Name] = value
+			continue
+		}
+		place := "parameters." + parameter.Name + ".default"
+		text, err := w.fill(place, parameter.Default, values)
+		if err != nil {
+			return nil, err
+		}
+		if err := w.Set(values, parameter.Name, text, ""); err != nil {
+			return nil, w.errorAt(place, fmt.Errorf("the default of %w", err))
+		}
+	}
+	return values, nil
 }
 
 // Text writes a parameter's value as --set takes it.
@@ -69,8 +90,13 @@ func (p Parameter) parse(text, dir string) (any, error) {
 	case "int":
 		return ParseCount(text, p.Min)
 	case "size":
+		if text == "" && p.Default == "" {
+			return "", nil
+		}
 		return parseSize(text)
-	case "choice":
+	case "bool":
+		return ParseBool(text)
+	case "choice", "text":
 		return text, p.checkChoice(text)
 	case "list":
 		return p.parseList(text)
@@ -82,7 +108,7 @@ func (p Parameter) parse(text, dir string) (any, error) {
 		}
 		return settings.Absolute(dir, text)
 	}
-	return nil, fmt.Errorf("unknown type %q", p.Type)
+	return nil, suggest.Unknown("type", p.Type, parameterTypes)
 }
 
 // ParseCount reads a whole number that a C program's int can hold.
@@ -94,15 +120,33 @@ func ParseCount(text string, least int) (int, error) {
 	return int(n), nil
 }
 
-func (p Parameter) checkChoice(text string) error {
-	if slices.Contains(p.Choices, text) {
-		return nil
+// ParseBool takes YAML's spellings as well as Go's.
+func ParseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "yes", "on":
+		return true, nil
+	case "no", "off":
+		return false, nil
 	}
-	return suggest.Unknown("value", text, p.Choices)
+	value, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, fmt.Errorf("%q is neither true nor false", text)
+	}
+	return value, nil
+}
+
+func (p Parameter) checkChoice(text string) error {
+	if len(p.Choices) > 0 && !slices.Contains(p.Choices, text) {
+		return suggest.Unknown("value", text, p.Choices)
+	}
+	if matches, err := regexp.MatchString(`^(?:`+p.Pattern+`)$`, text); p.Pattern != "" && !matches {
+		return cmp.Or(err, fmt.Errorf("%q does not suit it: %s", text, p.Help))
+	}
+	return nil
 }
 
 func (p Parameter) parseList(text string) ([]string, error) {
-	if text == "all" {
+	if text == "all" && len(p.Choices) > 0 || text == "" && len(p.Choices) == 0 {
 		return p.Choices, nil
 	}
 	items := strings.Split(text, ",")

@@ -1,133 +1,91 @@
-// Package workload loads a workload's folder: workload.yaml and commands.tmpl. A workload says what
-// runs; how its ranks start is the target's business.
+// Package workload loads a workload's folder, built in or plugged in. A workload says what runs;
+// how its ranks start is the target's business.
 package workload
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"path"
-	"strings"
+	"slices"
 	"text/template"
 
-	"go.yaml.in/yaml/v3"
-
-	"fabricbench/templates/internal/shell"
+	"fabricbench/containers"
 )
 
-// Workload is a loaded folder.
+// Workload is a loaded folder. Most strings of its workload.yaml are templates.
 type Workload struct {
 	Name        string `yaml:"-"`
 	Summary     string
+	Extends     string // a workload that supplies whatever this one leaves out
+	Vendor      string // nvidia or amd, if it runs on one make of GPU only
 	Parameters  []Parameter
-	Constraints []struct{ Require, Message string } // a template's condition, and a template
-	Launch      struct {
-		RankPer string `yaml:"rank_per"` // a template that gives gpu or node
-	}
-	Env   map[string]string
-	Image struct{ Path string } // where images keep the programs
+	Constraints []Constraint
+	Launch      Launch
+	Env         map[string]string // a variable whose template gives nothing stays unset
+	Image       Image
 
-	commands *template.Template
+	scripts map[string]*template.Template // by file name
+	places  map[string]string             // "file:line" for each key, as in "launch.rank_per"
 }
 
-// LoadAll loads every folder of dir. Each also gets the parameters of dir's common.yaml.
-func LoadAll(files fs.FS, dir string) (map[string]*Workload, error) {
-	var common Workload
-	if err := decode(files, path.Join(dir, "common.yaml"), &common); err != nil {
-		return nil, err
-	}
-	manifests, err := fs.Glob(files, path.Join(dir, "*", "workload.yaml"))
-	if err != nil {
-		return nil, err
-	}
-	workloads := map[string]*Workload{}
-	for _, manifest := range manifests {
-		loaded, err := load(files, manifest)
-		if err != nil {
-			return nil, err
-		}
-		loaded.Parameters = append(loaded.Parameters, common.Parameters...)
-		workloads[loaded.Name] = loaded
-	}
-	return workloads, nil
+// Constraint is checked before anything is written.
+type Constraint struct {
+	Require string // a template's condition
+	Message string
+	Warn    bool // go on all the same
+
+	place string
 }
 
-func load(files fs.FS, manifest string) (*Workload, error) {
-	folder := path.Dir(manifest)
-	loaded := &Workload{Name: path.Base(folder)}
-	if err := decode(files, manifest, loaded); err != nil {
-		return nil, err
-	}
-	name := path.Join(folder, "commands.tmpl")
-	text, err := fs.ReadFile(files, name)
-	if err == nil {
-		loaded.commands, err = shell.ParseTemplate(name, string(text))
-	}
-	return loaded, err
+// Launch is what a workload asks of every target.
+type Launch struct {
+	RankPer    string `yaml:"rank_per"` // gpu or node
+	Rendezvous string // mpi, or env for torch.distributed's variables; no template
+	Nodes      string // the only count that works, if there is one
+	Variant    string // tells one job's name from another's
+	LabelLines bool   `yaml:"label_lines"` // several ranks print alike, so each line must name its own
+	HostFiles  string `yaml:"host_files"`  // files that every node must have, and containers must see
+	Writes     string // a folder of the image that must be writable
+	Needs      string // any of privileges
 }
 
-func decode(files fs.FS, name string, into *Workload) error {
-	file, err := files.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	decoder := yaml.NewDecoder(file)
-	decoder.KnownFields(true)
-	if err := decoder.Decode(into); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+var privileges = []string{"gdrcopy", "profiling"}
+
+// Image is how the programs get into an image, and where they are then.
+type Image struct {
+	Sets   []string          // pin sets; the first that suits the fabric is used
+	Build  *containers.Stage // on top of the set
+	Path   string            // goes first on PATH
+	Source string            // the working folder
 }
 
-// Plan is what a workload runs for given values.
-type Plan struct {
-	Commands     [][]string
-	TasksPerNode int
+// Cluster is what templates may know of where a job runs.
+type Cluster struct {
+	Nodes, GPUsPerNode  int
+	GPU, Fabric, Target string
+	MultiNodeNVLink     bool
 }
 
-// Plan checks the constraints and fills in the templates, which see the parameters by name, and
-// nodes and gpus_per_node.
-func (w *Workload) Plan(values Values, nodes, gpusPerNode int) (Plan, error) {
-	data := maps.Clone(values)
-	data["nodes"], data["gpus_per_node"] = nodes, gpusPerNode
-
-	for _, constraint := range w.Constraints {
-		message, err := w.fill("{{if not ("+constraint.Require+")}}"+constraint.Message+"{{end}}", data)
-		if err != nil {
-			return Plan{}, err
-		}
-		if message != "" {
-			return Plan{}, errors.New(message)
-		}
-	}
-
-	rankPer, err := w.fill(w.Launch.RankPer, data)
-	if err != nil {
-		return Plan{}, err
-	}
-	plan := Plan{TasksPerNode: map[string]int{"gpu": gpusPerNode, "node": 1}[rankPer]}
-	if plan.TasksPerNode == 0 {
-		return Plan{}, fmt.Errorf("%s/workload.yaml: launch.rank_per must give gpu or node, not %q", w.Name, rankPer)
-	}
-
-	var text strings.Builder
-	if err := w.commands.Execute(&text, data); err != nil {
-		return Plan{}, err
-	}
-	if plan.Commands, err = shell.Commands(text.String()); err != nil {
-		return Plan{}, fmt.Errorf("%s: %w", w.commands.Name(), err)
-	}
-	return plan, nil
+func (c Cluster) facts() Values {
+	return Values{"nodes": c.Nodes, "gpus_per_node": c.GPUsPerNode, "ranks": c.Nodes * c.GPUsPerNode, "gpu": c.GPU,
+		"vendor": containers.Vendor(c.GPU), "sm": containers.SM(c.GPU), "fabric": c.Fabric, "target": c.Target, "multi_node_nvlink": c.MultiNodeNVLink}
 }
 
-func (w *Workload) fill(text string, data Values) (string, error) {
-	parsed, err := template.New(w.Name + "/workload.yaml").Option("missingkey=error").Parse(text)
-	if err != nil {
-		return "", err
+// Recipes returns a fresh recipe for each of the workload's pin sets.
+func (w *Workload) Recipes() (recipes []*containers.Recipe) {
+	for _, set := range w.Image.Sets {
+		recipes = append(recipes, containers.NewRecipe(w.Name, set, w.Image.Build))
 	}
-	var filled strings.Builder
-	err = parsed.Execute(&filled, data)
-	return filled.String(), err
+	return recipes
+}
+
+// HasComponent reports whether any of the workload's images has the component.
+func (w *Workload) HasComponent(name string) bool {
+	return slices.ContainsFunc(w.Recipes(), func(r *containers.Recipe) bool { return r.Version(name) != "" })
+}
+
+// errorAt names the line of a key, or of the nearest key above it that the file has.
+func (w *Workload) errorAt(key string, err error) error {
+	for w.places[key] == "" && key != "" {
+		key = key[:len(key)-1]
+	}
+	return fmt.Errorf("%s: %w", w.places[key], err)
 }

@@ -1,4 +1,5 @@
 summary: bandwidth and latency of NCCL's collectives, size by size
+vendor: nvidia
 
 parameters:
   - name: collective
@@ -47,6 +48,10 @@ parameters:
     choices: [gpu, node]
     default: gpu
     help: one process for each GPU, or one for each node that drives all its GPUs
+  - name: per_rail
+    type: bool
+    default: false
+    help: one group for each GPU index, so that all traffic crosses the NICs; the bandwidth is then a group's
   - name: extra_args
     type: words
     help: more arguments for the program, split at spaces
@@ -54,6 +59,8 @@ parameters:
 constraints:
   - require: le .min_bytes .max_bytes
     message: min_bytes ({{.min_bytes}}) is above max_bytes ({{.max_bytes}}); lower the one or raise the other
+  - require: or (not .per_rail) (and (gt .nodes 1) (eq .rank_per "gpu"))
+    message: per_rail measures the NICs between nodes, with a process for each GPU; use 2 nodes or more, and rank_per=gpu
 
 launch:
   rank_per: "{{.rank_per}}"
@@ -61,6 +68,11 @@ launch:
 env:
   # INFO is the only level at which NCCL says which network it chose.
   NCCL_DEBUG: INFO
+  # Every release knows the mask, but it can only divide by a power of two.
+  NCCL_TESTS_SPLIT_MASK: '{{if and .per_rail (powerOfTwo .gpus_per_node)}}{{printf "%#x" (sub .gpus_per_node 1)}}{{end}}'
+  NCCL_TESTS_SPLIT: "{{if and .per_rail (not (powerOfTwo .gpus_per_node))}}MOD {{.gpus_per_node}}{{end}}"
+  NCCL_MNNVL_ENABLE: "{{if .per_rail}}0{{else if .multi_node_nvlink}}1{{end}}"
 
 image:
+  sets: [nccl-tests-infiniband, nccl-tests-efa]
   path: /opt/nccl-tests/build

@@ -1,0 +1,61 @@
+package slurm
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Node is a node as a member of one partition.
+type Node struct {
+	Name, Partition string
+	IsDefault       bool // of the partition
+	GPUs            int
+	GPUTypes        []string
+	Features        []string
+}
+
+// gpuResource is "gpu:8", "gpu:h100:8(S:0-1)" or "gpu:(null):8".
+var gpuResource = regexp.MustCompile(`(?:^|,)gpu(?::([^:,]+))??(?::no_consume)?:(\d+)(?:\([^)]*\))?(?:$|\b)`)
+
+// Nodes lists the nodes of the partitions that the user can see.
+func Nodes(ctx context.Context) ([]Node, error) {
+	stdout, _, err := run(ctx, "", "sinfo", "--noheader", "--Node", "--format=%N|%P|%G|%f")
+	return parseNodes(stdout), err
+}
+
+func parseNodes(text string) (nodes []Node) {
+	for line := range strings.Lines(text) {
+		fields := strings.SplitN(strings.TrimSpace(line), "|", 4)
+		if len(fields) < 4 {
+			continue
+		}
+		node := Node{Name: fields[0], Features: strings.Split(fields[3], ",")}
+		node.Partition, node.IsDefault = strings.CutSuffix(fields[1], "*")
+		for _, match := range gpuResource.FindAllStringSubmatch(fields[2], -1) {
+			count, _ := strconv.Atoi(match[2]) // digits
+			node.GPUs, node.GPUTypes = node.GPUs+count, append(node.GPUTypes, match[1])
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+// Show returns one value of what `scontrol show` prints, or "".
+func Show(ctx context.Context, key string, args ...string) string {
+	stdout, _, _ := run(ctx, "", "scontrol", append([]string{"show"}, args...)...) // what cannot be asked is unknown
+	if match := regexp.MustCompile(`\b` + key + ` *= ?(\S+)`).FindStringSubmatch(stdout); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+var mpiType = regexp.MustCompile(`\b(pmix(_v\d+)?|pmi2)\b`)
+
+// MPITypes lists the ways in which srun can start MPI ranks.
+func MPITypes(ctx context.Context) []string {
+	stdout, stderr, _ := run(ctx, "", "srun", "--mpi=list") // releases differ in which stream they use
+	return slices.Compact(mpiType.FindAllString(stdout+stderr, -1))
+}

@@ -1,0 +1,78 @@
+package templates
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"fabricbench/collector/result"
+	"fabricbench/containers"
+	"fabricbench/templates/internal/settings"
+)
+
+// Site is what could be found out about a cluster. What could not is empty.
+type Site struct {
+	Cluster     string
+	Partition   string
+	Others      []string // the other partitions that have GPUs
+	Nodes       int      // in the partition
+	GPUsPerNode int
+	Names       []string // the GPU's type and the nodes' features, any of which may tell the model or instance type
+	Arch        string
+	Fabric      string // as this node shows it
+	Driver      string // NVIDIA's, on this node
+	HasPyxis    bool
+	MPI         []string // the types that srun offers
+	NeedAccount bool
+}
+
+// Draft writes a commented fabricbench.yaml for a site.
+func Draft(site Site) ([]byte, error) {
+	profiles, err := loadProfiles()
+	if err != nil {
+		return nil, err
+	}
+	data := struct {
+		Site
+		GPU, Profile, MPIType string
+		FabricKnown           bool
+	}{Site: site, GPU: containers.Model(strings.Join(site.Names, " ")), Profile: defaultProfile}
+	if _, exists := profiles["generic-"+site.Fabric]; exists {
+		data.Profile = "generic-" + site.Fabric
+	}
+	if data.GPU == "GB200" {
+		data.Profile = "gb200"
+	}
+	for name, profile := range profiles {
+		instance := settings.Last(profile.Settings, "instance_type", settings.Scope{}).Value
+		if instance != "" && (slices.Contains(site.Names, instance) || slices.Contains(site.Names, "ml."+instance)) {
+			data.Profile, data.Fabric, data.FabricKnown = name, "", true
+		}
+	}
+	if !slices.ContainsFunc(site.MPI, func(name string) bool { return strings.HasPrefix(name, "pmix") }) && slices.Contains(site.MPI, "pmi2") {
+		data.MPIType = "pmi2"
+	}
+
+	parsed, err := template.New("draft.yaml.tmpl").Funcs(template.FuncMap{"value": yamlValue, "list": printableList}).ParseFS(builtIn, "draft.yaml.tmpl")
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	err = parsed.Execute(&text, data)
+	return text.Bytes(), err
+}
+
+var plainValue = regexp.MustCompile(`^\w[\w.-]*$`)
+
+func yamlValue(text string) (string, error) {
+	if plainValue.MatchString(text) && !strings.EqualFold(text, "null") {
+		return text, nil
+	}
+	quoted, err := json.Marshal(text)
+	return string(quoted), err
+}
+
+func printableList(names []string) string { return result.Printable(strings.Join(names, ", ")) }

@@ -1,0 +1,165 @@
+// Package target renders a job for whatever starts its ranks. The targets share one bash script,
+// in targets/shared.tmpl; each wraps it in its own way of finding the nodes and starting tasks.
+package target
+
+import (
+	"bytes"
+	"encoding/json"
+	"io/fs"
+	"strings"
+	"text/template"
+
+	"fabricbench/containers"
+	"fabricbench/templates/internal/job"
+	"fabricbench/templates/internal/shell"
+	"fabricbench/templates/internal/workload"
+)
+
+// File is one of a job's files.
+type File struct {
+	Name       string
+	Content    []byte
+	Executable bool
+	Draft      bool // for the user to fill in, so it must not replace one that exists
+}
+
+// Output is a rendered job.
+type Output struct {
+	Files         []File   // the job's own first
+	SbatchOptions []string // the script's #SBATCH lines, as arguments
+	Steps         string   // what the user does next, in the files' folder
+}
+
+// page is what a target's templates see.
+type page struct {
+	*job.Job
+	FileName string
+	Tasks    int
+	slurmPage
+	// Forward is a pattern for the variables that mpirun passes on, since ssh starts the ranks without any.
+	Forward string
+	// HostEnv is a shell word for the env.sh of a build on the hosts.
+	HostEnv string
+	// PinLines are the markers for the job's image or build, and RefPinLines those for a Ref that stands in for File.
+	PinLines, RefPinLines []string
+
+	templates *template.Template
+}
+
+// kinds gives each target's file name ending, and what completes its page or refuses the job.
+var kinds = map[string]struct {
+	ending  string
+	prepare func(*page, *Output) error
+}{
+	"slurm":    {".sbatch", prepareSlurm},
+	"mpijob":   {".mpijob.yaml", prepareMPIJob},
+	"skypilot": {".sky.yaml", prepareSkyPilot},
+	"lepton":   {".lepton.sh", prepareLepton},
+	"mpirun":   {".mpirun.sh", prepareMpirun},
+}
+
+// Render reads the target's templates from the folder "targets" of files.
+func Render(files fs.FS, j *job.Job) (out Output, err error) {
+	kind := kinds[j.Target]
+	p := &page{Job: j, FileName: j.Name + kind.ending, Tasks: j.Nodes * j.TasksPerNode}
+	p.templates, err = template.New("").Funcs(p.functions()).ParseFS(files, "targets/*.tmpl", "targets/"+j.Target+"/*.tmpl")
+	if err != nil {
+		return Output{}, err
+	}
+	if err := p.describePrograms(); err != nil {
+		return Output{}, err
+	}
+	if err := kind.prepare(p, &out); err != nil {
+		return Output{}, err
+	}
+	text, err := p.include("job.tmpl")
+	if err != nil {
+		return Output{}, err
+	}
+	build, err := buildFiles(j)
+	if err != nil {
+		return Output{}, err
+	}
+	out.Files = append(append([]File{{Name: p.FileName, Content: []byte(text)}}, out.Files...), build...)
+	out.Steps, err = p.include("steps.tmpl")
+	return out, err
+}
+
+func (p *page) functions() template.FuncMap {
+	return template.FuncMap{
+		"quote":     shell.Quote,
+		"usesItem":  workload.UsesItem,
+		"include":   p.include,
+		"hasPrefix": strings.HasPrefix,
+		"join":      strings.Join,
+		"unexpand":  unexpand,
+		"prefix":    prefixLines,
+		// A JSON string is a YAML string, whatever it holds.
+		"yaml": func(text string) (string, error) {
+			quoted, err := json.Marshal(text)
+			return string(quoted), err
+		},
+	}
+}
+
+func (p *page) include(name string) (string, error) {
+	var text bytes.Buffer
+	err := p.templates.ExecuteTemplate(&text, name, p)
+	return text.String(), err
+}
+
+// prefixLines indents text, or makes a comment of it.
+func prefixLines(prefix, text string) string {
+	lines := strings.Split(strings.Trim(text, "\n"), "\n")
+	for i, line := range lines {
+		if lines[i] = prefix + line; line == "" {
+			lines[i] = strings.TrimRight(prefix, " ")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// describePrograms prepares what the script says about where its programs come from.
+func (p *page) describePrograms() (err error) {
+	var built []string
+	switch {
+	case p.Built && p.InContainer:
+		built = p.Recipe.Components()
+	case p.Built:
+		if built, err = p.Recipe.HostPins(); err != nil {
+			return err
+		}
+		if p.HostEnv, err = p.Recipe.HostPrefix(p.BuildDir); err != nil {
+			return err
+		}
+		p.HostEnv += "/env.sh"
+	}
+	image := p.Ref
+	if p.File != "" && (p.Built || p.Ref == "") {
+		image = p.File
+	}
+	p.PinLines, p.RefPinLines = p.PinMarkers(image, built), p.PinMarkers(p.Ref, nil)
+	return nil
+}
+
+func buildFiles(j *job.Job) (files []File, err error) {
+	script := File{Name: "build.sh", Executable: true}
+	delivery := containers.Delivery{File: j.File, Registry: j.Registry, Arch: j.Arch}
+	switch {
+	case j.Recipe != nil && !j.InContainer:
+		script.Content, err = j.Recipe.HostScript(j.BuildDir)
+	case j.Recipe != nil:
+		dockerfile, fault := j.Recipe.Dockerfile()
+		if fault != nil {
+			return nil, fault
+		}
+		files = []File{{Name: j.Recipe.DockerfileName(), Content: dockerfile}}
+		script.Content, err = containers.BuildScript(j.Recipe, delivery)
+	case j.File != "" && j.Ref != "":
+		delivery.Ready = j.Ref
+		script.Content, err = containers.BuildScript(nil, delivery)
+	default:
+		return nil, nil
+	}
+	return append(files, script), err
+}

@@ -1,0 +1,193 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"fabricbench/containers"
+	"fabricbench/templates/internal/shell"
+	"fabricbench/templates/internal/suggest"
+)
+
+// A folder's files. Only the first two are required.
+const (
+	ManifestFile = "workload.yaml"
+	commandsFile = "commands.tmpl"
+	taskFile     = "task.sh.tmpl"
+	itemsFile    = "items.sh.tmpl"
+)
+
+// Folder is a workload's files.
+type Folder struct {
+	Files fs.FS
+	Path  string // for errors; its last element names the workload
+}
+
+// Library holds the workloads by name.
+type Library struct {
+	Workloads map[string]*Workload
+	common    Workload
+}
+
+// NewLibrary reads the parameters that every workload gets from a folder's common.yaml.
+func NewLibrary(folder Folder) (*Library, error) {
+	library := &Library{Workloads: map[string]*Workload{}}
+	return library, library.common.decode(folder, "common.yaml", nil)
+}
+
+// Add loads folders. One may extend any that is loaded, or another of these; one of a loaded name replaces it.
+func (l *Library) Add(folders []Folder) error {
+	for len(folders) > 0 {
+		var waiting []Folder
+		var unknownParent error
+		for _, folder := range folders {
+			err := l.add(folder)
+			if _, ok := errors.AsType[orphanError](err); ok {
+				waiting, unknownParent = append(waiting, folder), err
+			} else if err != nil {
+				return err
+			}
+		}
+		if len(waiting) == len(folders) {
+			return unknownParent
+		}
+		folders = waiting
+	}
+	return nil
+}
+
+type orphanError struct{ error }
+
+// A workload's name also names an image, an MPIJob and files.
+var workloadName = regexp.MustCompile(`^[a-z]([a-z0-9]|[_-][a-z0-9]){0,31}$`)
+
+func (l *Library) add(folder Folder) error {
+	w := &Workload{Name: path.Base(folder.Path)}
+	if !workloadName.MatchString(w.Name) {
+		return fmt.Errorf("%s: the folder's name is the workload's; use lower-case letters, digits and single hyphens, at most 32", folder.Path)
+	}
+	if err := w.decode(folder, ManifestFile, nil); err != nil {
+		return err
+	}
+	parent := &l.common
+	if w.Extends != "" {
+		if parent = l.Workloads[w.Extends]; parent == nil {
+			return orphanError{w.errorAt("extends", suggest.Unknown("workload", w.Extends, slices.Sorted(maps.Keys(l.Workloads))))}
+		}
+	}
+	if err := w.decode(folder, ManifestFile, parent); err != nil {
+		return err
+	}
+	if err := w.readScripts(folder); err != nil {
+		return err
+	}
+	if err := w.check(); err != nil {
+		return err
+	}
+	l.Workloads[w.Name] = w
+	return nil
+}
+
+func (w *Workload) readScripts(folder Folder) error {
+	scripts := map[string]*template.Template{}
+	maps.Copy(scripts, w.scripts)
+	for _, name := range []string{commandsFile, taskFile, itemsFile} {
+		text, err := folder.read(name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && name == commandsFile && scripts[name] == nil:
+			return fmt.Errorf("%s has no %s; write the program and its arguments into one", folder.Path, name)
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return err
+		}
+		if scripts[name], err = shell.ParseTemplate(path.Join(folder.Path, name), text, functions); err != nil {
+			return plainTemplateError(err)
+		}
+	}
+	w.scripts = scripts
+	return nil
+}
+
+var parameterName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+
+// check finds the faults of a manifest that do not depend on a job.
+func (w *Workload) check() error {
+	for _, parameter := range w.Parameters {
+		place := "parameters." + parameter.Name
+		_, isFact := Cluster{}.facts()[parameter.Name]
+		_, badPattern := regexp.Compile(parameter.Pattern)
+		switch {
+		case !parameterName.MatchString(parameter.Name):
+			return w.errorAt(place, fmt.Errorf("%q is not a parameter's name: use lower-case letters, digits and _", parameter.Name))
+		case isFact:
+			return w.errorAt(place, fmt.Errorf("templates know %s already, from the job's flags; choose another name", parameter.Name))
+		case !slices.Contains(parameterTypes, parameter.Type):
+			return w.errorAt(place+".type", suggest.Unknown("type", parameter.Type, parameterTypes))
+		case parameter.Type == "choice" && len(parameter.Choices) == 0:
+			return w.errorAt(place, errors.New("a choice needs choices, as in `choices: [a, b]`"))
+		case badPattern != nil:
+			return w.errorAt(place+".pattern", badPattern)
+		}
+	}
+	for _, constraint := range w.Constraints {
+		if constraint.Require == "" || constraint.Message == "" {
+			return fmt.Errorf("%s: a constraint needs both require and message", constraint.place)
+		}
+	}
+	for name := range w.Env {
+		if err := CheckVariable(name); err != nil {
+			return w.errorAt("env."+name, err)
+		}
+	}
+	if kinds := []string{"mpi", "env"}; !slices.Contains(kinds, w.Launch.Rendezvous) {
+		return w.errorAt("launch.rendezvous", suggest.Unknown("rendezvous", w.Launch.Rendezvous, kinds))
+	}
+	if vendors := []string{"nvidia", "amd"}; w.Vendor != "" && !slices.Contains(vendors, w.Vendor) {
+		return w.errorAt("vendor", suggest.Unknown("vendor", w.Vendor, vendors))
+	}
+	for _, set := range w.Image.Sets {
+		if !slices.Contains(containers.Sets(), set) {
+			return w.errorAt("image.sets", suggest.Unknown("pin set", set, containers.Sets()))
+		}
+	}
+	if w.Image.Build != nil {
+		if len(w.Image.Sets) == 0 {
+			return w.errorAt("image.build", errors.New("a build needs sets to start from, as in `sets: [nccl-tests-infiniband, nccl-tests-efa]`"))
+		}
+		if key, err := w.Image.Build.Check(w.Name); err != nil {
+			return w.errorAt("image.build."+key, err)
+		}
+	}
+	_, err := w.Example()
+	return err
+}
+
+// Example plans a job for a plain cluster, which tries the templates, and returns the defaults that it had.
+func (w *Workload) Example() (Values, error) {
+	values, err := w.Complete(nil, Cluster{Nodes: 2, GPUsPerNode: 8, Target: "slurm"})
+	if err == nil {
+		_, err = w.Plan(values)
+	}
+	return values, err
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// CheckVariable refuses a name that a script cannot export.
+func CheckVariable(name string) error {
+	switch {
+	case !variableName.MatchString(name):
+		return fmt.Errorf("%q is not a variable's name: use letters, digits and _", name)
+	case slices.Contains(strings.Fields("UID EUID PPID SHELLOPTS BASHOPTS BASH_VERSINFO"), name):
+		return fmt.Errorf("bash does not let a script set %s", name)
+	}
+	return nil
+}

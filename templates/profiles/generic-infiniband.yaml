@@ -1,0 +1,2 @@
+summary: 8 GPUs a node over InfiniBand
+fabric: infiniband

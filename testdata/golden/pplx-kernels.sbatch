@@ -1,0 +1,87 @@
+#!/bin/bash
+# Written by fabricbench, and needs nothing of it: edit at will, then submit with sbatch.
+#SBATCH --job-name=pplx-kernels
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=1
+#SBATCH --gpus-per-node=8
+#SBATCH --time=00:30:00
+#SBATCH --exclusive
+#SBATCH --no-requeue
+#SBATCH --wait-all-nodes=1
+# Quoted text is meant literally, and the launcher calls task:
+# shellcheck disable=SC1003,SC1091,SC1110,SC1111,SC1112,SC2016,SC2028,SC2088,SC2317,SC2329
+
+# The "fabricbench:" lines tell the collector what this log is.
+now() { date -u +%Y-%m-%dT%H:%M:%SZ; }
+finish() {
+  if [[ -n ${2-} ]]; then echo "error: $2" >&2; fi
+  echo "fabricbench: exit status=$1 time=$(now)"
+  exit "$1"
+}
+echo "fabricbench: job id=$SLURM_JOB_ID cluster=$SLURM_CLUSTER_NAME time=$(now)"
+echo "fabricbench: nodes list=$SLURM_JOB_NODELIST"
+cat <<'MARKERS'
+fabricbench: workload name=pplx-kernels profile=aws-p5
+fabricbench: parameters dp_size=1 in_dtype=float8_e4m3fn out_dtype=bfloat16 mpi=none
+fabricbench: env FI_EFA_ENABLE_SHM_TRANSFER=0 FI_EFA_FORK_SAFE=1 FI_EFA_USE_DEVICE_RDMA=1
+fabricbench: env FI_PROVIDER=efa NCCL_DEBUG=INFO NVSHMEM_LIBFABRIC_PROVIDER=efa
+fabricbench: env NVSHMEM_REMOTE_TRANSPORT=libfabric
+fabricbench: pins image=$WORK/pplx-kernels-efa1.43.2-ncclv2.27.7-1-testsv2.16.9-nvshmem3.4.5-0.sqsh
+fabricbench: pins cuda=12.8.1 ubuntu=22.04 gdrcopy=v2.5.1 efa=1.43.2 nccl=v2.27.7-1
+fabricbench: pins nccl-tests=v2.16.9 nvshmem=df2814155acfba6227534dd81a8bf338da9e55f2 torch=2.7.1
+fabricbench: pins pplx-kernels=12cecfda252e4e646417ac263d96e994d476ee5d sm=80,86,89,90,100
+fabricbench: pins kernel-sm=90a+PTX,100 cmake=3.31.6 ninja=1.11.1.4 numpy=2.2.6 pytest=8.4.1
+fabricbench: pins setuptools=78.1.1
+MARKERS
+
+# The tasks meet at the first node, whose name in Slurm need not be one that resolves.
+first=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+address=$(sinfo --all --noheader --nodes="$first" --format=%o | head -n 1)
+export MASTER_ADDR=${address:-$first}
+
+# Runs in every task, inside the container, where these values beat the image's own.
+task() {
+  ulimit -S -l hard # RDMA locks memory, and a task may inherit a low limit
+  export RANK=$SLURM_PROCID WORLD_SIZE=$SLURM_NTASKS LOCAL_RANK=$SLURM_LOCALID LOCAL_WORLD_SIZE=1
+  export NODE_RANK=$((RANK / LOCAL_WORLD_SIZE)) MASTER_PORT=29500
+  export FI_EFA_ENABLE_SHM_TRANSFER=0
+  export FI_EFA_FORK_SAFE=1
+  export FI_EFA_USE_DEVICE_RDMA=1
+  export FI_PROVIDER=efa
+  export NCCL_DEBUG=INFO
+  export NVSHMEM_LIBFABRIC_PROVIDER=efa
+  export NVSHMEM_REMOTE_TRANSPORT=libfabric
+  export PYTHONFAULTHANDLER=1
+  export PYTHONUNBUFFERED=1
+  PATH=/opt/venv/bin:$PATH
+  local source=/pplx-kernels
+  if [[ -d ${SOURCE_DIR:=$source} ]]; then cd "$SOURCE_DIR" || return; fi
+  # The benchmark counts GPUs, not tasks, and has its own name for a node's share.
+  export WORLD_SIZE=$((WORLD_SIZE * 8)) WORLD_LOCAL_SIZE=8
+  unset RANK LOCAL_RANK LOCAL_WORLD_SIZE
+  exec "$@"
+}
+
+# The image is read-only.
+data=$PWD/slurm-$SLURM_JOB_ID.data
+mkdir -p "$data"
+
+options=(
+  --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$((SLURM_JOB_NUM_NODES * 1))" --ntasks-per-node=1
+  --mpi=none --cpu-bind=none --kill-on-bad-exit=1 --export=ALL --distribution=block
+  --container-image=$WORK/pplx-kernels-efa1.43.2-ncclv2.27.7-1-testsv2.16.9-nvshmem3.4.5-0.sqsh
+  --container-mounts="$data":/pplx-kernels/data
+)
+
+launch() { srun "${options[@]}" /bin/bash -c "$(declare -f task); task \"\$@\"" task "$@"; }
+
+# A step that fails does not stop the next. The job exits with the status of the first that failed.
+status=0
+step() {
+  echo "fabricbench: step program=${1##*/}"
+  launch "$@" || status=$((status ? status : $?))
+}
+
+step python3 -m tests.bench_all_to_all --dp-size 1 --in-dtype float8_e4m3fn --out-dtype bfloat16
+
+finish "$status"
