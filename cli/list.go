@@ -62,7 +62,7 @@ func profileLines(catalog *templates.Catalog) (lines []string) {
 	for _, profile := range catalog.Profiles() {
 		lines = append(lines, profile.Name+": "+cmp.Or(profile.Summary, "the site's own"))
 		for _, setting := range profile.Settings {
-			line := fmt.Sprintf("  %-17s %s", setting.Key, setting.Value)
+			line := fmt.Sprintf("  %-17s %s", setting.Key, strings.ReplaceAll(setting.Value, "\n", " "))
 			if only := strings.Fields(setting.Only.Workload + " " + setting.Only.Target + " " + setting.Only.Fabric); len(only) > 0 {
 				line += " (" + strings.Join(only, ", ") + ")"
 			}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -55,7 +56,7 @@ func (s *invocation) render(c *cli.Context) error {
 	for _, file := range append([]templates.File{script}, job.Files...) {
 		path := filepath.Join(dir, file.Name)
 		old, err := os.ReadFile(path)
-		if err == nil && file.Draft {
+		if file.Draft && filledIn.Match(old) {
 			continue
 		}
 		if was := purpose(old); file.Name == "build.sh" && err == nil && was != purpose(file.Content) {
@@ -70,10 +71,16 @@ func (s *invocation) render(c *cli.Context) error {
 	return nil
 }
 
-// purpose is the comment under a script's first line, up to the tag of the image that it names.
+var (
+	filledIn = regexp.MustCompile(`(?m)^\s*[^#\s]`)
+	imageTag = regexp.MustCompile(`:\S+|\.$`)
+)
+
+// purpose is the comment under a script's first line, without the tag of the image that it names.
 func purpose(script []byte) string {
 	_, rest, _ := strings.Cut(string(script), "\n# ")
-	return rest[:strings.IndexAny(rest+"\n", ":\n")]
+	line, _, _ := strings.Cut(rest, "\n")
+	return imageTag.ReplaceAllString(line, "")
 }
 
 func (s *invocation) warn(job *templates.Job) {

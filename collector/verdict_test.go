@@ -55,6 +55,8 @@ func TestVerdictsAndFindings(t *testing.T) {
 		"node failure":           {jobCancel + " DUE TO NODE FAILURE, SEE LOG ***\nsrun: error: Node failure on n5\n", result.Failed, "slurm-node-failure@1 n5"},
 		"cause before crash":     {"a: Segmentation fault\nsrun: error: n6: tasks 1-2: Out Of Memory\n", result.Failed, "slurm-oom@2 n6; segfault@1"},
 		"no program":             {"environment: line 6: exec: all_reduce_perf: not found\n" + exit("127"), result.Failed, "program-not-found@1"},
+		"no perftest":            {"environment: line 9: ib_write_bw: command not found\n" + exit("127"), result.Failed, "program-not-found@1"},
+		"the script's own check": {"srun: error: n1: task 0: Exited with exit code 1\nfabricbench: error: n1 has no /a=b\n" + exit("1"), result.Failed, "job-stopped@2"},
 		"no library":             {"all_reduce_perf: error while loading shared libraries: libx.so: No such file or directory\n", result.Failed, "missing-library@1"},
 		"no step":                {"srun: error: Unable to create step for job 1: Memory specification can not be satisfied\n", result.Failed, "unknown-failure@1"},
 		"mpirun gives up":        {"mpirun was unable to launch the specified application\n", result.Failed, "unknown-failure@1"},

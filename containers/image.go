@@ -55,6 +55,13 @@ func DockerRef(ref string) (string, error) {
 	return name, nil
 }
 
+var notInFileName = regexp.MustCompile(`[^\w.-]`)
+
+// ImportStem names the .sqsh file that build.sh makes of a registry's image, spelt as by PyxisRef.
+func ImportStem(ref string) string {
+	return notInFileName.ReplaceAllString(strings.TrimPrefix(ref, "docker://"), "+")
+}
+
 var registryName = regexp.MustCompile(`^[a-zA-Z0-9][\w.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*$`)
 
 // Registry checks the name of a registry, with or without a folder in it.

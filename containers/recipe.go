@@ -74,6 +74,9 @@ func (r *Recipe) Vendor() string {
 // ForEFA tells an image for EFA from one for InfiniBand and RoCE.
 func (r *Recipe) ForEFA() bool { return r.has("efa") }
 
+// SpeaksOnlyPMIx tells whether the recipe's own Open MPI can be started by srun --mpi=pmix alone.
+func (r *Recipe) SpeaksOnlyPMIx() bool { return r.has("openmpi") }
+
 func (r *Recipe) has(stage string) bool { return slices.Contains(r.set.Stages, stage) }
 
 // Components lists what can be pinned, in the order of the build.

@@ -151,6 +151,23 @@ func TestRefusalsNameAVersionThatWorks(t *testing.T) {
 	}
 }
 
+func TestNoAdviceGoesInACircle(t *testing.T) {
+	if fatal, _ := problems(pinned(t, "uccl-ep-efa GPU:B300 driver:570.1")); !strings.Contains(fatal, "upgrade the driver") {
+		t.Error(fatal)
+	}
+}
+
+func TestAHostsCUDAMustSuitThePins(t *testing.T) {
+	for recipe, want := range map[string]string{
+		"nccl-tests-infiniband": "12[.][89]|13[.][0-9]|14[.][0-9]", "nccl-tests-efa": "12[.][9]|13[.][0-9]|14[.][0-9]",
+		"pplx-kernels-efa": "12[.][89]", "uccl-ep-efa": "13[.][0-9]", "perftest-efa": "11[.][0-9]|12[.][0-9]",
+	} {
+		if got := (stageData{recipe: pinned(t, recipe)}).HostCUDA(); got != want {
+			t.Errorf("%s: got %s, want %s", recipe, got, want)
+		}
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	for recipe, want := range map[string]string{
 		"pplx-kernels-efa nccl=2.28.9":      "raise the two together with --pin efa=1.45.0",

@@ -2,6 +2,7 @@ package containers
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,15 +15,13 @@ type Problem struct {
 }
 
 // Check holds the pins against each other and against the cluster. A commit or a branch has no
-// version to compare, so it passes. onHost leaves out what concerns only an image's own CUDA,
-// ROCm, Ubuntu and EFA software.
+// version to compare, so it passes. onHost leaves out what concerns only an image's own ROCm,
+// Ubuntu and EFA software; the pin of CUDA then stands for the hosts'.
 func (r *Recipe) Check(onHost bool) []Problem {
 	c := checker{Recipe: r, cuda: r.release("cuda")}
-	if onHost {
-		c.cuda = nil
-	} else {
+	c.driver()
+	if !onHost {
 		c.base()
-		c.driver()
 		c.efa()
 		c.rocm()
 	}
@@ -32,6 +31,11 @@ func (r *Recipe) Check(onHost bool) []Problem {
 	c.kernels()
 	c.branches()
 	return c.problems
+}
+
+// fatalOnHost counts the problems that a user has forced, or has yet to hear of.
+func (r *Recipe) fatalOnHost() int {
+	return len(slices.DeleteFunc(r.Check(true), func(p Problem) bool { return !p.Fatal }))
 }
 
 type checker struct {
@@ -68,13 +72,18 @@ func (c *checker) driver() {
 	case c.cuda.atLeast("12.0") && driver.below("525.0"):
 		c.refuse(true, "CUDA 12 needs driver 525 or later and CUDA 13 needs 580, and the cluster has %s; upgrade the driver", c.Cluster.Driver)
 	case c.cuda.atLeast("13.0") && driver.below("580.0"):
-		fix := "--pin cuda=12.8.1"
+		fix := "use --pin cuda=12.8.1"
 		for _, pin := range smPins {
-			if fit, beyond := splitSM(c.pins[pin], parseRelease("12.8.1")); beyond != nil && fit != nil {
+			fit, beyond := splitSM(c.pins[pin], parseRelease("12.8.1"))
+			if gpu := SM(c.Cluster.GPU); beyond != nil && (fit == nil || gpu != 0 && !covers(fit, gpu)) {
+				fix = "upgrade the driver, because CUDA 12.8 cannot compile for these GPUs"
+				break
+			}
+			if beyond != nil {
 				fix += fmt.Sprintf(" --pin %s=%s", pin, joinSM(fit, smTarget.String, ","))
 			}
 		}
-		c.refuse(true, "CUDA {cuda} needs driver 580 or later, and the cluster has %s; use %s", c.Cluster.Driver, fix)
+		c.refuse(true, "CUDA {cuda} needs driver 580 or later, and the cluster has %s; %s", c.Cluster.Driver, fix)
 	default:
 		for _, known := range slices.Backward(cudaDrivers) {
 			if c.cuda.atLeast(known.cuda) {
@@ -234,10 +243,13 @@ func (c *checker) torch() {
 	c.refuse(index.last != "" && torch.atLeast(index.last+".1"), "PyTorch {torch} has no %s wheel for CUDA {cuda}; use --pin torch=%s", index.name(), index.last)
 }
 
+var tagOrCommit = regexp.MustCompile(`^([0-9a-f]{7,40}|([a-z]+-?)?\d[\d.-]*(rc\d+)?)$`)
+
 func (c *checker) branches() {
 	for _, name := range c.Components() {
 		version := c.pins[name]
-		floats := strings.HasSuffix(componentNamed(name).arg, "_REF") && parseRelease(version) == nil && !commitText.MatchString(version)
+		fromGit := strings.HasSuffix(componentNamed(name).arg, "_REF") || c.own != nil && c.own.Git != "" && c.own.Name == name
+		floats := fromGit && !tagOrCommit.MatchString(version)
 		c.warn(floats, "%s=%s is a branch, so two builds with one tag may differ, and its version cannot be checked; a commit stays put", name, version)
 	}
 }

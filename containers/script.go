@@ -12,8 +12,8 @@ import (
 
 // Delivery is how an image reaches its job.
 type Delivery struct {
-	Ready    string // a registry's image, to import in place of a build
-	File     string // the .sqsh file that the job reads; empty if it pulls from a registry
+	Ready    string // a registry's image that the job can run, to import in place of a build
+	Dir      string // of the .sqsh files; empty if the job pulls from a registry
 	Registry string
 	Arch     string
 }
@@ -49,28 +49,29 @@ func (r *Recipe) HostScript(dir string) ([]byte, error) {
 }
 
 // StockBuild returns bash commands with which root adds the programs to an image that has CUDA and
-// NCCL, such as NVIDIA's PyTorch. It returns "" if the recipe needs more than such an image has.
-func (r *Recipe) StockBuild() (string, error) {
+// NCCL, such as NVIDIA's PyTorch, and the components that they build. It returns none if the recipe
+// needs more than such an image has.
+func (r *Recipe) StockBuild() (commands string, components []string, err error) {
 	if r.set.Stock == nil {
-		return "", nil
+		return "", nil, nil
 	}
 	build, err := r.hostBuild(r.set.Stock)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	// The GPU that is there decides the architecture.
 	build.Arguments = slices.DeleteFunc(build.Arguments, func(arg argument) bool { return arg.Component == "sm" })
 	text, err := script("stock.sh.tmpl", build)
-	return string(text), err
+	return string(text), build.components(), err
 }
 
 // hostBuild is a recipe as shell commands.
 type hostBuild struct {
 	*Recipe
-	Prefix             string
-	Arguments          []argument
-	Packages, Requires []string
-	Stages             []hostStage
+	Prefix                     string
+	Arguments                  []argument
+	Packages, Requires, Checks []string
+	Stages                     []hostStage
 }
 
 type hostStage struct {
@@ -85,12 +86,16 @@ func (r *Recipe) hostBuild(names []string) (hostBuild, error) {
 	var text []string
 	for _, stage := range stages {
 		build.Packages, build.Requires = append(build.Packages, stage.Packages...), append(build.Requires, stage.Requires...)
+		build.Checks = append(build.Checks, stage.Checks...)
 		step := hostStage{Name: stage.Name, About: stage.About, Exports: stage.exports()}
 		if dir := cmp.Or(stage.Dir, "$PREFIX/"+stage.Name); stage.Git != "" && strings.HasPrefix(dir, "$PREFIX/") {
 			step.Source = strings.TrimPrefix(dir, "$PREFIX/")
 		}
 		for _, command := range stage.commands() {
-			step.Commands = append(step.Commands, joinLines(command, " \\\n    "))
+			if command = joinLines(command, " \\\n    "); strings.Contains(command, "&&") {
+				command = "{ " + command + "; } || false" // `set -e` forgives what stands before an &&
+			}
+			step.Commands = append(step.Commands, command)
 		}
 		if len(step.Commands)+len(step.Exports) > 0 {
 			build.Stages = append(build.Stages, step)
@@ -104,12 +109,16 @@ func (r *Recipe) hostBuild(names []string) (hostBuild, error) {
 }
 
 // HostPins lists the components that HostScript builds. The others, such as CUDA, are the host's own.
-func (r *Recipe) HostPins() (names []string, err error) {
+func (r *Recipe) HostPins() ([]string, error) {
 	build, err := r.hostBuild(r.set.Stages)
-	for _, arg := range build.Arguments {
+	return build.components(), err
+}
+
+func (b hostBuild) components() (names []string) {
+	for _, arg := range b.Arguments {
 		names = append(names, arg.Component)
 	}
-	return names, err
+	return names
 }
 
 // Variables lists the variables that the image, or the host build's env.sh, sets.
@@ -133,7 +142,7 @@ func (s sharedStage) exports() (lines []string) {
 }
 
 func script(name string, data any) ([]byte, error) {
-	parsed, err := template.New(name).Funcs(template.FuncMap{"quote": Quote, "join": strings.Join}).ParseFS(files, "scripts/"+name)
+	parsed, err := template.New(name).Funcs(template.FuncMap{"quote": Quote, "join": strings.Join, "trim": strings.TrimSpace}).ParseFS(files, "scripts/"+name)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 // Stage builds one component, in an image or on a host. Its text may use $PREFIX, the folder to
 // install under, and each pin's variable, such as $OSU_VERSION for the pin "osu".
 type Stage struct {
+	Name     string            `yaml:"-"` // of its file, or of the workload that defines it
 	Pins     map[string]string // beside the set's
 	Packages []string          // Ubuntu's
 	Git      string            // a repository, checked out at the pin that has the stage's name
@@ -30,10 +31,10 @@ type Stage struct {
 // sharedStage is a file in stages.
 type sharedStage struct {
 	Stage    `yaml:",inline"`
-	Name     string `yaml:"-"`
 	About    string
 	From     string   // the base image
 	Requires []string // the files that a host must have in its place
+	Checks   []string // bash that stops a host's build before it starts
 }
 
 var (
@@ -43,8 +44,8 @@ var (
 	quotable     = regexp.MustCompile("^[^\"\\\\`\\x00-\\x1f]*$")
 )
 
-// Check finds what would break the build of the stage for a workload, and names the key at fault.
-func (s *Stage) Check(workload string) (key string, err error) {
+// Check finds what would break the build, and names the key at fault.
+func (s *Stage) Check() (key string, err error) {
 	for name, version := range s.Pins {
 		if !pinName.MatchString(name) || componentNamed(name).name != name || componentNamed(name).spell(version) != version {
 			return "pins", fmt.Errorf("%s: %s is not a pin; write one as in `osu: \"7.5\"`", name, version)
@@ -53,8 +54,8 @@ func (s *Stage) Check(workload string) (key string, err error) {
 	if i := slices.IndexFunc(s.Packages, func(name string) bool { return !packageName.MatchString(name) }); i >= 0 {
 		return "packages", fmt.Errorf("%q is not a package's name", s.Packages[i])
 	}
-	if s.Git != "" && (s.Pins[workload] == "" || s.Archive != "") {
-		return "git", fmt.Errorf("git needs a pin named %s for the commit or tag, and no archive beside it", workload)
+	if s.Git != "" && (s.Pins[s.Name] == "" || s.Archive != "") {
+		return "git", fmt.Errorf("git needs a pin named %s for the commit or tag, and no archive beside it", s.Name)
 	}
 	for _, command := range s.Run {
 		file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX), syntax.KeepComments(true)).Parse(strings.NewReader(joinLines(command, " ")), "")
@@ -122,6 +123,28 @@ func (d stageData) CMakeArchitectures() string {
 	return joinSM(parseSM(d.recipe.pins["kernel-sm"]), smTarget.name, ";")
 }
 
+// HostCUDA is a pattern for the releases of CUDA with which a host can build the other pins.
+func (d stageData) HostCUDA() string {
+	var releases []string
+	for major := 11; major <= 14; major++ {
+		var minors string
+		for minor := range 10 {
+			other := *d.recipe
+			other.pins, other.Cluster = maps.Clone(other.pins), Cluster{}
+			other.pins["cuda"] = fmt.Sprintf("%d.%d.0", major, minor)
+			// PyTorch's wheel is for the pinned CUDA, and builds extensions with no other major.
+			suitsTorch := !other.has("torch") || major == d.recipe.release("cuda")[0]
+			if other.pins["torch"] = ""; suitsTorch && other.fatalOnHost() <= d.recipe.fatalOnHost() {
+				minors += fmt.Sprint(minor)
+			}
+		}
+		if minors != "" {
+			releases = append(releases, fmt.Sprintf("%d[.][%s]", major, strings.Replace(minors, "0123456789", "0-9", 1)))
+		}
+	}
+	return strings.Join(releases, "|")
+}
+
 // machine is the processor as uname names it.
 func (c Cluster) machine() string {
 	if c.Arch == "arm64" {
@@ -141,7 +164,7 @@ func (r *Recipe) stages(names []string, inImage bool) (stages []sharedStage, err
 		if err := parsed.Execute(&text, stageData{r, inImage}); err != nil {
 			return nil, err
 		}
-		stage, decoder := sharedStage{Name: name}, yaml.NewDecoder(&text)
+		stage, decoder := sharedStage{Stage: Stage{Name: name}}, yaml.NewDecoder(&text)
 		decoder.KnownFields(true)
 		if err := decoder.Decode(&stage); err != nil {
 			return nil, fmt.Errorf("stage %s: %w", name, err)
@@ -149,7 +172,7 @@ func (r *Recipe) stages(names []string, inImage bool) (stages []sharedStage, err
 		stages = append(stages, stage)
 	}
 	if r.own != nil {
-		stages = append(stages, sharedStage{Stage: *r.own, Name: r.Name, About: r.Name})
+		stages = append(stages, sharedStage{Stage: *r.own, About: r.own.Name})
 	}
 	return stages, nil
 }

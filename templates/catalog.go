@@ -3,6 +3,7 @@
 package templates
 
 import (
+	"cmp"
 	"embed"
 	"io/fs"
 	"maps"
@@ -40,7 +41,11 @@ func Load(configPath string, plugins ...string) (catalog *Catalog, err error) {
 	if catalog.config, err = readConfig(configPath); err != nil {
 		return nil, err
 	}
-	maps.Copy(catalog.profiles, catalog.config.Profiles)
+	for name, own := range catalog.config.Profiles { // one of a built-in name goes over that
+		under := catalog.profiles[name]
+		own.Summary, own.Settings = cmp.Or(own.Summary, under.Summary), slices.Concat(under.Settings, own.Settings)
+		catalog.profiles[name] = own
+	}
 
 	var dirs []string
 	for _, setting := range catalog.config.Plugins {

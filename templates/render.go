@@ -75,14 +75,20 @@ func (c *Catalog) render(workload string, all []Setting) (*Job, error) {
 		Workload: workload, Target: checked.Target, FileName: out.Files[0].Name, Script: out.Files[0].Content, Files: out.Files[1:],
 		Steps: out.Steps, SbatchOptions: out.SbatchOptions, NeedsPyxis: checked.Target == "slurm" && checked.InContainer, Warnings: checked.Warnings,
 	}
-	if _, err := os.Stat(checked.File); err == nil || !rendered.NeedsPyxis {
+	exists := func(image job.Image) bool {
+		_, err := os.Stat(image.Location)
+		return err == nil
+	}
+	if !rendered.NeedsPyxis || slices.ContainsFunc(checked.Images, exists) {
 		return rendered, nil
 	}
-	if steps := len(checked.Commands); checked.Ref != "" && (steps > 1 || checked.Items != "") {
-		rendered.Warnings = append(rendered.Warnings, fmt.Sprintf("Pyxis imports the image anew for each step; to do it once, "+
-			"render the job with -o and run build.sh --import %s", checked.Ref))
-	} else if checked.Ref == "" && checked.Recipe != nil {
-		rendered.Unbuilt = checked.File
+	switch image := checked.Image(); {
+	case image.Built:
+		rendered.Unbuilt = image.Location
+	case image.Ref == "":
+		rendered.Warnings = append(rendered.Warnings, fmt.Sprintf("this node has no %s; the job fails unless the compute nodes have it", image.Location))
+	case len(checked.Commands) > 1 || checked.Items != "":
+		rendered.Warnings = append(rendered.Warnings, "Pyxis imports the image anew for each step; to do it once, render the job with -o and run build.sh --import")
 	}
 	return rendered, nil
 }

@@ -11,6 +11,11 @@ run:
 {{- else}}
 about: The host's CUDA
 requires: [/usr/local/cuda/bin/nvcc]
+checks:
+  - cuda=$(/usr/local/cuda/bin/nvcc --version | sed -n 's/.*release \([0-9.]*\),.*/\1/p')
+  - |
+    [[ $cuda =~ ^({{.HostCUDA}})$ ]] ||
+      die "these pins do not suit this host's CUDA; render again with --pin cuda=$cuda.0, which says what else to change"
 {{- end}}
 paths:
   PATH: [/usr/local/cuda/bin]

@@ -3,6 +3,8 @@ packages: [cmake]
 git: https://github.com/NVIDIA/nvshmem.git
 dir: $PREFIX/src/nvshmem
 run:
+  # In 3.4.5 IBGDA leaves this structure uninitialised, and then fails at random with "Unable to create ah".
+  - sed -i 's/^\( *struct ibv_ah_attr ah_attr\);/\1 = {};/' src/modules/transport/ibgda/ibgda.cpp
   - |
     cmake -S . -B build -DNVSHMEM_PREFIX="$PREFIX/nvshmem" -DCMAKE_INSTALL_PREFIX="$PREFIX/nvshmem"
     -DCUDA_HOME=/usr/local/cuda -DCMAKE_CUDA_ARCHITECTURES="{{.CMakeArchitectures}}"

@@ -1,5 +1,7 @@
 about: UCCL-EP, which builds for EFA if /opt/amazon/efa exists and for verbs if not
 packages: [libibverbs-dev, libnl-3-dev, libnl-route-3-dev, libnuma-dev]
+checks:
+  - python3 -c 'import sys; sys.exit(sys.version_info < (3, 12))' || die 'UCCL-EP needs Python 3.12 or later as python3'
 git: https://github.com/uccl-project/uccl.git
 dir: $PREFIX/uccl
 run:

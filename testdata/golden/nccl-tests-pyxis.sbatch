@@ -14,7 +14,7 @@
 # The "fabricbench:" lines tell the collector what this log is.
 now() { date -u +%Y-%m-%dT%H:%M:%SZ; }
 finish() {
-  if [[ -n ${2-} ]]; then echo "error: $2" >&2; fi
+  if [[ -n ${2-} ]]; then echo "fabricbench: error: $2" >&2; fi
   echo "fabricbench: exit status=$1 time=$(now)"
   exit "$1"
 }
@@ -41,12 +41,15 @@ options=(
   --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$((SLURM_JOB_NUM_NODES * 8))" --ntasks-per-node=8
   --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --export=ALL
 )
-# The file that build.sh makes, if it is there. Pyxis imports a registry's image anew for every step.
+# A file that build.sh has made comes first. Pyxis imports a registry's image anew for every step.
 if [[ -e $WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh ]]; then
   options+=(--container-image=$WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh)
   echo 'fabricbench: pins image=$WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh'
   echo 'fabricbench: pins cuda=13.0.1 ubuntu=22.04 gdrcopy=v2.4 openmpi=4.1.8 nccl=v2.29.2-1'
   echo 'fabricbench: pins nccl-tests=9a5c15461abcef145b907c54d04aea4e8d1cb21f sm=80,89,90,100,120+PTX'
+elif [[ -e $WORK/ghcr.io+coreweave+nccl-tests+12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62.sqsh ]]; then
+  options+=(--container-image=$WORK/ghcr.io+coreweave+nccl-tests+12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62.sqsh)
+  echo 'fabricbench: pins image=ghcr.io#coreweave/nccl-tests:12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62'
 else
   options+=('--container-image=ghcr.io#coreweave/nccl-tests:12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62')
   echo 'fabricbench: pins image=ghcr.io#coreweave/nccl-tests:12.8.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62'

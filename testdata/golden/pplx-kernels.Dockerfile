@@ -110,6 +110,7 @@ RUN git clone --no-checkout "https://github.com/NVIDIA/nvshmem.git" "/opt/src/nv
  && cd "/opt/src/nvshmem" \
  && git -c advice.detachedHead=false checkout "$NVSHMEM_REF" -- \
  && git submodule update --init --recursive \
+ && sed -i 's/^\( *struct ibv_ah_attr ah_attr\);/\1 = {};/' src/modules/transport/ibgda/ibgda.cpp \
  && cmake -S . -B build -DNVSHMEM_PREFIX="/opt/nvshmem" -DCMAKE_INSTALL_PREFIX="/opt/nvshmem" \
     -DCUDA_HOME=/usr/local/cuda -DCMAKE_CUDA_ARCHITECTURES="90a;100" \
     -DNVSHMEM_USE_GDRCOPY=1 -DGDRCOPY_HOME="/opt/gdrcopy" \

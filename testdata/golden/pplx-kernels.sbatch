@@ -14,7 +14,7 @@
 # The "fabricbench:" lines tell the collector what this log is.
 now() { date -u +%Y-%m-%dT%H:%M:%SZ; }
 finish() {
-  if [[ -n ${2-} ]]; then echo "error: $2" >&2; fi
+  if [[ -n ${2-} ]]; then echo "fabricbench: error: $2" >&2; fi
   echo "fabricbench: exit status=$1 time=$(now)"
   exit "$1"
 }

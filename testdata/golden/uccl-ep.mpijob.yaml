@@ -50,7 +50,7 @@ spec:
                   # The "fabricbench:" lines tell the collector what this log is.
                   now() { date -u +%Y-%m-%dT%H:%M:%SZ; }
                   finish() {
-                    if [[ -n ${2-} ]]; then echo "error: $2" >&2; fi
+                    if [[ -n ${2-} ]]; then echo "fabricbench: error: $2" >&2; fi
                     echo "fabricbench: exit status=$1 time=$(now)"
                     exit "$1"
                   }
@@ -59,11 +59,11 @@ spec:
                   fabricbench: workload name=uccl-ep profile=aws-p6-b300
                   fabricbench: parameters test=internode tokens=4096 hidden=7168 topk=8 experts=256 mpi=none
                   fabricbench: env FI_EFA_FORK_SAFE=1 FI_EFA_USE_DEVICE_RDMA=1 FI_PROVIDER=efa NCCL_DEBUG=INFO
-                  fabricbench: pins image=registry.example/uccl-ep:efa1.48.0-uccl0dc87eb-cu13 cuda=13.0.3 ubuntu=24.04
-                  fabricbench: pins gdrcopy=v2.5.2 efa=1.48.0 nccl=v2.30.4-1 nccl-tests=v2.18.3 torch=2.11.0
-                  fabricbench: pins uccl=0dc87eb3b40c372a16b70ef320f37daaa5299ca7 sm=80,86,89,90,100,103
-                  fabricbench: pins kernel-sm=90a+PTX,100a+PTX,103a+PTX nanobind=2.9.2 ninja=1.11.1.4 numpy=2.2.6
-                  fabricbench: pins pynvml=13.0.1 setuptools=78.1.1
+                  fabricbench: pins image=registry.example/uccl-ep:efa1.48.0-uccl0dc87eb-cu13
+                  fabricbench: pins cuda=13.0.3 ubuntu=24.04 gdrcopy=v2.5.2 efa=1.48.0 nccl=v2.30.4-1
+                  fabricbench: pins nccl-tests=v2.18.3 torch=2.11.0 uccl=0dc87eb3b40c372a16b70ef320f37daaa5299ca7
+                  fabricbench: pins sm=80,86,89,90,100,103 kernel-sm=90a+PTX,100a+PTX,103a+PTX nanobind=2.9.2
+                  fabricbench: pins ninja=1.11.1.4 numpy=2.2.6 pynvml=13.0.1 setuptools=78.1.1
                   MARKERS
 
                   ssh_options=()
@@ -118,11 +118,15 @@ spec:
                   done
 
                   ends=$((SECONDS + 1800))
+                  check_time() { ((SECONDS < ends)) || finish 124 'the job has reached its time limit; raise --time, unless a step hung'; }
                   launch() {
-                    ((SECONDS < ends)) || finish $((status ? status : 1)) 'the job has reached its time limit'
+                    check_time
                     # The command travels as one word, because mpirun takes some words, such as ":", for its own.
                     "$mpirun" "${options[@]}" -np 64 --map-by ppr:8:node --timeout $((ends - SECONDS)) --tag-output \
-                      /bin/bash -c "$(declare -f task); task ${*@Q}" </dev/null
+                      /bin/bash -c "$(declare -f task); task ${*@Q}" </dev/null && return
+                    local failure=$?
+                    check_time
+                    return "$failure"
                   }
 
                   # A step that fails does not stop the next. The job exits with the status of the first that failed.

@@ -60,9 +60,13 @@ var (
 
 var rules = []rule{
 	{
+		Cause: Cause{"job-stopped", result.Error, "The job's own script stopped it, for the reason on this line."},
+		rank:  specific, any: []string{"fabricbench: error: "},
+	},
+	{
 		Cause: Cause{"program-not-found", result.Error, "The ranks cannot find the benchmark. Say where it is with --set bin_dir=DIR: in the image, or on every node with --runtime none."},
 		rank:  specific, any: []string{": not found", ": command not found", ": No such file or directory"},
-		also: regexp.MustCompile(`(reduce|gather|scatter|alltoallv?|broadcast|sendrecv|hypercube)_perf\w*: (not found|command not found|No such file)`),
+		also: regexp.MustCompile(`((reduce|gather|scatter|alltoallv?|broadcast|sendrecv|hypercube)_perf\w*|ib_(send|write|read)_(bw|lat)|exec: python3): (not found|command not found|No such file)`),
 	},
 	{
 		Cause: Cause{"missing-library", result.Error, "A library that the program needs is not on the ranks' path. Add its folder with --env LD_LIBRARY_PATH=DIRS."},

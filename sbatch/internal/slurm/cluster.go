@@ -17,8 +17,12 @@ type Node struct {
 	Features        []string
 }
 
-// gpuResource is "gpu:8", "gpu:h100:8(S:0-1)" or "gpu:(null):8".
-var gpuResource = regexp.MustCompile(`(?:^|,)gpu(?::([^:,]+))??(?::no_consume)?:(\d+)(?:\([^)]*\))?(?:$|\b)`)
+var (
+	// gpuResource is "gpu:8", "gpu:h100:8" or "gpu:4090:no_consume:8", without the sockets that may follow in brackets.
+	gpuResource = regexp.MustCompile(`^gpu:(?:([^:]*):)?(?:no_consume:)?(\d+)$`)
+	brackets    = regexp.MustCompile(`\([^)]*\)`)
+	migSlice    = regexp.MustCompile(`\dg\.\d+gb`) // no rank can use one
+)
 
 // Nodes lists the nodes of the partitions that the user can see.
 func Nodes(ctx context.Context) ([]Node, error) {
@@ -34,9 +38,11 @@ func parseNodes(text string) (nodes []Node) {
 		}
 		node := Node{Name: fields[0], Features: strings.Split(fields[3], ",")}
 		node.Partition, node.IsDefault = strings.CutSuffix(fields[1], "*")
-		for _, match := range gpuResource.FindAllStringSubmatch(fields[2], -1) {
-			count, _ := strconv.Atoi(match[2]) // digits
-			node.GPUs, node.GPUTypes = node.GPUs+count, append(node.GPUTypes, match[1])
+		for resource := range strings.SplitSeq(brackets.ReplaceAllString(fields[2], ""), ",") {
+			if match := gpuResource.FindStringSubmatch(resource); match != nil && !migSlice.MatchString(match[1]) {
+				count, _ := strconv.Atoi(match[2]) // digits
+				node.GPUs, node.GPUTypes = node.GPUs+count, append(node.GPUTypes, match[1])
+			}
 		}
 		nodes = append(nodes, node)
 	}

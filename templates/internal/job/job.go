@@ -99,6 +99,9 @@ func (b *builder) checkCluster() error {
 		return fmt.Errorf("%s needs %s GPUs, and %s says %s; choose another workload or profile",
 			b.Workload.Name, strings.ToUpper(b.Workload.Vendor), b.origin("gpu"), b.GPU)
 	}
+	if onGrace := slices.Contains([]string{"GH200", "GB200", "GB300"}, b.GPU); onGrace && b.last["arch"].BuiltIn {
+		b.Arch = "arm64"
+	}
 	if b.Accelerator != "" && b.GPU == "" {
 		b.Warn("the GPU %q is not known, so nothing is checked against it", b.Accelerator)
 	}
@@ -137,6 +140,10 @@ func (b *builder) plan() (err error) {
 		return err
 	}
 
+	if only > 0 && b.Nodes != only && !slices.ContainsFunc(b.Problems, isFatal) {
+		b.refuse("%s needs --nodes %d, not %d", w.Name, only, b.Nodes)
+	}
+
 	b.Name = strings.ReplaceAll(strings.TrimSuffix(w.Name+"-"+b.Variant, "-"), "_", "-")
 	b.MPI, _ = b.Values["mpi"].(string)
 	b.BinDir, _ = b.Values["bin_dir"].(string)
@@ -152,6 +159,12 @@ func (b *builder) plan() (err error) {
 		}
 	}
 	return nil
+}
+
+func isFatal(p containers.Problem) bool { return p.Fatal }
+
+func (b *builder) refuse(format string, args ...any) {
+	b.Problems = append(b.Problems, containers.Problem{Fatal: true, Text: fmt.Sprintf(format, args...)})
 }
 
 // judge refuses a job that is known to fail, with every reason at once.

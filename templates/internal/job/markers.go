@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -34,11 +35,19 @@ func (j *Job) Markers() []string {
 	)
 }
 
-// PinMarkers name the image, if there is one, and the pins of the components that our recipe built.
-func (j *Job) PinMarkers(image string, built []string) []string {
-	pairs := pair("image", image)
-	for _, component := range built {
-		pairs = append(pairs, pair(component, j.Recipe.Version(component))...)
+// ImageMarkers name an image and, if it was built from the recipe, its pins.
+func (j *Job) ImageMarkers(image Image) []string {
+	if image.Built {
+		return append(marker("pins", pair("image", image.Location)), j.PinMarkers(j.Recipe.Components())...)
+	}
+	return marker("pins", pair("image", cmp.Or(image.Ref, image.Location)))
+}
+
+// PinMarkers give the versions of components that were built.
+func (j *Job) PinMarkers(components []string) []string {
+	var pairs []string
+	for _, component := range components {
+		pairs = append(pairs, pair(component, j.Pins(component))...)
 	}
 	return marker("pins", pairs)
 }

@@ -1,11 +1,9 @@
 package job
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,18 +18,34 @@ const buildKeyword = "build"
 // Programs says where the ranks get their programs.
 type Programs struct {
 	InContainer bool
-	// File is a .sqsh file, and Ref an image in a registry. A job that has both prefers the file if it exists.
-	File, Ref string
+	// Images are those that the job can run. It takes the first that exists, and else the last.
+	Images []Image
 	// Recipe is what build.sh builds, if anything.
 	Recipe *containers.Recipe
-	// Built tells whether the job uses the recipe's outcome: as File if there is one, and else as Ref.
-	Built bool
-	// Stock builds the programs in a ready image that lacks them, where that can be done.
-	Stock string
+	// Stock builds the StockPins in a ready image that lacks the programs, where that can be done.
+	Stock     string
+	StockPins []string
+	// Pins gives the version of each component.
+	Pins func(component string) string
 	// NoRecipe says why there is none, where the job can do without.
 	NoRecipe string
 
 	Registry, BuildDir string
+}
+
+// Image is one way to get the programs into a container.
+type Image struct {
+	Location string // a .sqsh file, or a reference in the target's spelling
+	Ref      string // of a ready image in a registry: itself, or what the file was imported from
+	Built    bool   // from the recipe
+}
+
+// Image is the one that the job falls back on.
+func (p Programs) Image() Image {
+	if len(p.Images) == 0 {
+		return Image{}
+	}
+	return p.Images[len(p.Images)-1]
 }
 
 func (b *builder) choosePrograms() error {
@@ -45,6 +59,9 @@ func (b *builder) choosePrograms() error {
 	if err != nil {
 		return err
 	}
+	if recipe != nil {
+		b.Pins = recipe.Version
+	}
 	if b.InContainer {
 		return b.chooseImage(recipe)
 	}
@@ -55,9 +72,8 @@ func (b *builder) choosePrograms() error {
 	if b.BinDir != "" {
 		b.warnOfIdlePins(nil, "the programs in bin_dir")
 	} else if b.adopt(recipe, len(b.pins) == 0) {
-		b.Built = true
 		built, err := recipe.HostPins()
-		b.warnOfIdlePins(built, "what the hosts have installed")
+		b.warnOfIdlePins(append(built, "cuda"), "what the hosts have installed")
 		return err
 	}
 	return nil
@@ -112,12 +128,15 @@ func (b *builder) adopt(recipe *containers.Recipe, optional bool) bool {
 	if b.Fabric != "" && b.Fabric != "tcp" && recipe.ForEFA() != (b.Fabric == "efa") {
 		problems = append(problems, containers.Problem{Fatal: true, Text: fmt.Sprintf("%s has no pin set for %s; give --image", b.Workload.Name, b.Fabric)})
 	}
-	if fatal := slices.IndexFunc(problems, func(p containers.Problem) bool { return p.Fatal }); optional && fatal >= 0 && !b.force {
+	if fatal := slices.IndexFunc(problems, isFatal); optional && fatal >= 0 && !b.force {
 		b.NoRecipe = problems[fatal].Text
 		return false
 	}
 	if !optional {
 		b.Problems = append(b.Problems, problems...)
+	}
+	if b.Target == "slurm" && b.MPI == "pmi2" && recipe.SpeaksOnlyPMIx() && !optional {
+		b.Warn("the Open MPI that build.sh builds has no PMI-2, so with mpi=pmi2 each rank would run alone; use mpi=pmix, or your own build")
 	}
 	b.Recipe = recipe
 	return true
@@ -133,50 +152,57 @@ func (b *builder) warnOfIdlePins(built []string, unchanged string) {
 }
 
 func (b *builder) chooseImage(recipe *containers.Recipe) (err error) {
-	image, pinned, onSlurm := b.last["image"], len(b.pins) > 0, b.Target == "slurm"
+	image, onSlurm := b.last["image"], b.Target == "slurm"
+	if onSlurm {
+		if b.BuildDir, err = filepath.Abs(b.BuildDir); err != nil {
+			return err
+		}
+	}
 	// A profile's public image only saves a build, for those who have asked for nothing else.
-	if image.Value == "" || image.Value == buildKeyword || image.BuiltIn && (pinned || b.Registry != "" && !onSlurm) {
-		if !b.adopt(recipe, false) {
-			return fmt.Errorf("%s has no image of its own; give --image%s", b.Workload.Name, map[bool]string{true: ", or --runtime none"}[onSlurm])
-		}
-		b.Built = true
-		if onSlurm {
-			b.File, err = b.imageFile(recipe.FileStem())
-		} else if b.Ref = path.Join(b.Registry, recipe.Image()); b.Registry == "" {
-			b.Warn("the cluster cannot pull %s without a registry; give --registry, or --image for a ready image", b.Ref)
-		}
-		return err
+	public := image.BuiltIn && len(b.pins) == 0 && (onSlurm || b.Registry == "")
+	if image.Value == "" || image.Value == buildKeyword || image.BuiltIn && !public {
+		return b.useBuild(recipe)
+	}
+	if public && b.adopt(recipe, true) && onSlurm {
+		b.Images = []Image{{Location: b.imageFile(recipe.FileStem()), Built: true}}
+	}
+	if public && b.Driver != "" && b.Driver < "525" {
+		b.refuse("the image %s has CUDA 12, which needs driver 525 or later, and the cluster has %s", image.Value, b.Driver)
 	}
 
-	if pinned || image.BuiltIn {
-		b.Built = b.adopt(recipe, !pinned) && image.BuiltIn && onSlurm
-	}
-	if containers.IsFile(image.Value) {
-		if !onSlurm {
-			return image.Blame(fmt.Errorf("the target %s cannot run a .sqsh file; give --image with one in a registry, or --image build", b.Target))
-		}
-		b.File, err = settings.Absolute(image.Dir, image.Value) // where build.sh then puts a pinned build
-		return err
-	}
-	b.warnOfIdlePins(nil, "the ready image "+image.Value+"; to run a build of the pins, give --image build")
-	if !onSlurm {
-		if b.Ref, err = containers.DockerRef(image.Value); err == nil && recipe != nil {
-			b.Stock, err = recipe.StockBuild()
-		}
-		return image.Blame(err)
-	}
-	b.Ref, _ = containers.PyxisRef(image.Value) // checked when it was applied
+	ready := Image{}
 	switch {
-	case b.Built:
-		b.File, err = b.imageFile(recipe.FileStem())
-	case b.Recipe == nil:
-		b.File, err = b.imageFile(notInFileName.ReplaceAllString(b.Ref, "+"))
+	case containers.IsFile(image.Value) && !onSlurm:
+		err = fmt.Errorf("the target %s cannot run a .sqsh file; give --image with one in a registry, or --image build", b.Target)
+	case containers.IsFile(image.Value):
+		ready.Location, err = settings.Absolute(image.Dir, image.Value)
+	case onSlurm:
+		ready.Ref, err = containers.PyxisRef(image.Value)
+		b.Images = append(b.Images, Image{Location: b.imageFile(containers.ImportStem(ready.Ref)), Ref: ready.Ref})
+	default:
+		ready.Ref, err = containers.DockerRef(image.Value)
 	}
-	return err
+	if err == nil && b.Target == "lepton" && recipe != nil && b.BinDir == "" {
+		b.Stock, b.StockPins, err = recipe.StockBuild()
+	}
+	ready.Location += ready.Ref
+	b.Images = append(b.Images, ready)
+	b.warnOfIdlePins(b.StockPins, "the ready image "+image.Value+"; to run a build of the pins, give --image build")
+	return image.Blame(err)
 }
 
-var notInFileName = regexp.MustCompile(`[^\w.-]+`)
-
-func (b *builder) imageFile(stem string) (string, error) {
-	return filepath.Abs(filepath.Join(cmp.Or(b.BuildDir, "."), stem+".sqsh"))
+func (b *builder) useBuild(recipe *containers.Recipe) error {
+	if !b.adopt(recipe, false) {
+		return fmt.Errorf("%s has no image of its own; give --image%s", b.Workload.Name, map[bool]string{true: ", or --runtime none"}[b.Target == "slurm"])
+	}
+	built := Image{Location: path.Join(b.Registry, recipe.Image()), Built: true}
+	if b.Target == "slurm" {
+		built.Location = b.imageFile(recipe.FileStem())
+	} else if b.Registry == "" {
+		b.Warn("the cluster cannot pull %s without a registry; give --registry, or --image for a ready image", built.Location)
+	}
+	b.Images = []Image{built}
+	return nil
 }
+
+func (b *builder) imageFile(stem string) string { return filepath.Join(b.BuildDir, stem+".sqsh") }

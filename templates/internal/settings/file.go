@@ -153,7 +153,7 @@ func (r reader) values(key string, shape Shape, node *yaml.Node) (values []Setti
 	case shape == Map && node.Kind == yaml.MappingNode:
 		err = r.eachPair(node, func(name, value *yaml.Node) error {
 			if key == "set" && value.Kind == yaml.SequenceNode {
-				value = joinWithCommas(value)
+				value = joinLines(value)
 			}
 			return add(name.Value+"=", name, value)
 		})
@@ -167,15 +167,15 @@ func (r reader) values(key string, shape Shape, node *yaml.Node) (values []Setti
 	return values, err
 }
 
-// joinWithCommas lets a list parameter be written as a YAML list.
-func joinWithCommas(list *yaml.Node) *yaml.Node {
+// joinLines lets a list or words be written as a YAML list. Both take a line break between items.
+func joinLines(list *yaml.Node) *yaml.Node {
 	joined := &yaml.Node{Kind: yaml.ScalarNode, Line: list.Line}
 	for i, item := range list.Content {
 		if item = resolve(item); item.Kind != yaml.ScalarNode {
 			return item
 		}
 		if i > 0 {
-			joined.Value += ","
+			joined.Value += "\n"
 		}
 		joined.Value += item.Value
 	}

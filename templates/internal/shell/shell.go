@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"text/template"
-	"text/template/parse"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -41,47 +39,6 @@ func Quote(value any) (string, error) {
 	return strings.Join(words, " "), nil
 }
 
-// ParseTemplate parses a template of shell text in which whatever an action prints is quoted, so
-// that its author cannot forget to.
-func ParseTemplate(name, text string, funcs template.FuncMap) (*template.Template, error) {
-	parsed, err := template.New(name).Option("missingkey=error").Funcs(funcs).Funcs(template.FuncMap{"_quote": Quote}).Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	for _, defined := range parsed.Templates() {
-		quoteActions(defined.Root)
-	}
-	return parsed, nil
-}
-
-func quoteActions(list *parse.ListNode) {
-	if list == nil {
-		return
-	}
-	for _, node := range list.Nodes {
-		if branch := Branch(node); branch != nil {
-			quoteActions(branch.List)
-			quoteActions(branch.ElseList)
-		} else if action, ok := node.(*parse.ActionNode); ok && len(action.Pipe.Decl) == 0 {
-			quote := &parse.CommandNode{NodeType: parse.NodeCommand, Args: []parse.Node{parse.NewIdentifier("_quote")}}
-			action.Pipe.Cmds = append(action.Pipe.Cmds, quote)
-		}
-	}
-}
-
-// Branch returns the parts of an if, a range or a with, and nil for any other node.
-func Branch(node parse.Node) *parse.BranchNode {
-	switch node := node.(type) {
-	case *parse.IfNode:
-		return &node.BranchNode
-	case *parse.RangeNode:
-		return &node.BranchNode
-	case *parse.WithNode:
-		return &node.BranchNode
-	}
-	return nil
-}
-
 // LineError is a fault on a line of shell text.
 type LineError struct {
 	Line uint
@@ -111,15 +68,34 @@ func Commands(text string) ([][]string, error) {
 		if !isCall || len(call.Assigns) > 0 || len(statement.Redirs) > 0 || statement.Background || statement.Negated {
 			return nil, LineError{statement.Pos().Line(), "only a program and its arguments may stand on a line; put other shell code into task.sh.tmpl"}
 		}
-		args, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("item=" + Item), NoUnset: true}, call.Args...)
+		if expandsAnything(call) {
+			return nil, LineError{statement.Pos().Line(), "only $item is expanded here; put other shell code into task.sh.tmpl"}
+		}
+		args, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("item=" + Item)}, call.Args...)
 		if err != nil {
-			return nil, LineError{statement.Pos().Line(), err.Error() + "; only $item is expanded here, so put other shell code into task.sh.tmpl"}
+			return nil, LineError{statement.Pos().Line(), err.Error()}
 		}
 		if len(args) > 0 {
 			commands = append(commands, args)
 		}
 	}
 	return commands, nil
+}
+
+// expandsAnything finds what would be worked out now, although its author meant it for the job.
+func expandsAnything(call *syntax.CallExpr) (found bool) {
+	syntax.Walk(call, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.ParamExp:
+			var text strings.Builder
+			_ = syntax.NewPrinter().Print(&text, node) // a Builder takes everything
+			found = found || text.String() != "$item" && text.String() != "${item}"
+		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp, *syntax.ExtGlob:
+			found = true
+		}
+		return !found
+	})
+	return found
 }
 
 // FunctionBody checks shell text and indents it as a function's body, except where that would

@@ -20,7 +20,7 @@ type File struct {
 	Name       string
 	Content    []byte
 	Executable bool
-	Draft      bool // for the user to fill in, so it must not replace one that exists
+	Draft      bool // for the user to fill in, so it must not replace one that they have
 }
 
 // Output is a rendered job.
@@ -38,10 +38,6 @@ type page struct {
 	slurmPage
 	// Forward is a pattern for the variables that mpirun passes on, since ssh starts the ranks without any.
 	Forward string
-	// HostEnv is a shell word for the env.sh of a build on the hosts.
-	HostEnv string
-	// PinLines are the markers for the job's image or build, and RefPinLines those for a Ref that stands in for File.
-	PinLines, RefPinLines []string
 
 	templates *template.Template
 }
@@ -64,9 +60,6 @@ func Render(files fs.FS, j *job.Job) (out Output, err error) {
 	p := &page{Job: j, FileName: j.Name + kind.ending, Tasks: j.Nodes * j.TasksPerNode}
 	p.templates, err = template.New("").Funcs(p.functions()).ParseFS(files, "targets/*.tmpl", "targets/"+j.Target+"/*.tmpl")
 	if err != nil {
-		return Output{}, err
-	}
-	if err := p.describePrograms(); err != nil {
 		return Output{}, err
 	}
 	if err := kind.prepare(p, &out); err != nil {
@@ -119,32 +112,21 @@ func prefixLines(prefix, text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// describePrograms prepares what the script says about where its programs come from.
-func (p *page) describePrograms() (err error) {
-	var built []string
-	switch {
-	case p.Built && p.InContainer:
-		built = p.Recipe.Components()
-	case p.Built:
-		if built, err = p.Recipe.HostPins(); err != nil {
-			return err
-		}
-		if p.HostEnv, err = p.Recipe.HostPrefix(p.BuildDir); err != nil {
-			return err
-		}
-		p.HostEnv += "/env.sh"
+// HostEnv is a shell word for the env.sh of a build on the hosts, if the job can use one.
+func (p *page) HostEnv() (string, error) {
+	if p.InContainer || p.Recipe == nil {
+		return "", nil
 	}
-	image := p.Ref
-	if p.File != "" && (p.Built || p.Ref == "") {
-		image = p.File
-	}
-	p.PinLines, p.RefPinLines = p.PinMarkers(image, built), p.PinMarkers(p.Ref, nil)
-	return nil
+	prefix, err := p.Recipe.HostPrefix(p.BuildDir)
+	return prefix + "/env.sh", err
 }
 
 func buildFiles(j *job.Job) (files []File, err error) {
 	script := File{Name: "build.sh", Executable: true}
-	delivery := containers.Delivery{File: j.File, Registry: j.Registry, Arch: j.Arch}
+	delivery := containers.Delivery{Ready: j.Image().Ref, Registry: j.Registry, Arch: j.Arch}
+	if j.Target == "slurm" {
+		delivery.Dir = j.BuildDir
+	}
 	switch {
 	case j.Recipe != nil && !j.InContainer:
 		script.Content, err = j.Recipe.HostScript(j.BuildDir)
@@ -155,8 +137,7 @@ func buildFiles(j *job.Job) (files []File, err error) {
 		}
 		files = []File{{Name: j.Recipe.DockerfileName(), Content: dockerfile}}
 		script.Content, err = containers.BuildScript(j.Recipe, delivery)
-	case j.File != "" && j.Ref != "":
-		delivery.Ready = j.Ref
+	case delivery.Ready != "" && delivery.Dir != "":
 		script.Content, err = containers.BuildScript(nil, delivery)
 	default:
 		return nil, nil

@@ -55,6 +55,9 @@ func (w *Workload) decode(folder Folder, name string, parent *Workload) error {
 			return err
 		}
 	}
+	if own.Image.Build != nil {
+		own.Image.Build.Name = w.Name
+	}
 	own.Image.Build = cmp.Or(own.Image.Build, parent.Image.Build)
 	for i := range own.Constraints {
 		own.Constraints[i].place = own.places["constraints."+strconv.Itoa(i)]

@@ -162,7 +162,7 @@ func (w *Workload) check() error {
 		if len(w.Image.Sets) == 0 {
 			return w.errorAt("image.build", errors.New("a build needs sets to start from, as in `sets: [nccl-tests-infiniband, nccl-tests-efa]`"))
 		}
-		if key, err := w.Image.Build.Check(w.Name); err != nil {
+		if key, err := w.Image.Build.Check(); err != nil {
 			return w.errorAt("image.build."+key, err)
 		}
 	}

@@ -149,7 +149,7 @@ func (p Parameter) parseList(text string) ([]string, error) {
 	if text == "all" && len(p.Choices) > 0 || text == "" && len(p.Choices) == 0 {
 		return p.Choices, nil
 	}
-	items := strings.Split(text, ",")
+	items := strings.Split(strings.ReplaceAll(text, "\n", ","), ",")
 	for i := range items {
 		items[i] = strings.TrimSpace(items[i])
 		if err := p.checkChoice(items[i]); err != nil {

@@ -92,8 +92,8 @@ func (w *Workload) planLaunch(plan *Plan, values Values) (err error) {
 			return w.errorAt("launch.needs", suggest.Unknown("need", need, privileges))
 		}
 	}
-	for _, path := range append(strings.Fields(plan.Writes), plan.HostFiles...) {
-		if !mountable.MatchString(path) {
+	for _, path := range append([]string{plan.Writes}, plan.HostFiles...) {
+		if path != "" && !mountable.MatchString(path) {
 			return w.errorAt("launch", fmt.Errorf("%q cannot be mounted; give an absolute path of letters, digits and _.-", path))
 		}
 	}
@@ -136,9 +136,14 @@ func script[T any](w *Workload, name string, values Values, parse func(string) (
 	if err := source.Execute(&text, values); err != nil {
 		return parsed, plainTemplateError(err)
 	}
-	if parsed, err = parse(text.String()); err != nil {
+	output, err := shell.CheckQuoting(source, values)
+	if err == nil {
+		output = text.String()
+		parsed, err = parse(output)
+	}
+	if err != nil {
 		fault, _ := errors.AsType[shell.LineError](err)
-		return parsed, fmt.Errorf("%s:%d: %w", source.Name(), sourceLine(source, text.String(), int(fault.Line)), err)
+		return parsed, fmt.Errorf("%s:%d: %w", source.Name(), sourceLine(source, output, int(fault.Line)), err)
 	}
 	return parsed, nil
 }

@@ -23,6 +23,7 @@ var functions = template.FuncMap{
 	"has":  slices.Contains[[]string],
 	"join": strings.Join,
 
+	"bytes":      func(s size) int { return int(s) },
 	"powerOfTwo": func(n int) bool { return n > 0 && n&(n-1) == 0 },
 	// nearest words the multiples of step on either side of n.
 	"nearest": func(n, step int) string {
