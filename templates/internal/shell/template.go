@@ -67,9 +67,12 @@ func CheckQuoting(source *template.Template, data any) (string, error) {
 		}
 		return value
 	}}).Execute(&output, data)
-	file, fault := parseBash(output.String())
-	if err != nil || fault != nil {
-		return "", nil // the real output has the same fault, and tells it better
+	if err != nil {
+		return "", err
+	}
+	file, err := parseBash(output.String())
+	if err != nil {
+		return output.String(), err
 	}
 
 	var inside []syntax.Node
