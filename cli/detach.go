@@ -6,9 +6,9 @@ import (
 	"errors"
 
 	"github.com/urfave/cli/v2"
-	"mvdan.cc/sh/v3/syntax"
 
 	"fabricbench/collector"
+	"fabricbench/containers"
 	"fabricbench/sbatch"
 	"fabricbench/templates"
 )
@@ -43,6 +43,6 @@ func (s *invocation) detach(ctx context.Context, c *cli.Context, rendered []*tem
 }
 
 func shellWord(text string) string {
-	quoted, _ := syntax.Quote(text, syntax.LangBash) // fails only on NUL, which no path or argument holds
+	quoted, _ := containers.Quote(text) // fails only on NUL, which no path or argument holds
 	return quoted
 }

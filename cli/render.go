@@ -52,7 +52,7 @@ func (s *invocation) render(c *cli.Context) error {
 		return err
 	}
 	var written []string
-	script := templates.File{Name: job.FileName, Content: job.Script, Executable: bytes.HasPrefix(job.Script, []byte("#!"))}
+	script := templates.File{Name: job.FileName, Content: job.Script}
 	for _, file := range append([]templates.File{script}, job.Files...) {
 		path := filepath.Join(dir, file.Name)
 		old, err := os.ReadFile(path)
@@ -62,7 +62,11 @@ func (s *invocation) render(c *cli.Context) error {
 		if was := purpose(old); file.Name == "build.sh" && err == nil && was != purpose(file.Content) {
 			s.log.Warnf("this replaces the %s that said %q; give each image a folder of its own", path, was)
 		}
-		if err := replaceFile(path, file.Content, map[bool]fs.FileMode{false: 0o666, true: 0o777}[file.Executable]); err != nil {
+		mode := fs.FileMode(0o666)
+		if bytes.HasPrefix(file.Content, []byte("#!")) {
+			mode = 0o777
+		}
+		if err := replaceFile(path, file.Content, mode); err != nil {
 			return err
 		}
 		written = append(written, file.Name)

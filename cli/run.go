@@ -52,8 +52,10 @@ func (s *invocation) run(c *cli.Context) error {
 			return usagef("run submits to Slurm only; for the target %s use `fabricbench render %s -o DIR`, which says how to start the job", job.Target, job.Workload)
 		}
 	}
-	if rendered, err = s.renderAll(c, sbatch.ClusterSettings(c.Context)); err != nil {
-		return err
+	if forced := sbatch.ClusterSettings(c.Context); forced != nil {
+		if rendered, err = s.renderAll(c, forced); err != nil {
+			return err
+		}
 	}
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -88,8 +88,8 @@ func (r *Recipe) hostBuild(names []string) (hostBuild, error) {
 		build.Packages, build.Requires = append(build.Packages, stage.Packages...), append(build.Requires, stage.Requires...)
 		build.Checks = append(build.Checks, stage.Checks...)
 		step := hostStage{Name: stage.Name, About: stage.About, Exports: stage.exports()}
-		if dir := cmp.Or(stage.Dir, "$PREFIX/"+stage.Name); stage.Git != "" && strings.HasPrefix(dir, "$PREFIX/") {
-			step.Source = strings.TrimPrefix(dir, "$PREFIX/")
+		if dir, ours := strings.CutPrefix(stage.sourceDir(), "$PREFIX/"); ours && stage.Git != "" {
+			step.Source = dir
 		}
 		for _, command := range stage.commands() {
 			if command = joinLines(command, " \\\n    "); strings.Contains(command, "&&") {

@@ -2,6 +2,7 @@ package containers
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -88,12 +89,11 @@ func joinLines(command, separator string) string {
 	return strings.Join(lines, separator)
 }
 
+func (s sharedStage) sourceDir() string { return cmp.Or(s.Dir, "$PREFIX/"+s.Name) }
+
 // commands fetch the source and build it.
 func (s sharedStage) commands() []string {
-	dir := `"` + s.Dir + `"`
-	if s.Dir == "" {
-		dir = `"$PREFIX/` + s.Name + `"`
-	}
+	dir := `"` + s.sourceDir() + `"`
 	var fetch []string
 	switch {
 	case s.Git != "":
@@ -126,6 +126,7 @@ func (d stageData) CMakeArchitectures() string {
 // HostCUDA is a pattern for the releases of CUDA with which a host can build the other pins.
 func (d stageData) HostCUDA() string {
 	var releases []string
+	forced := d.recipe.fatalOnHost()
 	for major := 11; major <= 14; major++ {
 		var minors string
 		for minor := range 10 {
@@ -134,7 +135,7 @@ func (d stageData) HostCUDA() string {
 			other.pins["cuda"] = fmt.Sprintf("%d.%d.0", major, minor)
 			// PyTorch's wheel is for the pinned CUDA, and builds extensions with no other major.
 			suitsTorch := !other.has("torch") || major == d.recipe.release("cuda")[0]
-			if other.pins["torch"] = ""; suitsTorch && other.fatalOnHost() <= d.recipe.fatalOnHost() {
+			if other.pins["torch"] = ""; suitsTorch && other.fatalOnHost() <= forced {
 				minors += fmt.Sprint(minor)
 			}
 		}

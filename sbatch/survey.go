@@ -43,14 +43,14 @@ func Survey(ctx context.Context, partition string, root fs.FS) (templates.Site, 
 	}
 
 	typical := typicalNode(members[partition])
-	enforced := slurm.Show(ctx, "AccountingStorageEnforce", "config")
+	config := slurm.Show(ctx, "config")
 	return templates.Site{
-		Cluster: slurm.Show(ctx, "ClusterName", "config"), Partition: partition,
+		Cluster: config.Value("ClusterName"), Partition: partition,
 		Others: slices.DeleteFunc(names, func(name string) bool { return name == partition || weight[name] == 0 }),
 		Nodes:  len(members[partition]), GPUsPerNode: typical.GPUs, Names: append(typical.GPUTypes, typical.Features...),
-		Arch:   map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[slurm.Show(ctx, "Arch", "node", typical.Name)],
+		Arch:   map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[slurm.Show(ctx, "node", typical.Name).Value("Arch")],
 		Fabric: localFabric(root), Driver: localDriver(root),
-		HasPyxis: !slurm.LacksPyxis(ctx), MPI: slurm.MPITypes(ctx), NeedAccount: strings.Contains(enforced, "associations"),
+		HasPyxis: !slurm.LacksPyxis(ctx), MPI: slurm.MPITypes(ctx), NeedAccount: strings.Contains(config.Value("AccountingStorageEnforce"), "associations"),
 	}, nil
 }
 

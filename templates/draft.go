@@ -49,7 +49,7 @@ func Draft(site Site) ([]byte, error) {
 	for name, profile := range profiles {
 		instance := settings.Last(profile.Settings, "instance_type", settings.Scope{}).Value
 		if instance != "" && (slices.Contains(site.Names, instance) || slices.Contains(site.Names, "ml."+instance)) {
-			data.Profile, data.Fabric, data.FabricKnown = name, "", true
+			data.Profile, data.FabricKnown = name, true
 		}
 	}
 	if !slices.ContainsFunc(site.MPI, func(name string) bool { return strings.HasPrefix(name, "pmix") }) && slices.Contains(site.MPI, "pmi2") {

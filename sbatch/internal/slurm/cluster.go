@@ -49,10 +49,18 @@ func parseNodes(text string) (nodes []Node) {
 	return nodes
 }
 
-// Show returns one value of what `scontrol show` prints, or "".
-func Show(ctx context.Context, key string, args ...string) string {
-	stdout, _, _ := run(ctx, "", "scontrol", append([]string{"show"}, args...)...) // what cannot be asked is unknown
-	if match := regexp.MustCompile(`\b` + key + ` *= ?(\S+)`).FindStringSubmatch(stdout); match != nil {
+// Shown is what `scontrol show` printed.
+type Shown string
+
+// Show asks the controller once. What cannot be asked has no values.
+func Show(ctx context.Context, args ...string) Shown {
+	stdout, _, _ := run(ctx, "", "scontrol", append([]string{"show"}, args...)...)
+	return Shown(stdout)
+}
+
+// Value returns a key's value, or "".
+func (s Shown) Value(key string) string {
+	if match := regexp.MustCompile(`\b` + key + ` *= ?(\S+)`).FindStringSubmatch(string(s)); match != nil {
 		return match[1]
 	}
 	return ""

@@ -88,7 +88,7 @@ func (b *builder) apply(s settings.Setting) (err error) {
 		if !found {
 			return fmt.Errorf("%q is not NAME=VALUE", s.Value)
 		}
-		b.Env[name], err = value, workload.CheckVariable(name)
+		b.env[name], err = value, workload.CheckVariable(name)
 	case "set":
 		name, value, found := strings.Cut(s.Value, "=")
 		if !found {

@@ -36,7 +36,6 @@ type Job struct {
 	MPI            string
 	BinDir         string
 	SourceDir      string
-	Env            map[string]string
 
 	GPUGRES      bool   // whether Slurm knows the GPUs as a resource
 	Accelerator  string // the GPU's name as the user gave it
@@ -64,7 +63,7 @@ func New(w *workload.Workload, all []settings.Setting) (*Job, error) {
 	scope.Target = settings.Last(all, "target", scope).Value
 	scope.Fabric = settings.Last(all, "fabric", scope).Value
 
-	b := builder{Job: Job{Workload: w, Env: map[string]string{}}, chosen: workload.Values{}, last: map[string]settings.Setting{}}
+	b := builder{Job: Job{Workload: w}, env: map[string]string{}, chosen: workload.Values{}, last: map[string]settings.Setting{}}
 	for _, setting := range all {
 		if !setting.Only.Admits(scope) {
 			continue
@@ -86,6 +85,7 @@ type builder struct {
 	Job
 	last   map[string]settings.Setting // by key
 	chosen workload.Values
+	env    map[string]string // the settings', which go over the workload's
 	pins   []settings.Setting
 	force  bool
 }
@@ -149,10 +149,9 @@ func (b *builder) plan() (err error) {
 	b.BinDir, _ = b.Values["bin_dir"].(string)
 	b.SourceDir, _ = b.Values["source_dir"].(string)
 	if b.MPI == "pmix" && b.Target == "slurm" {
-		b.Plan.Env["PMIX_MCA_gds"] = "hash" // the shared-memory stores fail between different PMIx releases
+		b.Env["PMIX_MCA_gds"] = "hash" // the shared-memory stores fail between different PMIx releases
 	}
-	maps.Copy(b.Plan.Env, b.Env)
-	b.Env = b.Plan.Env
+	maps.Copy(b.Env, b.env)
 	for _, command := range b.Commands {
 		if !strings.HasPrefix(command[0], "/") && b.BinDir != "" {
 			command[0] = path.Join(b.BinDir, command[0])

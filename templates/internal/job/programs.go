@@ -22,9 +22,10 @@ type Programs struct {
 	Images []Image
 	// Recipe is what build.sh builds, if anything.
 	Recipe *containers.Recipe
-	// Stock builds the StockPins in a ready image that lacks the programs, where that can be done.
-	Stock     string
-	StockPins []string
+	// Stock builds the programs in a ready image that lacks them, where that can be done.
+	Stock string
+	// BuiltOnNodes lists the components that Stock, or the build on the hosts, builds.
+	BuiltOnNodes []string
 	// Pins gives the version of each component.
 	Pins func(component string) string
 	// NoRecipe says why there is none, where the job can do without.
@@ -72,8 +73,8 @@ func (b *builder) choosePrograms() error {
 	if b.BinDir != "" {
 		b.warnOfIdlePins(nil, "the programs in bin_dir")
 	} else if b.adopt(recipe, len(b.pins) == 0) {
-		built, err := recipe.HostPins()
-		b.warnOfIdlePins(append(built, "cuda"), "what the hosts have installed")
+		b.BuiltOnNodes, err = recipe.HostPins()
+		b.warnOfIdlePins(append([]string{"cuda"}, b.BuiltOnNodes...), "what the hosts have installed")
 		return err
 	}
 	return nil
@@ -183,11 +184,11 @@ func (b *builder) chooseImage(recipe *containers.Recipe) (err error) {
 		ready.Ref, err = containers.DockerRef(image.Value)
 	}
 	if err == nil && b.Target == "lepton" && recipe != nil && b.BinDir == "" {
-		b.Stock, b.StockPins, err = recipe.StockBuild()
+		b.Stock, b.BuiltOnNodes, err = recipe.StockBuild()
 	}
 	ready.Location += ready.Ref
 	b.Images = append(b.Images, ready)
-	b.warnOfIdlePins(b.StockPins, "the ready image "+image.Value+"; to run a build of the pins, give --image build")
+	b.warnOfIdlePins(b.BuiltOnNodes, "the ready image "+image.Value+"; to run a build of the pins, give --image build")
 	return image.Blame(err)
 }
 

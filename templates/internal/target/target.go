@@ -17,10 +17,9 @@ import (
 
 // File is one of a job's files.
 type File struct {
-	Name       string
-	Content    []byte
-	Executable bool
-	Draft      bool // for the user to fill in, so it must not replace one that they have
+	Name    string
+	Content []byte
+	Draft   bool // for the user to fill in, so it must not replace one that they have
 }
 
 // Output is a rendered job.
@@ -122,7 +121,7 @@ func (p *page) HostEnv() (string, error) {
 }
 
 func buildFiles(j *job.Job) (files []File, err error) {
-	script := File{Name: "build.sh", Executable: true}
+	script := File{Name: "build.sh"}
 	delivery := containers.Delivery{Ready: j.Image().Ref, Registry: j.Registry, Arch: j.Arch}
 	if j.Target == "slurm" {
 		delivery.Dir = j.BuildDir
