@@ -1,7 +1,16 @@
 package cli
 
 import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
 	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
 )
 
 func (s *invocation) collectCommand() *cli.Command {
@@ -13,28 +22,78 @@ func (s *invocation) collectCommand() *cli.Command {
 			"nothing unless the log has changed.\n\n" +
 			"Examples:\n" +
 			"  fabricbench collect ~/nccl-runs slurm-4711.out\n" +
+			"  fabricbench collect --follow /shared/logs\n" +
 			"  kubectl logs nccl-launcher | fabricbench collect -",
-		Flags:  withSiteFlags(),
+		Flags: withSiteFlags(
+			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on collecting as logs appear and grow, until Ctrl-C or SIGTERM", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "reread", Usage: "read unchanged logs too; without a PATH, every collected log that is still there", DisableDefaultText: true},
+			workersFlag(),
+		),
 		Action: s.collect,
 	}
 }
 
 func (s *invocation) collect(c *cli.Context) error {
-	if c.NArg() == 0 {
+	paths := c.Args().Slice()
+	options, err := s.readingOptions(c)
+	options.Reread = c.Bool("reread")
+	open := s.openDatabase
+	switch {
+	case err != nil:
+		return err
+	case len(paths) == 0 && (!options.Reread || c.Bool("follow")):
 		return usagef("collect needs a log, a folder or -, as in `fabricbench collect .`")
+	case c.Bool("follow") && slices.Contains(paths, "-"):
+		return usagef("--follow takes files and folders; to follow a pipe, write it to a file")
+	case c.Bool("follow"):
+		return s.follow(c, paths, options)
+	case len(paths) == 0:
+		open = s.openExistingDatabase
 	}
-	db, err := s.openDatabase(c)
+	db, err := open(c)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	tally, err := db.Collect(c.Args().Slice(), s.stdin)
-	if total := tally.New + tally.Changed + tally.Unchanged; total > 0 {
-		s.log.Infof("logs collected: %d new, %d changed, %d unchanged", tally.New, tally.Changed, tally.Unchanged)
+	tally, err := db.Collect(c.Context, paths, options)
+	if tally != (collector.Tally{}) || len(paths) == 0 {
+		s.tell(tally)
 	} else if err == nil {
 		s.log.Warn(noLogsFound)
 	}
 	return err
+}
+
+func (s *invocation) tell(tally collector.Tally) {
+	s.log.Infof("logs collected: %d new, %d changed, %d unchanged", tally.New, tally.Changed, tally.Unchanged)
+}
+
+func (s *invocation) follow(c *cli.Context, paths []string, options collector.Options) error {
+	var stop context.CancelFunc
+	c.Context, stop = signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(c.Context, stop) // a second signal ends the process at once, which loses nothing either
+	db, err := s.openDatabase(c)
+	if c.Err() != nil && err != nil {
+		return nil //nolint:nilerr // it was stopped while it waited for a lock
+	} else if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.Follow(c.Context, paths, options, collector.Events{
+		CaughtUp: func(tally collector.Tally) {
+			s.tell(tally)
+			s.log.Info("following; Ctrl-C stops")
+		},
+		Verdict: func(job result.Job) {
+			cause := ""
+			if len(job.Findings) > 0 {
+				cause = " (" + job.Findings[0].Code + ")"
+			}
+			s.log.Infof("%s: %s%s", job.Path, job.Verdict, cause)
+		},
+		Problem: func(err error) { s.log.Warn(err) },
+	})
 }
 
 const noLogsFound = "found no logs: a folder is searched for *.out and *.log, so name other files one by one"

@@ -83,7 +83,7 @@ func (s *invocation) openDatabase(c *cli.Context) (*collector.Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	return collector.Open(path)
+	return collector.Open(c.Context, path)
 }
 
 func formatFlag() cli.Flag {

@@ -26,7 +26,7 @@ func (s *invocation) reportCommand() *cli.Command {
 			"  fabricbench report .\n" +
 			"  fabricbench report 4711 --format json",
 		Flags: withSiteFlags(
-			formatFlag(),
+			formatFlag(), workersFlag(),
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`; a name that ends in .json implies that format"},
 			&cli.BoolFlag{Name: "all", Usage: "list every job, not one screen of them", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "check", Usage: "exit 1 if a verdict is other than pass or unjudged", DisableDefaultText: true},
@@ -47,7 +47,7 @@ func (s *invocation) report(c *cli.Context) error {
 	report := collector.Report{Format: format, All: c.Bool("all")}
 
 	// What could be read is reported even if something else could not.
-	jobs, readErr := s.jobsToReport(c, report)
+	jobs, readErr := s.jobsToReport(c, &report)
 	if len(jobs) == 0 && readErr != nil {
 		return readErr
 	}
@@ -67,9 +67,13 @@ func (s *invocation) report(c *cli.Context) error {
 
 func (s *invocation) saveReport(c *cli.Context, path string, report collector.Report, jobs []result.Job) error {
 	if existing, err := os.Stat(path); err == nil {
+		var namesakes []result.Job
+		if c.NArg() == 0 { // a summary has not loaded every job
+			namesakes, _ = s.findCollected(c, filepath.Base(path))
+		}
 		database, _ := s.databasePath(c) // a broken configuration does not matter to a report from logs
 		sources := []string{database}
-		for _, job := range jobs {
+		for _, job := range append(namesakes, jobs...) {
 			sources = append(sources, job.Path)
 		}
 		for _, source := range sources {
@@ -85,14 +89,14 @@ func (s *invocation) saveReport(c *cli.Context, path string, report collector.Re
 	return replaceFile(path, text.Bytes(), 0o666)
 }
 
-func (s *invocation) jobsToReport(c *cli.Context, report collector.Report) ([]result.Job, error) {
+func (s *invocation) jobsToReport(c *cli.Context, report *collector.Report) ([]result.Job, error) {
 	if c.NArg() == 0 {
 		db, err := s.openExistingDatabase(c)
 		if err != nil {
 			return nil, err
 		}
 		defer db.Close()
-		return db.All(report)
+		return db.Select(c.Context, report)
 	}
 
 	var paths []string
@@ -107,7 +111,11 @@ func (s *invocation) jobsToReport(c *cli.Context, report collector.Report) ([]re
 		jobs, errs = append(jobs, found...), append(errs, err)
 	}
 	if len(paths) > 0 {
-		read, err := collector.Read(paths, s.stdin)
+		options, err := s.readingOptions(c)
+		if err != nil {
+			return nil, err
+		}
+		read, err := collector.Read(c.Context, paths, options)
 		if len(read) == 0 && err == nil {
 			s.log.Warn(noLogsFound)
 		}
@@ -126,7 +134,7 @@ func (s *invocation) openExistingDatabase(c *cli.Context) (*collector.Database, 
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w at %s; fill it with `fabricbench collect DIR`, or read logs directly with `fabricbench report DIR`", errNoDatabase, path)
 	}
-	return collector.Open(path)
+	return collector.Open(c.Context, path)
 }
 
 var jobID = regexp.MustCompile(`^\d+([_+]\d+)?$`)
@@ -141,7 +149,7 @@ func (s *invocation) findCollected(c *cli.Context, name string) ([]result.Job, e
 		return nil, err
 	}
 	defer db.Close()
-	switch jobs, err := db.Find(name); {
+	switch jobs, err := db.Find(c.Context, name); {
 	case err != nil || len(jobs) > 0:
 		return jobs, err
 	case isID:

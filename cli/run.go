@@ -106,9 +106,9 @@ func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templ
 	if !hasLog {
 		return nil, followErr
 	}
-	_, collectErr := db.Collect([]string{job.Log}, nil)
+	_, collectErr := db.Collect(c.Context, []string{job.Log}, collector.Options{})
 	// Read from the log, so that a database that fails now does not cost the report.
-	jobs, readErr := collector.Read([]string{job.Log}, nil)
+	jobs, readErr := collector.Read(c.Context, []string{job.Log}, collector.Options{})
 	return jobs, errors.Join(followErr, cmp.Or(readErr, collectErr))
 }
 

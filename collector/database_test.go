@@ -10,30 +10,31 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
 
 const sampleLogs = "../testdata/logs"
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func collect(t *testing.T, path string, logs ...string) Tally {
+func collect(t testing.TB, path string, logs ...string) Tally {
 	t.Helper()
-	db, err := Open(path)
+	db, err := Open(t.Context(), path)
 	must(t, err)
 	defer db.Close()
-	tally, err := db.Collect(logs, nil)
+	tally, err := db.Collect(t.Context(), logs, Options{})
 	must(t, err)
 	return tally
 }
 
-func openSQL(t *testing.T, path string) *sql.DB {
+func openSQL(t testing.TB, path string) *sql.DB {
 	t.Helper()
 	db, err := sql.Open("sqlite3", path)
 	must(t, err)
@@ -46,6 +47,8 @@ func TestTheDatabaseGivesBackWhatTheLogsSay(t *testing.T) {
 	for name, log := range map[string]string{
 		"slurm-1.out": healthy + "rccl-tests: Version x\n" + options + "RCCL version 2.1.1+hip6.0\n" + header + writes[0][0],
 		"slurm-2.out": "# in-place\n# size count type time algbw busbw error\n8 2 int8 4 2 3 1e+00\n# Out of bounds values : 1 FAILED\n",
+		"slurm-4.out": started + debug + strings.Replace(everyFormat, "3fa2c", "\"é\\", 2) + requeued + started + "8 2 float sum 1 2 3 4 5\n8 2 float sum 1 2 3 4 5\n" + debug,
+		"slurm-4.err": crashed + pplx,
 		"slurm-3.out": "fabricbench: workload name=x label=\"'); DROP TABLE job; --\"\n",
 	} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(log), 0o600))
@@ -53,18 +56,77 @@ func TestTheDatabaseGivesBackWhatTheLogsSay(t *testing.T) {
 	path := filepath.Join(dir, "odd ?#% name.db")
 	collect(t, path, dir, sampleLogs)
 
-	want, err := Read([]string{dir, sampleLogs}, nil)
+	want, err := Read(t.Context(), []string{dir, sampleLogs}, Options{})
 	must(t, err)
-	db, err := Open(path)
+	db, err := Open(t.Context(), path)
 	must(t, err)
 	defer db.Close()
-	got, err := db.All(Report{Format: JSON})
+	got, err := db.Select(t.Context(), &Report{Format: JSON})
 	must(t, err)
 	if diff := cmp.Diff(want, got); diff != "" || len(got) < 4 {
 		t.Errorf("%d jobs\n%s", len(got), diff)
 	}
 	if _, err := os.Stat(path); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestTheViewsHaveEveryFigureInItsColumn(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "x.db")
+	old := "# size count type time algbw busbw error time algbw busbw error\n8 2 int8 4 2 3 1e-07 5.125 6 7 2e-07\n"
+	writeFiles(t, dir, map[string]string{"slurm-1.out": strings.Replace(healthy, "77.85      0", "77.85      9", 1) + old + prefixed("3: ", tuning(50))})
+	collect(t, path, dir)
+	for query, want := range map[string]string{
+		"ranks WHERE rank = 3": "[1 1 3 0 902 beta7 1 0000:1b:00 Example GPU 80GB]",
+		"measurements WHERE line = 12 AND placement = 'out-of-place'": "[1 1 12 4194304 1048576 float sum -1 out-of-place 81.44 51.5 77.25 0 <nil> 0]",
+		"measurements WHERE line = 12 AND placement = 'in-place'":     "[1 1 12 4194304 1048576 float sum -1 in-place 80.82 51.9 77.85 9 <nil> 0]",
+		"measurements WHERE run = 2 AND placement = 'out-of-place'":   "[1 2 17 8 2 int8 <nil> <nil> out-of-place 4 2 3 <nil> 1e-07 0]",
+		"measurements WHERE run = 2 AND placement = 'in-place'":       "[1 2 17 8 2 int8 <nil> <nil> in-place 5.125 6 7 <nil> 2e-07 0]",
+		"records WHERE phase = 'combine'":                             `[1 3 26 3 combine {"notify_us":40.25,"nvl_GBps":200,"nvl_chunk":16,"rdma_GBps":52,"rdma_chunk":20,"sms":24,"transmit_us":700.5} 0]`,
+	} {
+		if got := selectAll(t, openSQL(t, path), query); fmt.Sprint(got) != "["+want+"]" {
+			t.Errorf("%s: got %v, want %s", query, got, want)
+		}
+	}
+}
+
+func selectAll(t testing.TB, db *sql.DB, from string) (all []string) {
+	t.Helper()
+	rows, err := db.Query("SELECT * FROM " + from)
+	must(t, err)
+	columns, _ := rows.Columns()
+	for rows.Next() {
+		values := make([]any, len(columns))
+		for i := range values {
+			values[i] = &values[i]
+		}
+		must(t, rows.Scan(values...))
+		all = append(all, fmt.Sprint(values))
+	}
+	must(t, rows.Err())
+	return all
+}
+
+func TestTheSummaryOfADatabaseIsThatOfItsLogs(t *testing.T) {
+	dir := t.TempDir()
+	for i := 1; i <= 70; i++ {
+		log := filepath.Join(dir, fmt.Sprintf("slurm-%d.out", i))
+		appendTo(t, log, []string{crashed, pplx, "fabricbench: simulated program=x\n" + healthy, everyFormat}[min(i%20, 1+i%3)])
+		must(t, os.Chtimes(log, time.Time{}, time.Unix(int64(i*37%50), 0)))
+	}
+	path := filepath.Join(dir, "x.db")
+	collect(t, path, dir)
+	db, err := Open(t.Context(), path)
+	must(t, err)
+	defer db.Close()
+	report := Report{Format: Text}
+	some, err := db.Select(t.Context(), &report)
+	must(t, err)
+	all, err := Read(t.Context(), []string{dir}, Options{})
+	must(t, err)
+	if diff := cmp.Diff(text(t, Report{}, all...), text(t, report, some...)); diff != "" || len(some) >= len(all) {
+		t.Errorf("from %d jobs\n%s", len(some), diff)
 	}
 }
 
@@ -91,10 +153,10 @@ func TestCollectorsSideBySideStoreEachLogOnce(t *testing.T) {
 	var collectors sync.WaitGroup
 	for range 4 {
 		collectors.Go(func() {
-			db, err := Open(path)
+			db, err := Open(t.Context(), path)
 			if err == nil {
 				defer db.Close()
-				_, err = db.Collect([]string{sampleLogs}, nil)
+				_, err = db.Collect(t.Context(), []string{sampleLogs}, Options{})
 			}
 			if err != nil {
 				t.Error(err)
@@ -120,7 +182,7 @@ func TestOtherDatabasesAreRefusedUntouched(t *testing.T) {
 		_, err := openSQL(t, path).Exec(statement)
 		must(t, err)
 		before, _ := os.ReadFile(path)
-		_, err = Open(path)
+		_, err = Open(t.Context(), path)
 		if after, _ := os.ReadFile(path); !strings.Contains(fmt.Sprint(err), want) || !bytes.Equal(before, after) {
 			t.Errorf("got %v, want %q and an unchanged file", err, want)
 		}
@@ -129,7 +191,9 @@ func TestOtherDatabasesAreRefusedUntouched(t *testing.T) {
 
 func TestTheManualsQueriesFindRows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "x.db")
-	collect(t, path, sampleLogs)
+	dir := t.TempDir()
+	writeFiles(t, dir, map[string]string{"slurm-9.out": debug + everyFormat})
+	collect(t, path, sampleLogs, dir)
 	manual, err := os.ReadFile("../docs/database.md")
 	must(t, err)
 	queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(manual, -1)

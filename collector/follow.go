@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"context"
 	"io"
 
 	"fabricbench/collector/internal/report"
@@ -10,35 +11,37 @@ import (
 
 // Follower prints the rows of a log while it is being written.
 type Follower struct {
-	path     string
-	out      io.Writer
-	position tail.Position
-	splitter tail.Splitter
-	lines    analysis
-	live     report.Live
-	job      result.Job
+	path  string
+	out   io.Writer
+	lines *analysis
+	live  report.Live
+	job   result.Job
 }
 
-// Follow returns a Follower of the log at path that prints to out.
-func Follow(path string, out io.Writer) *Follower {
-	follower := &Follower{path: path, out: out}
-	follower.restart()
-	return follower
-}
-
-func (f *Follower) restart() {
-	f.lines, f.live, f.job = analysis{}, report.Live{}, result.Job{}
-	f.splitter = tail.Splitter{Receive: f.lines.feed}
+// NewFollower returns a Follower of the log at path that prints to out.
+func NewFollower(path string, out io.Writer) *Follower {
+	return &Follower{path: path, out: out, lines: newAnalysis()}
 }
 
 // Poll prints the rows that are new, and returns the job so far and whether its log grew.
 func (f *Follower) Poll() (job result.Job, grew bool, err error) {
-	copied, err := f.position.CopyNew(f.path, &f.splitter, f.restart)
-	if err != nil || copied == 0 {
+	log, err := tail.Open(f.path)
+	if err != nil {
 		return f.job, false, err
 	}
-	job = f.lines.job()
-	if job.ID != f.job.ID {
+	defer log.Close()
+	if log.Stat == f.lines.Position.Stat {
+		return f.job, false, nil
+	}
+	if !log.Continues(f.lines.Position) {
+		f.lines, f.live = newAnalysis(), report.Live{}
+	}
+	end, err := log.Read(context.Background(), f.lines.Position, true, tail.Reader{Receive: f.lines.feed})
+	if f.lines.Position = end.Position; err != nil {
+		return f.job, false, err
+	}
+	job = judge(tail.Source{}, f.lines, nil)
+	if job.ID != f.job.ID && f.job.ID != "" {
 		f.live = report.Live{}
 	}
 	f.job = job

@@ -46,7 +46,7 @@ var (
 
 func read(t testing.TB, log string) result.Job {
 	t.Helper()
-	jobs, err := Read([]string{"-"}, strings.NewReader(log))
+	jobs, err := Read(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(log)})
 	if err != nil || len(jobs) != 1 {
 		t.Fatalf("got %d jobs, %v", len(jobs), err)
 	}
@@ -66,7 +66,7 @@ func onlyRun(t testing.TB, log string) result.Run {
 func findings(job result.Job) string {
 	var all []string
 	for _, f := range job.Findings {
-		all = append(all, strings.TrimSpace(fmt.Sprintf("%s@%d %s", f.Code, f.Line, strings.Join(f.Nodes, ","))))
+		all = append(all, strings.TrimSpace(fmt.Sprintf("%s@%s %s", f.Code, strings.TrimPrefix(fmt.Sprint(f.File, ":", f.Line), ":"), strings.Join(f.Nodes, ","))))
 	}
 	return strings.Join(all, "; ")
 }

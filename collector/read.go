@@ -2,98 +2,75 @@
 package collector
 
 import (
-	"crypto/sha256"
+	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"regexp"
-	"time"
+	"runtime"
 
-	"fabricbench/collector/internal/diagnose"
-	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/internal/tail"
-	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
-// Read returns the jobs of files, folders and "-" (stdin), without a database.
+// Options say how logs are read. The zero value is ready.
+type Options struct {
+	Stdin   io.Reader // the log called "-"
+	Workers int       // how many logs are read at once; 0 is DefaultWorkers
+	Reread  bool      // whether a database's logs are read from the start even if they have not changed
+	// Progress is called a few times a second, and once more with Done set unless it never was.
+	Progress func(Progress)
+}
+
+// DefaultWorkers is modest, because login nodes are shared.
+func DefaultWorkers() int { return min(4, runtime.GOMAXPROCS(0)) }
+
+// Read returns the jobs of files, folders and "-", without a database.
 // Logs that cannot be read do not stop it: it returns the other jobs along with their errors.
-func Read(paths []string, stdin io.Reader) ([]result.Job, error) {
+func Read(ctx context.Context, paths []string, options Options) ([]result.Job, error) {
 	sources, err := tail.Find(paths)
 	errs := []error{err}
+	r := reader{stdin: options.Stdin, progress: startProgress(sources, options.Progress)}
+	defer r.progress.stop()
 	var jobs []result.Job
-	for _, source := range sources {
-		job, isJob, err := readSource(source, stdin)
-		if errs = append(errs, err); isJob {
-			jobs = append(jobs, job)
+	for next := range r.readAll(ctx, sources, options.Workers) {
+		if read := <-next; read.err != nil {
+			errs = append(errs, read.err)
+		} else if read.job != nil {
+			jobs = append(jobs, *read.job)
 		}
 	}
-	return jobs, errors.Join(errs...)
+	return jobs, cmp.Or(ctx.Err(), errors.Join(errs...))
 }
 
-// analysis is the one pass over a log's lines.
-type analysis struct {
-	parser    parse.Parser
-	diagnosis diagnose.Diagnosis
-}
-
-func (a *analysis) feed(line tail.Line) {
-	switch a.parser.Feed(line) {
-	case parse.Output:
-		a.diagnosis.Feed(line)
-	case parse.NextJob:
-		a.diagnosis = diagnose.Diagnosis{}
+// readAll reads several sources at once. For each in turn it sends the channel on which its reading
+// will arrive. It keeps only a few ahead of the receiver, who must take them all unless ctx ends.
+func (r *reader) readAll(ctx context.Context, sources []tail.Source, workers int) <-chan chan reading {
+	type task struct {
+		source tail.Source
+		done   chan reading
 	}
-}
-
-func (a *analysis) job() result.Job {
-	job, problems := a.parser.Job()
-	job.Findings = a.diagnosis.Findings(problems)
-	job.Verdict = verdict.Of(job)
-	return job
-}
-
-// slurmLogName holds the id of a job, an array's task or a heterogeneous job's part.
-var slurmLogName = regexp.MustCompile(`^slurm-(\d+(?:[_+]\d+)?)\.`)
-
-// readSource gives no job for a file that was only suspected to be a log and shows no sign of it.
-func readSource(source tail.Source, stdin io.Reader) (job result.Job, isJob bool, err error) {
-	log := stdin
-	if source.Path != "-" {
-		file, err := os.Open(source.Path)
-		if err != nil {
-			return job, false, err
+	workers = min(cmp.Or(workers, DefaultWorkers()), len(sources))
+	inOrder, tasks := make(chan chan reading, 8*workers), make(chan task, 8*workers)
+	for range workers {
+		go func() {
+			for task := range tasks {
+				task.done <- r.read(ctx, task.source)
+				r.progress.logs.Add(1)
+			}
+		}()
+	}
+	go func() {
+		defer close(inOrder)
+		defer close(tasks)
+		for _, source := range sources {
+			done := make(chan reading, 1)
+			select {
+			case inOrder <- done:
+				tasks <- task{source, done}
+			case <-ctx.Done():
+				return
+			}
 		}
-		defer file.Close()
-		log = file
-	}
-	content := sha256.New()
-	if source.Info == nil {
-		log = io.TeeReader(log, content)
-	}
-	var lines analysis
-	if err := tail.Read(log, lines.feed); err != nil {
-		return job, false, fmt.Errorf("%s: %w", source.Path, err)
-	}
-
-	job = lines.job()
-	if source.Info == nil {
-		// A stream has no path, so its content says whether it was collected before.
-		job.Path = fmt.Sprintf("stream:%x", content.Sum(nil)[:6])
-		job.Log, job.Modified = job.Path, time.Now()
-	} else {
-		job.Path, job.Log, job.Modified = source.Path, source.Name, source.Info.ModTime()
-	}
-	job.Modified = job.Modified.UTC().Truncate(time.Second)
-	if name := slurmLogName.FindStringSubmatch(source.Name); name != nil && job.ID == "" {
-		job.ID = name[1]
-	}
-	return job, !source.Maybe || len(job.Runs) > 0 || len(job.Findings) > 0 || job.Workload != "", nil
+	}()
+	return inOrder
 }
-
-// Cause is a kind of finding: its code, severity and advice.
-type Cause = diagnose.Cause
-
-// Causes lists what can be diagnosed.
-func Causes() []Cause { return diagnose.Causes() }

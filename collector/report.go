@@ -1,11 +1,9 @@
 package collector
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"fabricbench/collector/internal/report"
 	"fabricbench/collector/result"
@@ -34,12 +32,14 @@ type Report struct {
 	All      bool // list every job in a summary, however long it gets
 	Detail   bool // show each of several jobs in full
 	OmitRows bool // leave out rows that the reader has just seen
+
+	omitted result.Census // see Database.Select
 }
 
 // Write writes the jobs in the order of their logs' paths.
 func (r Report) Write(w io.Writer, jobs []result.Job) error {
 	jobs = slices.Clone(jobs)
-	slices.SortStableFunc(jobs, func(a, b result.Job) int { return compareNaturally(a.Path, b.Path) })
+	slices.SortStableFunc(jobs, func(a, b result.Job) int { return result.CompareNaturally(a.Path, b.Path) })
 	jobs = slices.CompactFunc(jobs, func(a, b result.Job) bool { return a.Path == b.Path })
 	switch {
 	case r.Format == JSON:
@@ -47,27 +47,5 @@ func (r Report) Write(w io.Writer, jobs []result.Job) error {
 	case r.Detail || len(jobs) == 1:
 		return report.Jobs(w, jobs, !r.OmitRows)
 	}
-	return report.Summary(w, jobs, r.All)
-}
-
-// compareNaturally puts slurm-9.out before slurm-10.out.
-func compareNaturally(a, b string) int {
-	for a != "" && b != "" {
-		digitsA, digitsB := leadingDigits(a), leadingDigits(b)
-		step := digitsA
-		if digitsA == 0 || digitsB == 0 {
-			step = 1
-		} else if digitsA != digitsB {
-			return digitsA - digitsB
-		}
-		if order := cmp.Compare(a[:step], b[:step]); order != 0 {
-			return order
-		}
-		a, b = a[step:], b[step:]
-	}
-	return len(a) - len(b)
-}
-
-func leadingDigits(text string) int {
-	return len(text) - len(strings.TrimLeftFunc(text, func(r rune) bool { return '0' <= r && r <= '9' }))
+	return report.Summary(w, jobs, r.omitted, r.All)
 }

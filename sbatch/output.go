@@ -44,7 +44,7 @@ func (o *output) poll(path string, surelyOurs bool) error {
 		if info.ModTime().Equal(o.leftover) && !surelyOurs {
 			return nil
 		}
-		o.follower = collector.Follow(path, &o.rows)
+		o.follower = collector.NewFollower(path, &o.rows)
 	}
 	job, grew, err := o.follower.Poll()
 	if o.job = job; grew {

@@ -28,6 +28,11 @@ type Job struct {
 	Parameters map[string]string `json:"parameters,omitempty"`
 	Env        map[string]string `json:"env,omitempty"`
 
+	Attempts int `json:"attempts,omitempty"` // set if Slurm started the job more than once
+	// These come from NCCL's debug lines outside any run, as in a training job's log.
+	Versions map[string]string `json:"versions,omitempty"`
+	NCCL     *NCCL             `json:"nccl,omitempty"`
+
 	Findings []Finding `json:"findings"` // root cause first
 	Runs     []Run     `json:"runs"`     // in the log's order
 }
@@ -52,7 +57,9 @@ func (v Verdict) OK() bool { return v == Pass || v == Unjudged }
 type Finding struct {
 	Code     string   `json:"code"`
 	Severity Severity `json:"severity"`
-	Line     int      `json:"line"` // of the first occurrence, from 1
+	File     string   `json:"file,omitempty"`  // the job's separate error file, if the lines are there
+	Line     int      `json:"line"`            // of the first occurrence, from 1
+	Lines    []int    `json:"lines,omitempty"` // of unreadable rows, where there are several
 	Count    int      `json:"count"`
 	Evidence string   `json:"evidence"`
 	Nodes    []string `json:"nodes,omitempty"` // those that the log accuses
@@ -67,3 +74,21 @@ const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
 )
+
+// Census counts jobs. The zero value is ready.
+type Census struct {
+	Jobs, Simulated int
+	Verdicts        map[Verdict]int
+}
+
+// Add counts n jobs like the given one.
+func (c *Census) Add(job Job, n int) {
+	if c.Verdicts == nil {
+		c.Verdicts = map[Verdict]int{}
+	}
+	c.Jobs += n
+	c.Verdicts[job.Verdict] += n
+	if job.Simulated {
+		c.Simulated += n
+	}
+}

@@ -4,11 +4,14 @@ package result
 type Run struct {
 	Tool      string `json:"tool"`
 	Benchmark string `json:"benchmark,omitempty"`
-	Line      int    `json:"line"` // where it starts in the log
-	Ranks     int    `json:"ranks,omitempty"`
-	Nodes     int    `json:"nodes,omitempty"`
-	Complete  bool   `json:"complete"` // the program printed its footer
-	Rows      int    `json:"rows"`
+	File      string `json:"file,omitempty"` // the job's separate error file, if the run is there
+	Line      int    `json:"line"`           // where it starts
+	// Attempt counts from 1 in a job that Slurm started more than once.
+	Attempt  int  `json:"attempt,omitempty"`
+	Ranks    int  `json:"ranks,omitempty"`
+	Nodes    int  `json:"nodes,omitempty"`
+	Complete bool `json:"complete"` // the program printed its last result
+	Rows     int  `json:"rows"`
 	// Wrong counts wrong elements over all rows and placements. It is nil where nothing was
 	// checked, and where an old release reports a failure without a count.
 	Wrong       *int64             `json:"wrong"`
@@ -16,15 +19,53 @@ type Run struct {
 	Metrics     map[string]float64 `json:"metrics"`
 	Versions    map[string]string  `json:"versions,omitempty"`
 	Options     map[string]string  `json:"options,omitempty"` // as the program printed them
+	NCCL        *NCCL              `json:"nccl,omitempty"`
 	Devices     []Device           `json:"devices,omitempty"`
-	Table       []Row              `json:"table,omitempty"`
+	Table       []Row              `json:"table,omitempty"`   // of nccl-tests and rccl-tests
+	Records     []Record           `json:"records,omitempty"` // of the other tools
 }
+
+// The values of Run.Tool.
+const (
+	NCCLTests   = "nccl-tests"
+	RCCLTests   = "rccl-tests"
+	Perftest    = "perftest"
+	PplxKernels = "pplx-kernels"
+	UCCLEP      = "uccl-ep" // and DeepEP, whose lines are the same
+)
 
 // Keys of Run.Metrics.
 const (
 	PeakBusBW = "peak_busbw_GBps" // the largest of both placements
 	AvgBusBW  = "avg_busbw_GBps"  // the footer's; it depends on the range of sizes, so never judge by it
+
+	PeakBW         = "peak_bw_Gbps"       // perftest's largest average
+	TypicalLatency = "typical_latency_us" // perftest's median at the smallest size
+
+	DispatchTime = "dispatch_us"
+	CombineTime  = "combine_us"
 )
+
+// NCCL is what NCCL's INFO lines say about how the ranks communicate.
+type NCCL struct {
+	Networks []string `json:"networks,omitempty"` // such as IB or Socket; several, if the ranks differ
+	Plugin   string   `json:"plugin,omitempty"`
+	Provider string   `json:"provider,omitempty"` // libfabric's
+	NICs     []string `json:"nics,omitempty"`     // of any rank, as in mlx5_0:1/IB
+	// GPUDirectRDMA says whether any connection uses it or, where none is listed, any NIC can.
+	GPUDirectRDMA  *bool             `json:"gpudirect_rdma,omitempty"`
+	NetConnections int               `json:"net_connections,omitempty"`
+	GDRConnections int               `json:"gdr_connections,omitempty"` // those of them with GPUDirect RDMA
+	Env            map[string]string `json:"env,omitempty"`             // values that differ among ranks are joined by " | "
+}
+
+// Record is a line of results from perftest, pplx-kernels or UCCL-EP.
+type Record struct {
+	Line   int                `json:"line"`
+	Source string             `json:"source,omitempty"` // the launcher's label, which tells UCCL-EP's nodes apart
+	Phase  string             `json:"phase,omitempty"`  // of UCCL-EP's tuning: dispatch_fp8, dispatch_bf16 or combine
+	Values map[string]float64 `json:"values"`           // each name ends in its unit
+}
 
 // Device says where a rank ran.
 type Device struct {

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -16,4 +17,31 @@ func Printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// IsSecret reports whether a variable is named like one whose value must reach no log, database or report.
+func IsSecret(name string) bool {
+	name = strings.ToUpper(name)
+	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSW", "CREDENTIAL", "_KEY"}, func(word string) bool { return strings.Contains(name, word) })
+}
+
+// CompareNaturally orders names so that slurm-9.out comes before slurm-10.out.
+func CompareNaturally(a, b string) int {
+	same := 0
+	for same < len(a) && same < len(b) && a[same] == b[same] {
+		same++
+	}
+	a, b = a[same:], b[same:]
+	// Two numbers that agree so far differ by their length first.
+	if digitsA, digitsB := leadingDigits(a), leadingDigits(b); digitsA != digitsB {
+		return digitsA - digitsB
+	}
+	return strings.Compare(a, b)
+}
+
+func leadingDigits(text string) (n int) {
+	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
+		n++
+	}
+	return n
 }

@@ -18,7 +18,8 @@ finish() {
   echo "fabricbench: exit status=$1 time=$(now)"
   exit "$1"
 }
-echo "fabricbench: job id=$SLURM_JOB_ID cluster=$SLURM_CLUSTER_NAME time=$(now)"
+id=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
+echo "fabricbench: job id=${id:-$SLURM_JOB_ID} cluster=$SLURM_CLUSTER_NAME time=$(now)"
 echo "fabricbench: nodes list=$SLURM_JOB_NODELIST"
 cat <<'MARKERS'
 fabricbench: workload name=nccl-tests profile=generic

@@ -4,120 +4,110 @@ package diagnose
 import (
 	"bytes"
 	"cmp"
-	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 
 	"fabricbench/collector/internal/parse"
+	"fabricbench/collector/internal/phrase"
 	"fabricbench/collector/internal/tail"
 	"fabricbench/collector/result"
 )
 
-const maxEvidence = 400 // bytes
+// maxNodes is how many a finding names.
+const maxNodes = 1000
 
-// Diagnosis takes a log line by line. The zero value is ready.
+// Diagnosis takes a log line by line. The zero value is ready. Its fields are exported to be saved as JSON.
 type Diagnosis struct {
-	matches    map[int]*match // by index into rules
-	suspicious parse.Sighting // the first line that sounds like an error
+	Matches    map[int]*match   // by index into rules
+	Suspicious parse.Sighting   // the first line that sounds like an error
+	Earlier    []result.Finding // of the attempts that Slurm has requeued
 }
 
 type match struct {
 	parse.Sighting
-	nodes map[string]bool
+	Nodes []string // in order
 }
 
-// Feed reads the next line of kind parse.Output.
-func (d *Diagnosis) Feed(line tail.Line) {
-	if d.suspicious.Count == 0 && soundsLikeError(line.Text) {
-		d.suspicious.Add(line.Number, string(line.Text))
+// The tags of words, after the parser's. The rules take turns with the bits that are left.
+const (
+	errorWord = parse.FreeTag << iota
+	falseWord
+	firstRule
+)
+
+var ruleBits = bits.LeadingZeros64(firstRule) + 1
+
+func tagOf(rule int) uint64 { return firstRule << (rule % ruleBits) }
+
+// AddWords adds what a Diagnosis looks for to a set.
+func AddWords(set *phrase.Set) {
+	for i, rule := range rules {
+		set.Add(tagOf(i), rule.any...)
+	}
+	set.Add(errorWord, "NCCL WARN", "failure", "error:", "Error", "ERROR", "error while", "not found", "No such file",
+		"Permission denied", "unrecognized option", "Invalid ")
+	set.Add(falseWord, "Errors with asterisks")
+}
+
+// Feed reads the next line of kind parse.Output, with the tags of its words.
+func (d *Diagnosis) Feed(line tail.Line, tags uint64) {
+	if tags < errorWord {
+		return
+	}
+	if tags&(errorWord|falseWord) == errorWord && d.Suspicious.Count == 0 {
+		d.Suspicious.Add(line.Number, string(line.Text))
 	}
 	for i := range rules {
-		if rules[i].matches(line.Text) {
+		if tags&tagOf(i) != 0 && rules[i].matches(line.Text) {
 			d.record(i, line)
 			return
 		}
 	}
 }
 
-func containsAny(text []byte, phrases []string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return bytes.Contains(text, []byte(phrase)) })
-}
-
 func (r *rule) matches(text []byte) bool {
-	return containsAny(text, r.any) && (r.also == nil || r.also.Match(text))
-}
-
-var errorWords = []string{
-	"NCCL WARN", "failure", "error:", "Error", "ERROR", "error while", "not found", "No such file",
-	"Permission denied", "unrecognized option", "Invalid ",
-}
-
-func soundsLikeError(text []byte) bool {
-	return containsAny(text, errorWords) && !bytes.Contains(text, []byte("Errors with asterisks"))
+	holds := func(phrase string) bool { return bytes.Contains(text, []byte(phrase)) }
+	return slices.ContainsFunc(r.any, holds) && (r.also == nil || r.also.Match(text))
 }
 
 func (d *Diagnosis) record(rule int, line tail.Line) {
-	if d.matches == nil {
-		d.matches = map[int]*match{}
+	if d.Matches == nil {
+		d.Matches = map[int]*match{}
 	}
-	if d.matches[rule] == nil {
-		d.matches[rule] = &match{nodes: map[string]bool{}}
+	if d.Matches[rule] == nil {
+		d.Matches[rule] = &match{}
 	}
-	found := d.matches[rule]
+	found := d.Matches[rule]
 	found.Add(line.Number, string(line.Text))
 	if pattern := rules[rule].node; pattern != nil {
 		if groups := pattern.FindStringSubmatch(string(line.Text)); groups != nil {
-			found.nodes[cmp.Or(groups[1:]...)] = true
+			found.Nodes = addNodes(found.Nodes, cmp.Or(groups[1:]...))
 		}
 	}
 }
 
-type ranked struct {
-	result.Finding
-	rank rank
+func addNodes(nodes []string, added ...string) []string {
+	const maxHostName = 255
+	for _, node := range added {
+		if at, known := slices.BinarySearch(nodes, node); !known && len(nodes) < maxNodes && len(node) <= maxHostName {
+			nodes = slices.Insert(nodes, at, strings.Clone(node))
+		}
+	}
+	return nodes
 }
 
-// Findings joins what the lines said with what the parser saw, root cause first.
-func (d *Diagnosis) Findings(problems parse.Problems) []result.Finding {
-	var all []ranked
-	add := func(cause Cause, rank rank, seen parse.Sighting, nodes map[string]bool) {
-		if seen.Count == 0 {
-			return
-		}
-		if cause == unknown && d.suspicious.Count > 0 && d.suspicious.Line < seen.Line {
-			seen = d.suspicious
-		}
-		all = append(all, ranked{rank: rank, Finding: result.Finding{
-			Code: cause.Code, Severity: cause.Severity, Advice: cause.Advice,
-			Line: seen.Line, Count: seen.Count, Evidence: evidence(seen.Text), Nodes: slices.Sorted(maps.Keys(nodes)),
-		}})
-	}
-	add(wrongData, specific, problems.WrongData, nil)
-	add(singletons, specific, problems.Singletons, nil)
-	add(unknown, scriptFailure, problems.BadExit, nil)
-	add(earlierJobs, warning, problems.EarlierJobs, nil)
-	add(interleaved, warning, problems.Interleaved, nil)
-	add(unreadable, warning, problems.Unreadable, nil)
-	for i, rule := range rules {
-		if found := d.matches[i]; found != nil {
-			add(rule.Cause, rule.rank, found.Sighting, found.nodes)
+// NextAttempt turns what has gone wrong so far into warnings: the job's last attempt decides.
+func (d *Diagnosis) NextAttempt() {
+	earlier := d.Earlier
+	d.Earlier = nil
+	for _, finding := range Findings(File{Diagnosis: d}) {
+		finding.Severity, finding.Advice = result.Warning, "This ended an earlier attempt, and Slurm started the job again. "+finding.Advice
+		if i := slices.IndexFunc(earlier, func(f result.Finding) bool { return f.Code == finding.Code }); i >= 0 {
+			fold(&earlier[i], finding)
+		} else {
+			earlier = append(earlier, finding)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.rank, b.rank), a.Line-b.Line) })
-
-	findings := []result.Finding{}
-	for i, finding := range all {
-		if consequence := finding.rank >= taskFailure && finding.rank < warning; i == 0 || !consequence {
-			findings = append(findings, finding.Finding)
-		}
-	}
-	return findings
-}
-
-func evidence(line string) string {
-	line = strings.Join(strings.Fields(line), " ")
-	if len(line) > maxEvidence {
-		line = line[:maxEvidence] + "…"
-	}
-	return strings.ToValidUTF8(line, "\uFFFD")
+	*d = Diagnosis{Earlier: earlier}
 }

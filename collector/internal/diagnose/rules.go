@@ -33,7 +33,7 @@ const (
 type rule struct {
 	Cause
 	rank rank
-	any  []string       // the line holds one of these,
+	any  []string       // the line holds one of these, each of phrase.MinLength or more,
 	also *regexp.Regexp // and matches this, if set
 	node *regexp.Regexp // the first group that matches names the node at fault
 }
@@ -56,6 +56,10 @@ var (
 		"Other jobs wrote to this log first, and only the one that starts here is reported. Split the file to see them, and put %j in --output."}
 	unreadable = Cause{"unreadable-row", result.Warning,
 		"This row is damaged and was left out. If debug output cut it, send that elsewhere with NCCL_DEBUG_FILE."}
+	longLine = Cause{"line-too-long", result.Warning,
+		"A line of over 1 MiB was read in pieces, so what stands across a cut is missed. Check that this file is a log."}
+	tooMany = Cause{"too-many-results", result.Warning,
+		"From this line on no results were kept, though failures were still looked for. Split the log to keep them all."}
 )
 
 var rules = []rule{
@@ -117,6 +121,11 @@ var rules = []rule{
 	{Cause: cancelled, rank: stepCancellation, any: []string{" CANCELLED AT "}, also: regexp.MustCompile(`\*\*\* STEP `)},
 }
 
+// ShowsJob reports whether a finding is a sign that its file is a job's log, as a long line is not.
+func ShowsJob(finding result.Finding) bool {
+	return finding.Code != longLine.Code && finding.Code != unreadable.Code
+}
+
 // Causes lists every kind of finding, each once.
 func Causes() []Cause {
 	causes := []Cause{wrongData, singletons}
@@ -125,5 +134,5 @@ func Causes() []Cause {
 			causes = append(causes, rule.Cause)
 		}
 	}
-	return append(causes, earlierJobs, interleaved, unreadable)
+	return append(causes, earlierJobs, interleaved, unreadable, longLine, tooMany)
 }

@@ -3,19 +3,19 @@ package parse
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"fabricbench/collector/result"
 )
 
 const markerTag = "fabricbench: "
 
 // parseMarker reads `fabricbench: KIND name=value name="quoted value"`, behind any prefix.
 func parseMarker(text string) (kind string, values map[string]string, ok bool) {
-	_, rest, found := strings.Cut(text, markerTag)
-	if !found {
-		return "", nil, false
-	}
+	prefix, rest, _ := strings.Cut(text, markerTag)
 	kind, rest, _ = strings.Cut(strings.TrimSpace(rest), " ")
 	values = map[string]string{}
 	for rest != "" {
@@ -23,69 +23,132 @@ func parseMarker(text string) (kind string, values map[string]string, ok bool) {
 		if !found || strings.Contains(name, " ") {
 			return "", nil, false
 		}
+		var value string
 		if quoted, err := strconv.QuotedPrefix(after); err == nil {
-			values[name], _ = strconv.Unquote(quoted)
-			rest = after[len(quoted):]
+			value, _ = strconv.Unquote(quoted)
+			value, rest = strings.ToValidUTF8(value, "\uFFFD"), after[len(quoted):]
 		} else {
-			values[name], rest, _ = strings.Cut(after, " ")
+			value, rest, _ = strings.Cut(after, " ")
+		}
+		if len(values) < maxNames {
+			values[name] = value
 		}
 	}
 	// Under `set -x` the shell prints each echo before it runs it.
-	traced := strings.HasPrefix(text, "+")
+	traced := strings.HasPrefix(prefix, "+") || strings.Contains(prefix, "+ echo ")
 	return kind, values, len(values) > 0 && !traced
 }
 
-// applyMarker passes over kinds and names that it does not know: a newer release may have written the log.
-func (p *Parser) applyMarker(kind string, values map[string]string, line int, text string) {
-	job := &p.job
+// feedMarker returns Output for a line that is no marker after all. It passes over kinds and names that
+// it does not know: a newer release may have written the log.
+func (p *Parser) feedMarker(l line) Kind {
+	kind, values, isMarker := parseMarker(l.text)
+	if !isMarker {
+		return Output
+	}
+	// A last line without its newline may lack digits, unless it ends in a whole time.
+	if l.cut && parseTime(values["time"]).IsZero() {
+		return Marker
+	}
+	job := &p.Markers
 	switch kind {
 	case "job":
-		job.ID, job.Cluster, job.Started = values["id"], values["cluster"], parseTime(values["time"])
-		// A requeued job may append to the log of its last attempt.
-		job.ExitStatus, job.Ended, p.badExit = nil, time.Time{}, Sighting{}
+		return p.startJob(l, values)
 	case "nodes":
 		job.NodeList = values["list"]
 	case "workload":
 		job.Workload, job.Profile, job.Label = values["name"], values["profile"], values["label"]
 	case "pins":
 		job.Image = cmp.Or(values["image"], job.Image)
-		if delete(values, "image"); len(values) > 0 {
-			job.Pins = merged(job.Pins, values)
-		}
+		delete(values, "image")
+		setAll(&job.Pins, values)
 	case "parameters":
-		job.Parameters = merged(job.Parameters, values)
+		setAll(&job.Parameters, values)
 	case "env":
-		job.Env = merged(job.Env, values)
+		setAll(&job.Env, values)
 	case "simulated":
 		job.Simulated = true
 	case "step":
-		p.nccl.startStep(line, job.Workload, values["program"])
+		p.startStep(l, keep(values["program"], maxName))
 	case "exit":
-		p.nccl.overlap.boundary(false)
+		p.endStep()
 		job.ExitStatus, job.Ended = optionalInt(values["status"]), parseTime(values["time"])
 		if job.ExitStatus != nil && *job.ExitStatus != 0 {
-			p.badExit.Add(line, text)
+			p.Ledger.Problems.BadExit.Add(l.number, l.text)
 		}
 	}
+	return Marker
 }
 
-// merged leaves old alone, because a job that was handed out earlier holds it.
-func merged(old, added map[string]string) map[string]string {
-	all := make(map[string]string, len(old)+len(added))
-	maps.Copy(all, old)
-	maps.Copy(all, added)
-	return all
-}
-
-func parseTime(text string) time.Time {
-	parsed, _ := time.Parse(time.RFC3339, text) // the zero time stands for unknown
-	return parsed.UTC()
-}
-
-func optionalInt(text string) *int {
-	n, err := strconv.Atoi(text)
-	if err != nil {
-		return nil
+func setAll(all *map[string]string, added map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(added)) { // at the limit, the order decides
+		set(all, name, added[name])
 	}
-	return &n
+}
+
+func (p *Parser) startJob(l line, values map[string]string) Kind {
+	kind := Marker
+	switch earlier := p.Markers.ID; {
+	case earlier != "" && earlier == values["id"]: // a requeued job that appends to the log of its last attempt
+		p.endStep()
+		kind = p.nextAttempt(p.Ledger.Runs)
+	case earlier != "":
+		count := p.Ledger.Problems.EarlierJobs.Count
+		p.reset()
+		p.Ledger.Problems.EarlierJobs = Sighting{Line: l.number, Text: keep(l.text, maxText), Count: count + 1}
+		kind = NextJob
+	}
+	job := &p.Markers
+	job.ID, job.Cluster, job.Started = values["id"], values["cluster"], parseTime(values["time"])
+	job.ExitStatus, job.Ended, p.Ledger.Problems.BadExit = nil, time.Time{}, Sighting{}
+	return kind
+}
+
+func (p *Parser) endStep() {
+	for _, format := range p.formats {
+		format.endStep()
+	}
+	p.Ledger.closeSection()
+}
+
+// startStep opens a run before its program speaks, so that one that dies silently is not missed,
+// and one too old to print its name still has it.
+func (p *Parser) startStep(l line, program string) {
+	p.endStep()
+	if p.Ledger.full(l.number) {
+		return
+	}
+	switch workload := p.Markers.Workload; {
+	case strings.Contains(program, "_perf"):
+		p.NCCL.startStep(l.number, workload, program)
+	case perftestProgram.MatchString(program):
+		p.Perftest.startStep(l.number, program)
+	case workload == result.PplxKernels:
+		p.Pplx.open(l.number).Nodes = p.Nodes.of(p.Markers.NodeList)
+	case workload == result.UCCLEP:
+		p.UCCL.open(l.number, keep(p.Markers.Parameters["test"], maxName)).Nodes = p.Nodes.of(p.Markers.NodeList)
+	}
+}
+
+// nodeCount serves the built-in workloads that run on all of a job's nodes and do not say so.
+type nodeCount struct {
+	List  string
+	Count int
+}
+
+func (n *nodeCount) of(list string) int {
+	if n.List != list {
+		hosts, _ := result.ExpandHosts(list) // none, if the list is unknown
+		n.List, n.Count = list, len(hosts)
+	}
+	return n.Count
+}
+
+// parseTime returns the zero time for an unknown one.
+func parseTime(text string) time.Time {
+	parsed, _ := time.Parse(time.RFC3339, text)
+	if parsed = parsed.UTC(); parsed.Year() < 1 || parsed.Year() > 9999 {
+		return time.Time{}
+	}
+	return parsed
 }

@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"bytes"
 	"fmt"
 	"path"
 	"regexp"
@@ -32,75 +31,87 @@ func (s stage) repeats() bool { return s == atDevices || s == atHeader || s == a
 // ncclParser reads nccl-tests and rccl-tests. Their lines are recognised by words anywhere in them,
 // because launchers add prefixes and pasting drops the "#".
 type ncclParser struct {
-	runs        []*ncclRun
-	inPlaceOnly bool // the last table's title named no other placement
+	*ledger     `json:"-"`
+	All         []*ncclRun
+	InPlaceOnly bool // the last table's title named no other placement
+	Overlap     overlap
 
-	wrongData, unreadable Sighting
-	overlap               overlap
+	fields, cells []string // to use again for every row
+}
+
+// ncclPhrases has the data types too, by which a row is known where its header was not copied.
+var ncclPhrases = append([]string{
+	"nThread ", " device ", "busbw", "in-place", "out-of-place", "Out of bounds values", "Avg bus bandwidth",
+	"Collective test starting:", "Errors with asterisks", "ccl-tests version", "rccl-tests:",
+}, spaced(typeNames)...)
+
+func spaced(names []string) (phrases []string) {
+	for _, name := range names {
+		phrases = append(phrases, " "+name+" ")
+	}
+	return phrases
 }
 
 var (
-	testsVersion   = regexp.MustCompile(`([nr]ccl)-tests version (\S+)(?:.*[nr]ccl-library=(\d+))?`)
-	libraryVersion = regexp.MustCompile(`\b(NCCL|RCCL|HIP|ROCm) version[ :]+(\d[\d.]*\d)(?:\+(cuda|hip)(\d[\d.]*\d))?`)
-	rcclVersion    = regexp.MustCompile(`rccl-tests: +Version +(\S+)`)
-	option         = regexp.MustCompile(`((?:warmup |agg )?[A-Za-z]+):? (-?\d\S*)`)
-	deviceLine     = regexp.MustCompile(`Rank +(\d{1,7}) +(?:Group +(\d+) +)?(?:Pid +(\d+) +)?on +(\S+) +device +(\d{1,4}) *(?:\[(\S+)\])? *(.*)`)
-	footerValue    = regexp.MustCompile(`(?:values|bandwidth) *: *(\d\S*|-?nan|inf)`)
+	testsVersion = regexp.MustCompile(`([nr]ccl)-tests version (\S+)(?:.*[nr]ccl-library=(\d+))?`)
+	rcclVersion  = regexp.MustCompile(`rccl-tests: +Version +(\S+)`)
 )
 
-func (p *ncclParser) feed(line int, text string, cut bool) {
-	has := func(words string) bool { return strings.Contains(text, words) }
+func (p *ncclParser) inTable() bool {
+	run := p.open()
+	return run != nil && (run.Stage == atHeader || run.Stage == atRows)
+}
+
+func (p *ncclParser) wants(text []byte) bool { return p.inTable() && hasNumber(text) }
+
+func (p *ncclParser) feed(l line) bool {
+	has := func(words string) bool { return strings.Contains(l.text, words) }
 	switch {
+	case p.inTable() && endsInFigures(l.text): // spares most rows the search for words
+		return p.readRow(l)
+	case has("Rank ") && p.readDevice(l):
 	case has("nThread ") && has("nGpus "):
-		p.readOptions(line, text)
-	case has("Rank ") && p.readDevice(line, text):
-	case has("busbw") && p.readHeader(line, text):
+		p.readOptions(l)
+	case has("busbw") && p.readHeader(l):
 	case has("in-place") || has("out-of-place"):
-		p.inPlaceOnly = !has("out-of-place")
+		p.InPlaceOnly = !has("out-of-place")
 	case has("Out of bounds values"):
-		p.readBounds(line, text)
+		if count, ok := p.checkBounds(l); ok && p.expectsFooter() {
+			p.enter(atBounds, l.number).OutOfBounds = &count
+		}
 	case has("Avg bus bandwidth"):
-		p.readAverage(line, text, cut)
+		p.readAverage(l)
 	case has("Collective test starting:"):
-		_, program, _ := strings.Cut(text, "starting:")
-		if run := p.enter(atStarting, line); !cut {
+		_, program, _ := strings.Cut(l.text, "starting:")
+		if run := p.enter(atStarting, l.number); !l.cut {
 			run.Benchmark = benchmarkOf(program)
 		}
 	case has("Errors with asterisks"):
 		if run := p.open(); run != nil {
-			run.Tool = "rccl-tests"
+			run.Tool = result.RCCLTests
 		}
+	case has("ccl-tests") && p.readBanner(l):
 	default:
-		if has("ersion") {
-			p.readVersion(line, text)
-		}
-		p.readRow(line, text, cut)
+		return p.readRow(l)
 	}
+	return true
 }
 
-// feedInfo is the common case by far, so it looks no closer than it must.
-func (p *ncclParser) feedInfo(line int, before, message []byte) {
-	run := p.open()
-	if run == nil {
-		return
+// endsInFigures reports whether a line ends in about a placement's worth of numbers.
+func endsInFigures(text string) bool {
+	const length = 24
+	for i := len(text) - length; i >= 0 && i < len(text); i++ {
+		if text[i] > '9' {
+			return false
+		}
 	}
-	if bytes.HasPrefix(message, []byte("NCCL version")) || bytes.HasPrefix(message, []byte("RCCL version")) {
-		p.readVersion(line, string(message))
-	}
-	// "host:pid:tid [device]" has one space and a launcher's label few more; part of a row has more still.
-	if bytes.Count(before, []byte(" ")) >= 4 {
-		p.feed(line, string(before), false)
-	}
-	// Where a message was itself cut short, a row can follow it on its line.
-	if run.stage >= atHeader && run.stage <= atRows && bytes.Contains(message, run.typeCell()) {
-		p.readRow(line, string(message), false)
-	}
+	return len(text) >= length && isDigit(text[len(text)-1])
 }
 
 // open returns the run that has not printed its last line yet, or nil.
 func (p *ncclParser) open() *ncclRun {
-	if n := len(p.runs); n > 0 && p.runs[n-1].stage < atAverage {
-		return p.runs[n-1]
+	if n := len(p.All); n > 0 && p.All[n-1].Stage < atAverage {
+		return p.All[n-1]
 	}
 	return nil
 }
@@ -108,29 +119,29 @@ func (p *ncclParser) open() *ncclRun {
 // enter returns the run to which a line of the given stage belongs.
 func (p *ncclParser) enter(next stage, line int) *ncclRun {
 	run := p.open()
-	if run == nil || next < run.stage || next == run.stage && !next.repeats() {
-		run = &ncclRun{Run: result.Run{Tool: "nccl-tests", Line: line}, perProcess: 1}
-		p.runs = append(p.runs, run)
+	if run == nil || next < run.Stage || next == run.Stage && !next.repeats() {
+		if n := len(p.All); n > 0 {
+			p.All[n-1].RankList.index = nil
+		}
+		run = &ncclRun{run: p.openRun(result.NCCLTests, "", line), PerProcess: 1}
+		p.All = append(p.All, run)
 	} else if next > atRows {
 		p.dropPartialRow(run)
 	}
-	run.stage = next
+	run.Stage = next
 	return run
 }
 
-// startStep opens a run before its program speaks, so that one that dies silently is not missed,
-// and one too old to print its name still has it.
 func (p *ncclParser) startStep(line int, workload, program string) {
-	p.overlap.boundary(true)
-	if !strings.Contains(program, "_perf") {
-		return
-	}
+	p.Overlap.boundary(true)
 	run := p.enter(atStep, line)
 	run.Benchmark = benchmarkOf(program)
-	if workload == "rccl-tests" {
+	if workload == result.RCCLTests {
 		run.Tool = workload
 	}
 }
+
+func (p *ncclParser) endStep() { p.Overlap.boundary(false) }
 
 // benchmarkOf turns all_reduce_perf, or all_reduce_perf_mpi, into all_reduce.
 func benchmarkOf(program string) string {
@@ -138,116 +149,111 @@ func benchmarkOf(program string) string {
 	if name == "" {
 		return ""
 	}
-	return path.Base(name)
+	return keep(path.Base(name), maxName)
 }
 
-func (p *ncclParser) readOptions(line int, text string) {
-	run := p.enter(atOptions, line)
-	run.Options = map[string]string{}
-	_, afterPrefix, _ := strings.Cut(text, "nThread ")
-	words := "nThread " + strings.Join(strings.Fields(afterPrefix), " ")
-	for _, match := range option.FindAllStringSubmatch(words, -1) {
-		run.Options[strings.ReplaceAll(match[1], " ", "_")] = match[2]
+// readOptions takes "nThread 1 nGpus 8 step: 2(factor) warmup iters: 5".
+func (p *ncclParser) readOptions(l line) {
+	run := p.enter(atOptions, l.number)
+	run.Options = make(map[string]string, 14)
+	name := "nThread"
+	_, rest, _ := strings.Cut(l.text, "nThread ")
+	for field := range strings.FieldsSeq(rest) {
+		switch isValue := countDigits(strings.TrimPrefix(field, "-")) > 0; {
+		case isValue && name != "" && len(run.Options) < maxOptions:
+			run.Options[keep(name, maxName)] = keep(field, maxName)
+			name = ""
+		case name == "warmup" || name == "agg":
+			name += "_" + strings.TrimSuffix(field, ":")
+		case !isValue:
+			name = strings.TrimSuffix(field, ":")
+		}
 	}
 	threads, _ := strconv.ParseUint(run.Options["nThread"], 10, 12)
 	gpus, _ := strconv.ParseUint(run.Options["nGpus"], 10, 12)
-	run.perProcess = max(1, int(threads*gpus))
-	p.overlap.opened(line, text, len(p.runs)-1)
+	run.PerProcess = max(1, int(threads*gpus))
+	p.Overlap.opened(l.number, l.text, len(p.All)-1)
 }
 
-func (p *ncclParser) readDevice(line int, text string) bool {
-	match := deviceLine.FindStringSubmatch(text)
-	if match == nil {
-		return false
-	}
-	device := result.Device{
-		Group: optionalInt(match[2]), PID: optionalInt(match[3]),
-		Host: match[4], BusID: match[6], GPU: strings.TrimSpace(match[7]),
-	}
-	device.Rank, _ = strconv.Atoi(match[1])
-	device.Index, _ = strconv.Atoi(match[5])
-	if strings.HasSuffix(device.GPU, "...") { // the program cuts a process's lines at 2048 bytes
-		device.GPU = ""
-	}
-	run := p.enter(atDevices, line)
-	run.Devices = append(run.Devices, device)
-	return true
-}
-
-func (p *ncclParser) readHeader(line int, text string) bool {
-	columns, ok := layoutFromHeader(rowFields(text), p.inPlaceOnly)
+func (p *ncclParser) readHeader(l line) bool {
+	columns, ok := layoutFromHeader(rowFields(l.text), p.InPlaceOnly)
 	if ok {
-		p.enter(atHeader, line).layout = columns
+		p.enter(atHeader, l.number).Layout = columns
 	}
 	return ok
 }
 
 // expectsFooter is false once every run has one: wrapper scripts like to print it again.
 func (p *ncclParser) expectsFooter() bool {
-	return p.open() != nil || len(p.runs) == 0 || p.overlap.unfinished > 0
+	return p.open() != nil || len(p.All) == 0 || p.Overlap.Unfinished > 0
 }
 
-func (p *ncclParser) readBounds(line int, text string) {
-	match := footerValue.FindStringSubmatch(text)
-	if match == nil {
-		return
+// footerValue returns the field after the words and their colon.
+func footerValue(text, words string) string {
+	_, rest, _ := strings.Cut(text, words)
+	rest, hasColon := strings.CutPrefix(strings.TrimLeft(rest, " "), ":")
+	value, _, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
+	if hasColon && (countDigits(value) > 0 || strings.HasSuffix(value, "nan") || value == "inf") {
+		return value
 	}
-	count, err := strconv.ParseInt(match[1], 10, 64)
-	if err != nil {
-		return
-	}
-	if count != 0 {
-		p.wrongData.Add(line, text)
-	}
-	if p.expectsFooter() {
-		p.enter(atBounds, line).OutOfBounds = &count
-	}
+	return ""
 }
 
-func (p *ncclParser) readAverage(line int, text string, cut bool) {
-	match := footerValue.FindStringSubmatch(text)
-	if match == nil || !p.expectsFooter() {
+func (p *ncclParser) checkBounds(l line) (count int64, ok bool) {
+	count, err := strconv.ParseInt(footerValue(l.text, "Out of bounds values"), 10, 64)
+	if err == nil && count != 0 {
+		p.Problems.WrongData.Add(l.number, l.text)
+	}
+	return count, err == nil
+}
+
+func (p *ncclParser) readAverage(l line) {
+	value := footerValue(l.text, "Avg bus bandwidth")
+	if value == "" || !p.expectsFooter() {
 		return
 	}
-	run := p.enter(atAverage, line)
+	run := p.enter(atAverage, l.number)
 	run.Complete = true
 	// A figure at the very end of the file is whole if someone pasted it, and not if it is still being written.
-	if average, ok := parseNumber(match[1]); ok && (!cut || run.agreesWithRows(average)) {
-		run.average = &average
+	if average, ok := parseNumber(value); ok && (!l.cut || run.agreesWithRows(average)) {
+		run.Average = &average
 	}
-	p.overlap.closed(line, text, len(p.runs)-1)
+	p.Overlap.closed(l.number, l.text, len(p.All)-1)
+	p.closeSection()
 }
 
-func (p *ncclParser) readVersion(line int, text string) {
-	if match := testsVersion.FindStringSubmatch(text); match != nil {
-		run := p.enter(atVersion, line)
-		run.setVersion(match[1]+"-tests", match[2])
-		if code, err := strconv.Atoi(match[3]); err == nil {
-			run.setVersion(match[1], fmt.Sprintf("%d.%d.%d", code/10000, code/100%100, code%100))
+// readBanner takes the line with the version of the tests.
+func (p *ncclParser) readBanner(l line) bool {
+	if match := testsVersion.FindStringSubmatch(l.text); match != nil {
+		p.enter(atVersion, l.number)
+		versions := &p.section().Versions
+		set(versions, match[1]+"-tests", match[2])
+		if code, err := strconv.Atoi(match[3]); err == nil && !l.cut {
+			set(versions, match[1], fmt.Sprintf("%d.%d.%d", code/10000, code/100%100, code%100))
 		}
-		return
+		return true
 	}
-	run := p.open()
-	if run == nil {
-		return
+	match := rcclVersion.FindStringSubmatch(l.text)
+	if match != nil {
+		set(&p.section().Versions, result.RCCLTests, match[1])
 	}
-	if match := rcclVersion.FindStringSubmatch(text); match != nil {
-		run.setVersion("rccl-tests", match[1])
-	} else if match := libraryVersion.FindStringSubmatch(text); match != nil {
-		run.setVersion(strings.ToLower(match[1]), match[2])
-		if match[3] != "" {
-			run.setVersion(match[3], match[4])
-		}
-	}
+	return match != nil
 }
 
-func (p *ncclParser) problems() Problems {
-	problems := Problems{WrongData: p.wrongData, Unreadable: p.unreadable}
-	for _, run := range p.runs {
+func (p *ncclParser) runs() []run {
+	runs := make([]run, len(p.All))
+	for i, read := range p.All {
+		runs[i] = read.summary()
+	}
+	return runs
+}
+
+// addProblems adds those that later lines may yet clear up.
+func (p *ncclParser) addProblems(problems *Problems) {
+	for _, run := range p.All {
 		if run.wrongInPartialRow() > 0 {
-			problems.WrongData.Add(run.partial.line, run.partial.text)
+			problems.WrongData.Add(run.Partial.Line, run.Partial.Text)
 		}
 	}
-	problems.Singletons, problems.Interleaved = p.overlap.classify(p.runs)
-	return problems
+	problems.Singletons, problems.Interleaved = p.Overlap.classify(p.All)
 }

@@ -35,16 +35,16 @@ var columnByName = map[string]column{
 
 // layout says what the fields of a table's rows are.
 type layout struct {
-	columns      []column
-	needed       int // a row counts once it has this many fields: up to its last busbw
-	prefix       int // fields that a launcher puts before each line
-	milliseconds bool
-	inPlaceOnly  bool
+	Columns      []column
+	Needed       int // a row counts once it has this many fields: up to its last busbw
+	Prefix       int // fields that a launcher puts before each line
+	Milliseconds bool
+	InPlaceOnly  bool
 }
 
 func layoutFromHeader(fields []string, inPlaceOnly bool) (layout, bool) {
 	start := slices.IndexFunc(fields, func(name string) bool { return columnByName[strings.TrimPrefix(name, "#")] == colSize })
-	if start < 0 {
+	if start < 0 || len(fields)-start > maxColumns {
 		return layout{}, false
 	}
 	columns := []column{colSize}
@@ -52,12 +52,12 @@ func layoutFromHeader(fields []string, inPlaceOnly bool) (layout, bool) {
 		columns = append(columns, columnByName[name])
 	}
 	found, ok := newLayout(columns)
-	found.prefix = start
+	found.Prefix = start
 	if start > 0 && fields[start-1] == "#" {
-		found.prefix--
+		found.Prefix--
 	}
-	found.milliseconds = strings.HasSuffix(fields[start], "bytes")
-	found.inPlaceOnly = inPlaceOnly
+	found.Milliseconds = strings.HasSuffix(fields[start], "bytes")
+	found.InPlaceOnly = inPlaceOnly
 	return found, ok
 }
 
@@ -83,17 +83,17 @@ func layoutFromRow(fields []string) (layout, bool) {
 	size, _ := parseNumber(fields[0])
 	elapsed, _ := parseNumber(figures[0])
 	algBW, _ := parseNumber(figures[1])
-	found.milliseconds = algBW > 0 && size/elapsed/1e3 > 300*algBW
+	found.Milliseconds = algBW > 0 && size/elapsed/1e3 > 300*algBW
 	return found, ok
 }
 
 // newLayout refuses columns that are not a key followed by one or two placements.
 func newLayout(columns []column) (layout, bool) {
-	found := layout{columns: columns}
+	found := layout{Columns: columns}
 	var figures []column
 	for i, c := range columns {
 		if c >= colTime && c <= colBusBW {
-			figures, found.needed = append(figures, c), i+1
+			figures, found.Needed = append(figures, c), i+1
 		} else if c > colBusBW && len(figures) == 0 {
 			return layout{}, false
 		}
@@ -105,22 +105,31 @@ func newLayout(columns []column) (layout, bool) {
 
 // endsWrite reports whether the program pauses after n fields, so that other output can follow there.
 func (l layout) endsWrite(n int) bool {
-	return n >= len(l.columns) || l.columns[n] == colTime || n > l.needed
+	return n >= len(l.Columns) || l.Columns[n] == colTime || n > l.Needed
 }
 
-const (
-	typeNames = `u?int(?:8|32|64)|bfloat16|half|float|double|fp?8_?e[45]m[23]|char|int`
-	number    = `\d+(?:\.\d*)?(?:e[+-]\d\d)?`
+// The longer of two names that start alike comes first.
+var (
+	typeNames = []string{
+		"float", "half", "double", "bfloat16", "int8", "uint8", "int32", "uint32", "int64", "uint64", "int", "char",
+		"f8e4m3", "f8e5m2", "fp8_e4m3", "fp8_e5m2", "fp8e4m3", "fp8e5m2",
+	}
+	opNames = []string{"sum", "prod", "max", "min", "avg", "mulsum", "none"}
 )
 
+func nameAtStart(field string, names []string) string {
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(field, name) }); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+const number = `\d+(?:\.\d*)?(?:e[+-]\d\d)?`
+
 var (
-	word      = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 	deviation = regexp.MustCompile(`^\de[+-]\d\d\*?$`)
-	// cellStart finds a cell at the start of a field, for when other output is glued to its end.
 	// No number that the program prints has a leading zero, which settles "0" before a host such as 3fa2.
-	cellStart = map[column]*regexp.Regexp{
-		colType:  regexp.MustCompile(`^(?:` + typeNames + `)`),
-		colOp:    regexp.MustCompile(`^(?:sum|prod|max|min|avg|mulsum|none)`),
+	numberAtStart = map[column]*regexp.Regexp{
 		colRoot:  regexp.MustCompile(`^(?:-1|0|[1-9]\d{0,8})`),
 		colWrong: regexp.MustCompile(`^(?:N/A|[1-9](?:\.\d+)?e\+(?:0\d|1[0-7])|0|[1-9]\d{0,17})\*?`),
 		colError: regexp.MustCompile(`^(?:N/A|` + number + `)\*?`),
@@ -128,55 +137,72 @@ var (
 	}
 )
 
+// cellAtStart finds a cell at the start of a field, for when other output is glued to its end.
+func (c column) cellAtStart(field string) string {
+	switch {
+	case c == colType:
+		return nameAtStart(field, typeNames)
+	case c == colOp:
+		return nameAtStart(field, opNames)
+	case numberAtStart[c] != nil:
+		return numberAtStart[c].FindString(field)
+	}
+	return ""
+}
+
 func (c column) accepts(field string) bool {
 	switch c {
 	case colOther:
 		return true
 	case colSize, colCount:
-		_, err := strconv.ParseUint(field, 10, 63)
-		return err == nil
+		return isInteger(field)
 	case colType, colOp:
-		return word.MatchString(field)
+		return 'a' <= field[0] && field[0] <= 'z' && !strings.ContainsFunc(field, isNotOfWord)
 	case colTime, colAlgBW, colBusBW:
 		_, ok := parseNumber(field)
 		return ok
 	}
-	return cellStart[c].FindString(field) == field
+	return field == "0" || field == "-1" && c == colRoot || field == "N/A" && c != colRoot || c.cellAtStart(field) == field
 }
 
-// parseNumber takes what the programs print for a measurement: no sign, NaN or infinity.
-func parseNumber(text string) (float64, bool) {
-	if text == "" || !isDigit(text[0]) {
-		return 0, false
-	}
-	value, err := strconv.ParseFloat(text, 64)
-	return value, err == nil && value < 1e18
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+func isNotOfWord(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' }
 
 // row converts cells that their columns have accepted.
 func (l layout) row(line int, cells []string) result.Row {
 	row := result.Row{Line: line}
+	// What the row points to takes one allocation, not five.
+	parts := new(struct {
+		root       int
+		placements [2]result.Placement
+		wrong      [2]int64
+	})
 	var placement *result.Placement
+	n := -1 // which placement it is
 	for i, cell := range cells {
-		value, isNumber := parseNumber(strings.TrimSuffix(cell, "*")) // rccl-tests stars a bad value
-		switch l.columns[i] {
+		var value float64
+		var isNumber bool
+		if l.Columns[i] >= colTime {
+			value, isNumber = parseNumber(strings.TrimSuffix(cell, "*")) // rccl-tests stars a bad value
+		}
+		switch l.Columns[i] {
 		case colSize:
 			row.SizeBytes, _ = strconv.ParseInt(cell, 10, 64)
 		case colCount:
 			row.Count, _ = strconv.ParseInt(cell, 10, 64)
 		case colType:
-			row.Type = cell
+			row.Type = keepLike(nameAtStart(cell, typeNames), cell)
 		case colOp:
-			row.Op = cell
+			row.Op = keepLike(nameAtStart(cell, opNames), cell)
 		case colRoot:
-			row.Root = optionalInt(cell)
+			parts.root, _ = strconv.Atoi(cell)
+			row.Root = &parts.root
 		case colTime:
-			if l.milliseconds {
+			if l.Milliseconds {
 				value *= 1000
 			}
-			placement = &result.Placement{TimeUS: value}
+			n++
+			placement = &parts.placements[n]
+			placement.TimeUS = value
 			row.OutOfPlace, row.InPlace = row.InPlace, placement
 		case colAlgBW:
 			placement.AlgBWGBps = value
@@ -184,7 +210,8 @@ func (l layout) row(line int, cells []string) result.Row {
 			placement.BusBWGBps = value
 		case colWrong:
 			if isNumber {
-				placement.Wrong = new(int64(value))
+				parts.wrong[n] = int64(value)
+				placement.Wrong = &parts.wrong[n]
 			}
 		case colError:
 			if isNumber {
@@ -192,7 +219,7 @@ func (l layout) row(line int, cells []string) result.Row {
 			}
 		}
 	}
-	if row.OutOfPlace == nil && !l.inPlaceOnly {
+	if row.OutOfPlace == nil && !l.InPlaceOnly {
 		row.OutOfPlace, row.InPlace = row.InPlace, nil
 	}
 	return row

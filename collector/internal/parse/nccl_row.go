@@ -1,37 +1,11 @@
 package parse
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"fabricbench/collector/result"
 )
-
-// partialRow is a row that other output has cut. The program writes the key and each placement
-// separately, so debug lines land between them and the rest follows on a later line.
-type partialRow struct {
-	line  int
-	text  string
-	cells []string
-}
-
-var (
-	// Launchers that tag each write put these in the middle of a row too: mpirun --tag-output
-	// (with --timestamp-output's date), and "[0] ".
-	launcherTag = regexp.MustCompile(`(?:[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ [\d:]{8} \d{4})?\[[^\]\s]+\](?:\[[^\]\s]+\])?<std(?:out|err)>:|\[\d+\] `)
-	taskLabel   = regexp.MustCompile(`^\d+:$`) // srun --label
-	debugOrigin = regexp.MustCompile(`:\d+:\d+$`)
-)
-
-func rowFields(text string) []string {
-	if strings.Contains(text, "[") {
-		text = launcherTag.ReplaceAllString(text, " ")
-	}
-	return slices.DeleteFunc(strings.Fields(text), func(field string) bool {
-		return field[len(field)-1] == ':' && taskLabel.MatchString(field)
-	})
-}
 
 // findKey returns where "size count type" starts among fields, or -1. Whatever precedes it is a prefix.
 func findKey(fields []string) int {
@@ -40,68 +14,65 @@ func findKey(fields []string) int {
 			continue
 		}
 		// A data type that we have not heard of must be followed by figures.
-		if cellStart[colType].MatchString(fields[i+2]) || colType.accepts(fields[i+2]) && countNumbers(fields[i+3:]) >= 6 {
+		if colType.cellAtStart(fields[i+2]) != "" || colType.accepts(fields[i+2]) && countNumbers(fields[i+3:]) >= 6 {
 			return i
 		}
 	}
 	return -1
 }
 
-func isTypeName(field string) bool { return cellStart[colType].FindString(field) == field }
+func isTypeName(field string) bool { return slices.Contains(typeNames, field) }
 
-func countNumbers(fields []string) (count int) {
-	for _, field := range fields {
-		if _, ok := parseNumber(field); ok {
-			count++
-		}
-	}
-	return count
-}
-
-// readRow takes a line that may hold a row or a part of one.
-func (p *ncclParser) readRow(line int, text string, cut bool) {
-	fields := rowFields(text)
+// readRow takes a line that may hold a row or a part of one, and reports whether it did.
+func (p *ncclParser) readRow(l line) bool {
+	p.fields = appendRowFields(p.fields[:0], l.text)
+	fields := p.fields
 	key := findKey(fields)
 	run := p.open()
-	if run == nil || run.layout.columns == nil || run.stage > atRows {
+	if run == nil || run.Layout.Columns == nil || run.Stage > atRows {
 		if key >= 0 {
-			p.readRowWithoutHeader(line, text, fields[key:], cut)
+			p.readRowWithoutHeader(l, fields[key:])
 		}
-		return
+		return key >= 0
 	}
 	if key >= 0 {
 		p.dropPartialRow(run)
-		run.partial = &partialRow{line: line, text: text}
-		fields = fields[key:]
-	} else {
-		fields = fields[min(run.layout.prefix, len(fields)):]
-		isPlacement := countNumbers(fields[:min(3, len(fields))]) == 3 // time, algbw, busbw
-		if !isPlacement || run.partial == nil {
-			hasDamagedKey := countNumbers(fields) >= 6 && slices.ContainsFunc(fields, isTypeName)
-			if !cut && (hasDamagedKey || isPlacement && !run.lostRow) {
-				p.unreadable.Add(line, text)
-			}
-			return
-		}
+		p.continueRow(run, partialRow{Line: l.number, Text: l.text}, fields[key:], l)
+		return true
 	}
-	p.continueRow(run, fields, text, cut)
+	fields = fields[min(run.Layout.Prefix, len(fields)):]
+	isPlacement := countNumbers(fields[:min(3, len(fields))]) == 3 // time, algbw, busbw
+	if isPlacement && run.Partial != nil {
+		p.continueRow(run, *run.Partial, fields, l)
+		return true
+	}
+	hasDamagedKey := countNumbers(fields) >= 6 && slices.ContainsFunc(fields, isTypeName)
+	if !l.cut && (hasDamagedKey || isPlacement && !run.LostRow) {
+		p.unreadable(l.number, l.text)
+	}
+	return hasDamagedKey || isPlacement
 }
 
-func (p *ncclParser) continueRow(run *ncclRun, fields []string, text string, cut bool) {
-	row, columns := run.partial, run.layout
+func (p *ncclParser) continueRow(run *ncclRun, row partialRow, fields []string, l line) {
+	columns := run.Layout
 	var rest []string
-	row.cells, rest = run.takeCells(row.cells, fields)
-	taken := len(row.cells)
+	p.cells, rest = run.takeCells(append(p.cells[:0], row.Cells...), fields)
+	row.Cells = p.cells
+	taken := len(row.Cells)
 	// Figures left over mean that the row does not match its header, or was cut inside a number.
-	mismatch := len(rest) > 0 && isDigit(rest[0][0]) && !slices.Contains(columns.columns[min(taken, columns.needed):], colOther)
+	mismatch := len(rest) > 0 && isDigit(rest[0][0]) && !slices.Contains(columns.Columns[min(taken, columns.Needed):], colOther)
+	// The writer was stopped, or has not got further yet: the run shows as incomplete.
+	stopped := l.cut && (taken < columns.Needed || taken == columns.Needed && !hasTwoDecimals(row.Cells[taken-1]))
+	damaged := mismatch || taken < columns.Needed && !columns.endsWrite(taken) || taken == columns.Needed && len(rest) > 0
 	switch {
-	case cut && (taken < columns.needed || taken == columns.needed && !hasTwoDecimals(row.cells[taken-1])):
-		// The writer was stopped, or has not got further yet: the run shows as incomplete.
-	case mismatch || taken < columns.needed && !columns.endsWrite(taken) || taken == columns.needed && len(rest) > 0:
-		p.dropPartialRow(run)
-	case taken >= columns.needed:
-		p.addRow(columns.row(row.line, row.cells), text)
-		run.partial, run.lostRow = nil, false
+	case !stopped && damaged:
+		p.unreadable(row.Line, row.Text)
+		run.Partial, run.LostRow = nil, true
+	case !stopped && taken >= columns.Needed:
+		p.addRow(columns.row(row.Line, row.Cells), l.text)
+		run.Partial, run.LostRow = nil, false
+	default:
+		run.Partial = row.kept()
 	}
 }
 
@@ -109,16 +80,16 @@ func hasTwoDecimals(cell string) bool { return len(cell) > 3 && cell[len(cell)-3
 
 // takeCells appends the fields that fit the next columns, and returns those that are left.
 func (r *ncclRun) takeCells(cells, fields []string) (taken, rest []string) {
-	for len(fields) > 0 && len(cells) < len(r.layout.columns) {
-		field, next := fields[0], r.layout.columns[len(cells)]
+	for len(fields) > 0 && len(cells) < len(r.Layout.Columns) {
+		field, next := fields[0], r.Layout.Columns[len(cells)]
 		switch {
 		case next == colOp && (isDigit(field[0]) || field[0] == '-'): // some releases leave it blank
 			cells = append(cells, "")
-		case next.accepts(field) && !debugOrigin.MatchString(field) || next == colOther && len(cells) >= r.layout.needed:
+		case next.accepts(field) && (next != colOther || !isDebugOrigin(field)) || next == colOther && len(cells) >= r.Layout.Needed:
 			cells, fields = append(cells, field), fields[1:]
 		default:
-			if start := cellStart[next]; start != nil && r.layout.endsWrite(len(cells)+1) {
-				if cell := start.FindString(r.withoutOrigin(field)); cell != "" {
+			if r.Layout.endsWrite(len(cells) + 1) {
+				if cell := next.cellAtStart(r.withoutOrigin(field)); cell != "" {
 					return append(cells, cell), nil
 				}
 			}
@@ -131,40 +102,48 @@ func (r *ncclRun) takeCells(cells, fields []string) (taken, rest []string) {
 // withoutOrigin removes the "host:pid:tid" of an NCCL message from the end of a field. Only the
 // list of ranks can tell where a cell ends and a host that starts with a digit begins.
 func (r *ncclRun) withoutOrigin(field string) string {
-	field = debugOrigin.ReplaceAllString(field, "")
+	field, _ = cutDebugOrigin(field)
 	cell := field
-	for _, device := range r.Devices {
-		if before, ok := strings.CutSuffix(field, device.Host); ok && len(before) < len(cell) {
+	for _, line := range r.RankList.Lines {
+		if before, ok := strings.CutSuffix(field, r.RankList.Names[line[rankHost]]); ok && len(before) < len(cell) {
 			cell = before
 		}
 	}
 	return cell
 }
 
-func (p *ncclParser) readRowWithoutHeader(line int, text string, fields []string, cut bool) {
+func (p *ncclParser) readRowWithoutHeader(l line, fields []string) {
 	columns, ok := layoutFromRow(fields)
 	for i := 0; ok && i < len(fields); i++ {
-		ok = columns.columns[i].accepts(fields[i])
+		ok = columns.Columns[i].accepts(fields[i])
 	}
 	if ok {
-		p.addRow(columns.row(line, fields), text)
-	} else if !cut && countNumbers(fields) >= 5 {
-		p.unreadable.Add(line, text)
+		p.addRow(columns.row(l.number, fields), l.text)
+	} else if !l.cut && countNumbers(fields) >= 5 {
+		p.unreadable(l.number, l.text)
 	}
 }
 
+// usualRows is those from 8 bytes to 16 GiB.
+const usualRows = 32
+
 func (p *ncclParser) addRow(row result.Row, text string) {
 	run := p.enter(atRows, row.Line)
+	if run.Table == nil {
+		run.Table = make([]result.Row, 0, usualRows)
+	}
 	run.Table = append(run.Table, row)
-	if slices.ContainsFunc(row.Placements(), func(p *result.Placement) bool { return p.Wrong != nil && *p.Wrong > 0 }) {
-		p.wrongData.Add(row.Line, text)
+	p.Rows++
+	isWrong := func(p *result.Placement) bool { return p != nil && p.Wrong != nil && *p.Wrong > 0 }
+	if isWrong(row.OutOfPlace) || isWrong(row.InPlace) {
+		p.Problems.WrongData.Add(row.Line, text)
 	}
 }
 
 // dropPartialRow reports a row that can no longer be finished.
 func (p *ncclParser) dropPartialRow(run *ncclRun) {
-	if run.partial != nil {
-		p.unreadable.Add(run.partial.line, run.partial.text)
-		run.partial, run.lostRow = nil, true
+	if run.Partial != nil {
+		p.unreadable(run.Partial.Line, run.Partial.Text)
+		run.Partial, run.LostRow = nil, true
 	}
 }

@@ -8,44 +8,26 @@ import (
 
 // ncclRun is a run while it is being read.
 type ncclRun struct {
-	result.Run
-	stage      stage
-	perProcess int // ranks in each process: threads times GPUs
-	layout     layout
-	partial    *partialRow
-	lostRow    bool // the last row was reported as unreadable, so its remains need not be
-	average    *float64
-}
-
-var defaultTypeCell = []byte(" float ")
-
-// typeCell is the data type as it stands in a row.
-func (r *ncclRun) typeCell() []byte {
-	if n := len(r.Table); n > 0 && r.Table[n-1].Type != "float" {
-		return []byte(" " + r.Table[n-1].Type + " ")
-	}
-	return defaultTypeCell
-}
-
-// setVersion also settles the tool, because the two print the same table.
-func (r *ncclRun) setVersion(component, version string) {
-	if component == "rccl" || component == "rccl-tests" {
-		r.Tool = "rccl-tests"
-	}
-	if r.Versions[component] != version {
-		r.Versions = merged(r.Versions, map[string]string{component: version})
-	}
+	run
+	Stage      stage
+	PerProcess int // ranks in each process: threads times GPUs
+	RankList   rankList
+	Layout     layout
+	Partial    *partialRow // the program writes the key and each placement separately, and debug lines land between
+	LostRow    bool        // the last row was reported as unreadable, so its remains need not be
+	Average    *float64
 }
 
 // summary adds what follows from the lines read so far.
-func (r *ncclRun) summary() result.Run {
-	run := r.Run
+func (r *ncclRun) summary() run {
+	run := r.run
 	run.Rows = len(run.Table)
-	run.Ranks, run.Nodes = r.size()
+	run.Devices = r.RankList.devices()
+	run.Ranks, run.Nodes = r.RankList.size(r.PerProcess)
 	run.Wrong = r.wrong()
 	run.Metrics = map[string]float64{}
-	if r.average != nil {
-		run.Metrics[result.AvgBusBW] = *r.average
+	if r.Average != nil {
+		run.Metrics[result.AvgBusBW] = *r.Average
 	}
 	if peak := r.peak(); peak != nil {
 		run.Metrics[result.PeakBusBW] = peak.BusBWGBps
@@ -57,27 +39,10 @@ func (r *ncclRun) summary() result.Run {
 	return run
 }
 
-// size counts ranks and nodes. Where the list has gaps, as a shortened paste has, the nodes are unknown;
-// where it mixes several runs, both are.
-func (r *ncclRun) size() (ranks, nodes int) {
-	processes, hosts, last := map[int]bool{}, map[string]bool{}, -1
-	for i, device := range r.Devices {
-		if i > 0 && device.Rank == 0 {
-			return 0, 0
-		}
-		process := device.Rank / r.perProcess
-		processes[process], hosts[device.Host], last = true, true, max(last, process)
-	}
-	if len(processes) == last+1 {
-		nodes = len(hosts)
-	}
-	return (last + 1) * r.perProcess, nodes
-}
-
 func (r *ncclRun) placements(yield func(*result.Placement) bool) {
 	for _, row := range r.Table {
-		for _, placement := range row.Placements() {
-			if !yield(placement) {
+		for _, placement := range [...]*result.Placement{row.OutOfPlace, row.InPlace} {
+			if placement != nil && !yield(placement) {
 				return
 			}
 		}
@@ -95,8 +60,8 @@ func (r *ncclRun) peak() (peak *result.Placement) {
 
 // wrongInPartialRow matters because corruption can hang or kill a run right after it is counted.
 func (r *ncclRun) wrongInPartialRow() int64 {
-	if r.partial != nil {
-		if first := r.layout.row(0, r.partial.cells).OutOfPlace; first != nil && first.Wrong != nil {
+	if r.Partial != nil {
+		if first := r.Layout.row(0, r.Partial.Cells).OutOfPlace; first != nil && first.Wrong != nil {
 			return *first.Wrong
 		}
 	}

@@ -1,11 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"fabricbench/collector/result"
@@ -30,7 +27,7 @@ func (p *page) job(job result.Job, withTables bool) {
 	}
 	p.paragraph("", fmt.Sprintf("%s: %s%s%s", name, job.Verdict, explain(job), simulatedNote(job)))
 	for _, finding := range job.Findings {
-		p.paragraph("  "+string(finding.Severity)+": ", fmt.Sprintf("%s, line %d: %s", headline(finding), finding.Line, finding.Evidence))
+		p.paragraph("  "+string(finding.Severity)+": ", fmt.Sprintf("%s, %s: %s", headline(finding), place(finding), finding.Evidence))
 		p.paragraph("  advice: ", finding.Advice)
 	}
 	p.line("")
@@ -50,14 +47,17 @@ func (p *page) job(job result.Job, withTables bool) {
 		}
 		p.line("start  %s, %s", job.Started.Local().Format("2006-01-02 15:04:05 MST"), ending)
 	}
+	if facts := strings.Join(append(library(job.Versions, job.NCCL), variables(job.NCCL)), ", "); facts != "" {
+		p.paragraph("uses   ", strings.TrimSuffix(facts, ", "))
+	}
 	for _, run := range job.Runs {
 		p.line("")
 		p.runHeading(job, run)
-		if withTables && len(run.Table) > 0 {
-			p.tableHeading()
-			for _, row := range run.Table {
-				p.row(row)
-			}
+		if settings := variables(run.NCCL); settings != "" {
+			p.paragraph("variables: ", settings)
+		}
+		if withTables {
+			p.table(run, 0)
 		}
 		p.paragraph("", runFooter(run))
 	}
@@ -90,52 +90,18 @@ func headline(finding result.Finding) string {
 	return text
 }
 
-func (p *page) runHeading(job result.Job, run result.Run) {
-	heading := run.Tool + " " + cmp.Or(run.Benchmark, "(collective not named)")
-	if run.Ranks > 0 {
-		heading += ": " + plural(run.Ranks, "rank")
+// place says where a finding's lines are.
+func place(finding result.Finding) string {
+	text := fmt.Sprintf("line %d", finding.Line)
+	if finding.File != "" {
+		text += " of " + finding.File
 	}
-	hosts, gpus := map[string]bool{}, map[string]bool{}
-	for _, device := range run.Devices {
-		hosts[device.Host], gpus[device.GPU] = true, true
-	}
-	if run.Nodes > 0 {
-		heading += " on " + result.CompressHosts(slices.Collect(maps.Keys(hosts)))
-	}
-	delete(gpus, "")
-	parts := append([]string{heading}, slices.Sorted(maps.Keys(gpus))...)
-	if version := run.Versions["rccl"]; version != "" {
-		parts = append(parts, "RCCL "+version)
-	} else if version := run.Versions["nccl"]; version != "" {
-		parts = append(parts, "NCCL "+version)
-	}
-	p.paragraph("", strings.Join(parts, ", ")+simulatedNote(job))
-}
-
-func runFooter(run result.Run) string {
-	var parts []string
-	if peak, ok := run.Metrics[result.PeakBusBW]; ok {
-		text := fmt.Sprintf("peak busbw %.2f GB/s", peak)
-		reachesPeak := func(p *result.Placement) bool { return p.BusBWGBps == peak }
-		if at := slices.IndexFunc(run.Table, func(r result.Row) bool { return slices.ContainsFunc(r.Placements(), reachesPeak) }); at >= 0 {
-			text += " at " + size(run.Table[at].SizeBytes)
+	if len(finding.Lines) > 1 {
+		others := strings.Trim(fmt.Sprint(finding.Lines[1:]), "[]")
+		if more := finding.Count - len(finding.Lines); more > 0 {
+			others += fmt.Sprintf(" and %d more", more)
 		}
-		parts = append(parts, text)
+		text += " (also " + others + ")"
 	}
-	switch {
-	case run.Wrong != nil && *run.Wrong > 0:
-		parts = append(parts, plural(int(*run.Wrong), "wrong value"))
-	case run.OutOfBounds != nil && *run.OutOfBounds != 0:
-		parts = append(parts, "the data check failed")
-	case run.Wrong != nil:
-		parts = append(parts, "no wrong values")
-	case run.Rows > 0 && run.Complete:
-		parts = append(parts, "data not checked")
-	}
-	if !run.Complete {
-		parts = append(parts, "stops after "+plural(run.Rows, "row"))
-	} else if run.Rows == 0 {
-		parts = append(parts, "no rows")
-	}
-	return strings.Join(parts, "; ")
+	return text
 }

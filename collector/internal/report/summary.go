@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,22 +14,28 @@ import (
 	"fabricbench/collector/result"
 )
 
-// screenLines of runs fill a terminal of 24 lines, with the heading and the notes.
-const screenLines = 17
+// ScreenLines of runs fill a terminal of 24 lines, with the heading and the notes.
+const ScreenLines = 17
 
 var worstFirst = []result.Verdict{result.WrongData, result.Failed, result.Incomplete, result.Slow, result.Unjudged, result.Pass}
 
 var summaryColumns = []column{
 	{title: "JOB"}, {title: "DATE", optional: true}, {title: "VERDICT"}, {title: "BENCHMARK"},
 	{title: "NODES", alignRight: true}, {title: "RANKS", alignRight: true, optional: true},
-	{title: "PEAK GB/s", alignRight: true}, {title: "NOTE"},
+	{title: "RESULT ", alignRight: true}, {title: "NOTE"},
 }
 
 // Summary writes a line for each run. Unless all is set it keeps to one screen, which goes to the
-// newest jobs with a problem, then to the newest of the rest. It needs no devices or table rows.
-func Summary(w io.Writer, jobs []result.Job, all bool) error {
+// newest jobs with a problem, then to the newest of the rest. It needs no devices or table rows,
+// and of the jobs that would not get on the screen only their count.
+func Summary(w io.Writer, jobs []result.Job, omitted result.Census, all bool) error {
+	census := omitted
+	census.Verdicts = maps.Clone(census.Verdicts)
+	for _, job := range jobs {
+		census.Add(job, 1)
+	}
 	var p page
-	p.line("%s", tally(jobs))
+	p.line("%s", tally(census))
 	if len(jobs) == 0 {
 		return p.writeTo(w)
 	}
@@ -37,7 +44,7 @@ func Summary(w io.Writer, jobs []result.Job, all bool) error {
 		shown = oneScreen(jobs)
 	}
 	uses := map[string]int{}
-	for _, job := range jobs {
+	for _, job := range shown {
 		uses[cmp.Or(job.ID, job.Log)]++
 	}
 	var rows [][]string
@@ -51,33 +58,26 @@ func Summary(w io.Writer, jobs []result.Job, all bool) error {
 	p.line("")
 	p.columns(summaryColumns, rows)
 	p.line("")
-	if hidden := len(jobs) - len(shown); hidden > 0 {
+	if hidden := census.Jobs - len(shown); hidden > 0 {
 		p.line("%s not shown; --all lists every one.", plural(hidden, "more job"))
 	}
-	p.line("PEAK is bus bandwidth. For a job's table, name the job or its log.")
+	p.line("RESULT is the peak (bus) bandwidth, the latency, or dispatch's figure. For a table, name its job.")
 	return p.writeTo(w)
 }
 
-func tally(jobs []result.Job) string {
-	if len(jobs) == 0 {
+func tally(census result.Census) string {
+	if census.Jobs == 0 {
 		return "no jobs"
-	}
-	counts, simulated := map[result.Verdict]int{}, 0
-	for _, job := range jobs {
-		counts[job.Verdict]++
-		if job.Simulated {
-			simulated++
-		}
 	}
 	var parts []string
 	for _, verdict := range worstFirst {
-		if counts[verdict] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[verdict], verdict))
+		if count := census.Verdicts[verdict]; count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, verdict))
 		}
 	}
-	text := plural(len(jobs), "job") + ": " + strings.Join(parts, ", ")
-	if simulated > 0 {
-		text += fmt.Sprintf(" (%d simulated, marked *)", simulated)
+	text := plural(census.Jobs, "job") + ": " + strings.Join(parts, ", ")
+	if census.Simulated > 0 {
+		text += fmt.Sprintf(" (%d simulated, marked *)", census.Simulated)
 	}
 	return text
 }
@@ -99,7 +99,7 @@ func oneScreen(jobs []result.Job) []result.Job {
 	var picked []int
 	lines := 0
 	for _, i := range append(troubled, fine...) {
-		if lines += min(max(1, len(jobs[i].Runs)), maxRunLines); lines > screenLines {
+		if lines += min(max(1, len(jobs[i].Runs)), maxRunLines); lines > ScreenLines {
 			break
 		}
 		picked = append(picked, i)
@@ -136,14 +136,11 @@ func summaryRows(name string, job result.Job, all bool) [][]string {
 		if left := len(job.Runs) - i; !all && i == maxRunLines-1 && left > 1 {
 			return append(rows, append(lead, fmt.Sprintf("(%d more)", left), "", "", "", ""))
 		}
-		peak := "- "
-		if value, ok := run.Metrics[result.PeakBusBW]; ok {
-			peak = fmt.Sprintf("%.2f ", value)
-			if job.Simulated {
-				peak = fmt.Sprintf("%.2f*", value)
-			}
+		figure := cmp.Or(keyFigure(run), "-") + " "
+		if job.Simulated && figure != "- " {
+			figure = keyFigure(run) + "*"
 		}
-		rows = append(rows, append(lead, shorten(cmp.Or(run.Benchmark, "?"), 16), count(run.Nodes), count(run.Ranks), peak, note))
+		rows = append(rows, append(lead, shorten(cmp.Or(run.Benchmark, "?"), 16), count(run.Nodes), count(run.Ranks), figure, note))
 		lead, note = []string{"", "", ""}, ""
 	}
 	return rows

@@ -14,6 +14,27 @@ const (
 	placementFormat = " %11s %8s %8s %6s"
 )
 
+// table writes a run's rows from the given one on, under their heading if that is the first.
+func (p *page) table(run result.Run, from int) {
+	if from < len(run.Table) {
+		if from == 0 {
+			p.tableHeading()
+		}
+		for _, row := range run.Table[from:] {
+			p.row(row)
+		}
+	}
+	if from < len(run.Records) {
+		table := recordTableOf(run.Records)
+		if from == 0 {
+			table.heading(p)
+		}
+		for _, record := range run.Records[from:] {
+			table.row(p, record)
+		}
+	}
+}
+
 func (p *page) tableHeading() {
 	heading := fmt.Sprintf(placementFormat, "time", "algbw", "busbw", "wrong")
 	units := fmt.Sprintf(placementFormat, "us", "GB/s", "GB/s", "")
@@ -51,14 +72,16 @@ func (l *Live) Update(w io.Writer, job result.Job) error {
 		if i > l.run {
 			l.run, l.rows = i, 0
 		}
-		if l.rows == 0 && len(run.Table) > 0 {
+		// The ranks of the low-latency test each add to their row, and none knows when all have.
+		if run.Benchmark == "low_latency" && i == len(job.Runs)-1 && job.ExitStatus == nil {
+			break
+		}
+		if l.rows == 0 && run.Rows > 0 {
 			p.line("")
 			p.runHeading(job, run)
-			p.tableHeading()
 		}
-		for ; l.rows < len(run.Table); l.rows++ {
-			p.row(run.Table[l.rows])
-		}
+		p.table(run, l.rows)
+		l.rows = max(l.rows, run.Rows)
 	}
 	return p.writeTo(w)
 }

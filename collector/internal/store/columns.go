@@ -1,154 +1,123 @@
 package store
 
-import (
-	"database/sql"
-	"database/sql/driver"
-	"encoding/json"
-	"time"
+import "fabricbench/collector/result"
 
-	"fabricbench/collector/result"
-)
-
-// table names the columns that hold one kind of value, and where each lies in that value. The same
-// pointers are the arguments of an INSERT and the destinations of a SELECT, so the two cannot drift.
+// table names the columns that hold one kind of value.
 type table[T any] struct {
 	name    string
-	keys    string
+	keys    string // integers that come before the columns
 	columns string
-	fields  func(*T) []any
+	visit   func(*cursor, *T) // each of columns in turn
+}
+
+// rowOf serves the tables that have no JSON, which cannot fail.
+func (t table[T]) rowOf(value *T) row {
+	var c cursor
+	t.visit(&c, value)
+	return c.saved
 }
 
 var jobTable = table[result.Job]{
 	name: "job", keys: "key",
-	columns: "path, log, modified, id, verdict, simulated, cluster, workload, profile, label, image, nodelist, started, ended, exit_status, pins, parameters, env",
-	fields: func(j *result.Job) []any {
-		return []any{
-			&j.Path, &j.Log, asTime{&j.Modified}, orNull(&j.ID), &j.Verdict, &j.Simulated, orNull(&j.Cluster),
-			orNull(&j.Workload), orNull(&j.Profile), orNull(&j.Label), orNull(&j.Image), orNull(&j.NodeList),
-			asTime{&j.Started}, asTime{&j.Ended}, &j.ExitStatus, asJSON{&j.Pins}, asJSON{&j.Parameters}, asJSON{&j.Env},
+	columns: "path, log, modified, id, verdict, simulated, cluster, workload, profile, label, image, nodelist, " +
+		"started, ended, exit_status, pins, parameters, env, attempts, versions, nccl",
+	visit: func(c *cursor, j *result.Job) {
+		text(c, &j.Path)
+		text(c, &j.Log)
+		instant(c, &j.Modified)
+		orNull(c, &j.ID, text)
+		text(c, &j.Verdict)
+		boolean(c, &j.Simulated)
+		for _, fact := range []*string{&j.Cluster, &j.Workload, &j.Profile, &j.Label, &j.Image, &j.NodeList} {
+			orNull(c, fact, text)
 		}
+		instant(c, &j.Started)
+		instant(c, &j.Ended)
+		pointer(c, &j.ExitStatus, 1, integer)
+		object(c, &j.Pins)
+		object(c, &j.Parameters)
+		object(c, &j.Env)
+		orNull(c, &j.Attempts, integer)
+		object(c, &j.Versions)
+		asJSON(c, &j.NCCL, j.NCCL == nil)
 	},
 }
 
 var findingTable = table[result.Finding]{
 	name: "finding", keys: "job, seq",
-	columns: "code, severity, line, count, evidence, nodes, advice",
-	fields: func(f *result.Finding) []any {
-		return []any{&f.Code, &f.Severity, &f.Line, &f.Count, &f.Evidence, asJSON{&f.Nodes}, &f.Advice}
+	columns: "code, severity, file, line, lines, count, evidence, nodes, advice",
+	visit: func(c *cursor, f *result.Finding) {
+		text(c, &f.Code)
+		text(c, &f.Severity)
+		orNull(c, &f.File, text)
+		integer(c, &f.Line)
+		array(c, &f.Lines)
+		integer(c, &f.Count)
+		text(c, &f.Evidence)
+		array(c, &f.Nodes)
+		text(c, &f.Advice)
 	},
 }
 
 var runTable = table[result.Run]{
 	name: "run", keys: "job, run",
-	columns: "tool, benchmark, line, ranks, nodes, complete, row_count, wrong, out_of_bounds, metrics, versions, options",
-	fields: func(r *result.Run) []any {
-		return []any{
-			&r.Tool, orNull(&r.Benchmark), &r.Line, orNull(&r.Ranks), orNull(&r.Nodes), &r.Complete, &r.Rows,
-			&r.Wrong, &r.OutOfBounds, asJSON{&r.Metrics}, asJSON{&r.Versions}, asJSON{&r.Options},
-		}
+	columns: "tool, benchmark, file, line, attempt, ranks, nodes, complete, row_count, wrong, out_of_bounds, metrics, versions, options, nccl",
+	visit: func(c *cursor, r *result.Run) {
+		text(c, &r.Tool)
+		orNull(c, &r.Benchmark, text)
+		orNull(c, &r.File, text)
+		integer(c, &r.Line)
+		orNull(c, &r.Attempt, integer)
+		orNull(c, &r.Ranks, integer)
+		orNull(c, &r.Nodes, integer)
+		boolean(c, &r.Complete)
+		integer(c, &r.Rows)
+		pointer(c, &r.Wrong, 1, integer)
+		pointer(c, &r.OutOfBounds, 1, integer)
+		object(c, &r.Metrics)
+		object(c, &r.Versions)
+		object(c, &r.Options)
+		asJSON(c, &r.NCCL, r.NCCL == nil)
 	},
 }
 
-var deviceTable = table[result.Device]{
-	name: "device", keys: "job, run, seq",
-	columns: "rank, rank_group, pid, host, device, bus_id, gpu",
-	fields: func(d *result.Device) []any {
-		return []any{&d.Rank, &d.Group, &d.PID, &d.Host, &d.Index, orNull(&d.BusID), orNull(&d.GPU)}
+var detailTable = table[result.Run]{
+	name: "detail", keys: "job, run",
+	columns: "devices, collective_rows, records",
+	visit: func(c *cursor, r *result.Run) {
+		arrays(c, &r.Devices, device)
+		arrays(c, &r.Table, collectiveRow)
+		array(c, &r.Records)
 	},
 }
 
-var rowTable = table[result.Row]{
-	name: "collective_row", keys: "job, run, seq",
-	columns: "line, size_bytes, count, type, op, root, " +
-		"out_time_us, out_algbw, out_busbw, out_wrong, out_max_error, in_time_us, in_algbw, in_busbw, in_wrong, in_max_error",
-	fields: func(r *result.Row) []any {
-		fields := []any{&r.Line, &r.SizeBytes, &r.Count, &r.Type, orNull(&r.Op), &r.Root}
-		for _, placement := range []**result.Placement{&r.OutOfPlace, &r.InPlace} {
-			fields = append(fields,
-				placementField[float64]{placement, func(p *result.Placement) *float64 { return &p.TimeUS }},
-				placementField[float64]{placement, func(p *result.Placement) *float64 { return &p.AlgBWGBps }},
-				placementField[float64]{placement, func(p *result.Placement) *float64 { return &p.BusBWGBps }},
-				placementField[*int64]{placement, func(p *result.Placement) **int64 { return &p.Wrong }},
-				placementField[*float64]{placement, func(p *result.Placement) **float64 { return &p.MaxError }},
-			)
-		}
-		return fields
-	},
+// The views know the positions in these arrays.
+
+func device(c *cursor, d *result.Device) {
+	integer(c, &d.Rank)
+	pointer(c, &d.Group, 1, integer)
+	pointer(c, &d.PID, 1, integer)
+	text(c, &d.Host)
+	integer(c, &d.Index)
+	orNull(c, &d.BusID, text)
+	orNull(c, &d.GPU, text)
 }
 
-// nullable stores the zero value, which stands for unknown, as NULL.
-type nullable[T comparable] struct{ value *T }
-
-func orNull[T comparable](value *T) nullable[T] { return nullable[T]{value} }
-
-func (n nullable[T]) Value() (driver.Value, error) {
-	var zero T
-	return sql.Null[T]{V: *n.value, Valid: *n.value != zero}.Value()
+func collectiveRow(c *cursor, r *result.Row) {
+	integer(c, &r.Line)
+	integer(c, &r.SizeBytes)
+	integer(c, &r.Count)
+	text(c, &r.Type)
+	orNull(c, &r.Op, text)
+	pointer(c, &r.Root, 1, integer)
+	pointer(c, &r.OutOfPlace, 5, placement)
+	pointer(c, &r.InPlace, 5, placement)
 }
 
-func (n nullable[T]) Scan(stored any) error { return scanInto(n.value, stored) }
-
-func scanInto[T any](value *T, stored any) error {
-	var read sql.Null[T]
-	err := read.Scan(stored)
-	*value = read.V
-	return err
-}
-
-// placementField is a column of a placement that a row may lack.
-type placementField[T any] struct {
-	placement **result.Placement
-	field     func(*result.Placement) *T
-}
-
-func (f placementField[T]) Value() (driver.Value, error) {
-	if *f.placement == nil {
-		return nil, nil
-	}
-	return driver.DefaultParameterConverter.ConvertValue(*f.field(*f.placement))
-}
-
-func (f placementField[T]) Scan(stored any) error {
-	if stored == nil {
-		return nil
-	}
-	if *f.placement == nil {
-		*f.placement = &result.Placement{}
-	}
-	return scanInto(f.field(*f.placement), stored)
-}
-
-// asTime stores text that SQLite's date functions read.
-type asTime struct{ value *time.Time }
-
-func (t asTime) Value() (driver.Value, error) {
-	if t.value.IsZero() {
-		return nil, nil
-	}
-	return t.value.UTC().Format(time.RFC3339), nil
-}
-
-func (t asTime) Scan(stored any) (err error) {
-	if text, ok := stored.(string); ok {
-		*t.value, err = time.Parse(time.RFC3339, text)
-	}
-	return err
-}
-
-// asJSON stores a map or a slice.
-type asJSON struct{ pointer any }
-
-func (j asJSON) Value() (driver.Value, error) {
-	text, err := json.Marshal(j.pointer)
-	if err != nil || string(text) == "null" {
-		return nil, err
-	}
-	return string(text), nil
-}
-
-func (j asJSON) Scan(stored any) error {
-	if text, ok := stored.(string); ok {
-		return json.Unmarshal([]byte(text), j.pointer)
-	}
-	return nil
+func placement(c *cursor, p *result.Placement) {
+	float(c, &p.TimeUS)
+	float(c, &p.AlgBWGBps)
+	float(c, &p.BusBWGBps)
+	pointer(c, &p.Wrong, 1, integer)
+	pointer(c, &p.MaxError, 1, float)
 }

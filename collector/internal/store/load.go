@@ -1,31 +1,33 @@
 package store
 
 import (
-	"database/sql"
-	"errors"
+	"cmp"
+	"context"
+	"database/sql/driver"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"fabricbench/collector/result"
 )
 
-// Query selects jobs.
+// Query selects jobs. The zero value selects all.
 type Query struct {
-	Name   string // a job id, a log's file name or its path; empty selects all
-	Detail bool   // with devices and table rows, which are most of a database
+	// Name is a log's file name or path, or a job's id. That of an array or a heterogeneous job stands for all its parts.
+	Name string
+	// Urgent keeps to this many: the newest jobs with a problem, then the newest of the rest.
+	Urgent int
+	Detail bool // with devices and table rows, which are most of a database
 }
 
-// Load returns jobs in the order in which they were first stored.
-func (s *Store) Load(query Query) ([]result.Job, error) {
-	l := loader{store: s, selected: "SELECT key FROM job"}
-	if query.Name != "" {
-		l.selected, l.args = "SELECT key FROM job WHERE ?1 IN (id, log, path)", []any{query.Name}
-	}
-	jobs := []result.Job{}
-	err := s.transaction(reading, func() error {
+// Load returns jobs in the order in which they were first stored, and counts those that Urgent has left out.
+func (s *Store) Load(ctx context.Context, query Query) (jobs []result.Job, omitted result.Census, err error) {
+	err = s.transaction(ctx, reading, func() error {
+		l := loader{store: s}
+		l.choose(query)
+		jobs, omitted = []result.Job{}, result.Census{}
 		position := map[int]int{}
 		job := func(keys []int) *result.Job { return &jobs[position[keys[0]]] }
-		run := func(keys []int) *result.Run { return &job(keys).Runs[keys[1]-1] }
 
 		load(&l, jobTable, func(keys []int, j result.Job) {
 			j.Findings, j.Runs = []result.Finding{}, []result.Run{}
@@ -33,21 +35,49 @@ func (s *Store) Load(query Query) ([]result.Job, error) {
 		})
 		load(&l, findingTable, func(keys []int, f result.Finding) { job(keys).Findings = append(job(keys).Findings, f) })
 		load(&l, runTable, func(keys []int, r result.Run) { job(keys).Runs = append(job(keys).Runs, r) })
-		if query.Detail {
-			load(&l, deviceTable, func(keys []int, d result.Device) { run(keys).Devices = append(run(keys).Devices, d) })
-			load(&l, rowTable, func(keys []int, r result.Row) { run(keys).Table = append(run(keys).Table, r) })
+		if query.Detail || len(jobs) == 1 {
+			load(&l, detailTable, func(keys []int, detail result.Run) {
+				run := &job(keys).Runs[keys[1]-1]
+				run.Devices, run.Table, run.Records = detail.Devices, detail.Table, detail.Records
+			})
 		}
-		return l.err
+		if l.err != nil || query.Urgent == 0 {
+			return l.err
+		}
+		return s.each("SELECT verdict, simulated, count(*) FROM job WHERE key NOT IN "+l.keys+" GROUP BY 1, 2", nil, func(c *cursor) {
+			var kind result.Job
+			var count int
+			text(c, &kind.Verdict)
+			boolean(c, &kind.Simulated)
+			integer(c, &count)
+			omitted.Add(kind, count)
+		})
 	})
-	return jobs, err
+	return jobs, omitted, err
 }
 
 // loader does nothing after its first error.
 type loader struct {
-	store    *Store
-	selected string // a query for the keys of the jobs
-	args     []any
-	err      error
+	store *Store
+	keys  string // of the jobs, as a list in SQL; empty for all
+	err   error
+}
+
+func (l *loader) choose(query Query) {
+	if query.Name == "" && query.Urgent == 0 {
+		return
+	}
+	var keys []string
+	l.err = l.store.each(`SELECT key FROM job
+		WHERE ?1 IN ('', id, log, path) OR substr(id, 1, length(?1) + 1) IN (?1 || '_', ?1 || '+')
+		ORDER BY verdict IN ('pass', 'unjudged'), coalesce(started, modified) DESC, key DESC LIMIT ?2`,
+		[]driver.Value{query.Name, int64(cmp.Or(query.Urgent, -1))},
+		func(c *cursor) {
+			var key int
+			integer(c, &key)
+			keys = append(keys, strconv.Itoa(key))
+		})
+	l.keys = "(" + strings.Join(keys, ",") + ")"
 }
 
 // load hands over a table's values in the order of their keys.
@@ -55,32 +85,17 @@ func load[T any](l *loader, t table[T], receive func(keys []int, value T)) {
 	if l.err != nil {
 		return
 	}
-	jobKey, _, _ := strings.Cut(t.keys, ",")
-	query := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s IN (%s) ORDER BY %[1]s", t.keys, t.columns, t.name, jobKey, l.selected)
+	chosen := ""
+	if jobKey, _, _ := strings.Cut(t.keys, ","); l.keys != "" {
+		chosen = "WHERE " + jobKey + " IN " + l.keys
+	}
 	keys := make([]int, strings.Count(t.keys, ",")+1)
-	var value, zero T
-	var destinations []any
-	for i := range keys {
-		destinations = append(destinations, &keys[i])
-	}
-	destinations = append(destinations, t.fields(&value)...)
-	l.err = l.store.each(query, l.args, func(rows *sql.Rows) error {
-		value = zero
-		if err := rows.Scan(destinations...); err != nil {
-			return err
+	l.err = l.store.each(fmt.Sprintf("SELECT %s, %s FROM %s %s ORDER BY %[1]s", t.keys, t.columns, t.name, chosen), nil, func(c *cursor) {
+		for i := range keys {
+			integer(c, &keys[i])
 		}
+		var value T
+		t.visit(c, &value)
 		receive(keys, value)
-		return nil
 	})
-}
-
-func (s *Store) each(query string, args []any, scan func(*sql.Rows) error) error {
-	rows, err := s.db.Query(query, args...)
-	if err != nil {
-		return err
-	}
-	for err == nil && rows.Next() {
-		err = scan(rows)
-	}
-	return errors.Join(err, rows.Err(), rows.Close())
 }

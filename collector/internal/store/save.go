@@ -1,101 +1,86 @@
 package store
 
 import (
-	"database/sql"
-	"fmt"
-	"slices"
-	"strings"
-
-	"fabricbench/collector/result"
+	"context"
+	"time"
 )
 
-// Entry is a job and the stamp of the log from which it was read.
+// MaxEntries is how many one Save takes.
+const MaxEntries = 2000
+
+// A process that waits for the lock tries every 100 ms, and would never find it free between a long
+// collection's transactions. So that pauses for yieldTime after every turnTime.
+const (
+	turnTime  = 5 * time.Second
+	yieldTime = 120 * time.Millisecond
+)
+
+// Entry is what came of reading a log.
 type Entry struct {
-	Job   result.Job
-	Stamp string
+	Path     string
+	Stamp    string    // changes when the log or the way it is read changes
+	Seen     time.Time // when it had that stamp
+	Replaces string    // the stamp that was stored before it was read
+	// Identity stays the same when the log is moved or gzipped; a stream has none.
+	Identity   string
+	Checkpoint Checkpoint
+	Job        *Packed // nil for a file that is no job's log
 }
 
-// Stamps returns the stamp of every log, by its path.
-func (s *Store) Stamps() (map[string]string, error) {
-	stamps := map[string]string{}
-	return stamps, s.transaction(reading, func() error {
-		return s.each("SELECT path, stamp FROM job", nil, func(rows *sql.Rows) error {
-			var path, stamp string
-			err := rows.Scan(&path, &stamp)
-			stamps[path] = stamp
-			return err
-		})
-	})
+// Bytes is roughly how much there is to store.
+func (e *Entry) Bytes() int {
+	bytes := len(e.Checkpoint.Log) + len(e.Checkpoint.Errors)
+	if e.Job != nil {
+		bytes += e.Job.bytes
+	}
+	return bytes
 }
+
+// Outcome is what Save did with an entry.
+type Outcome int
+
+// The outcomes.
+const (
+	NoJob Outcome = iota
+	New
+	Changed
+	Unchanged // another collector has stored the same, or something later
+)
 
 // Save stores all of the entries or none. Each replaces what its log gave before, under the same key.
-func (s *Store) Save(entries []Entry) error {
-	if len(entries) == 0 {
-		return nil
+// An entry takes over the job of a path that isGone, if it has the identity of the log that was there.
+func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path string) bool) ([]Outcome, error) {
+	if s.writing > turnTime {
+		time.Sleep(yieldTime)
+		s.writing = 0
 	}
-	return s.transaction(writing, func() error {
-		w := writer{db: s.db, statements: map[string]*sql.Stmt{}}
-		defer w.close()
-		for i := range entries {
-			w.job(&entries[i].Job, entries[i].Stamp)
+	defer func(start time.Time) { s.writing += time.Since(start) }(time.Now())
+
+	outcomes := make([]Outcome, len(entries))
+	return outcomes, s.transaction(ctx, writing, func() error {
+		w := s.newWriter(entries, isGone)
+		sources, checkpoints, jobs := newInserter(w, sourceTable), newInserter(w, checkpointTable), newInserter(w, jobTable)
+		findings, runs, details := newInserter(w, findingTable), newInserter(w, runTable), newInserter(w, detailTable)
+		for n := range entries {
+			var file *source
+			entry := &entries[n]
+			if file, outcomes[n] = w.makeRoom(entry); file == nil {
+				continue
+			}
+			sources.add(sourceTable.rowOf(file))
+			if entry.Checkpoint.Log != nil || entry.Checkpoint.Errors != nil {
+				checkpoints.add(row{entry.Path, entry.Checkpoint.Log, entry.Checkpoint.Errors})
+			}
+			if job := entry.Job; job != nil {
+				jobs.add(job.job, file.job)
+				findings.addNumbered(job.findings, file.job)
+				runs.addNumbered(job.runs, file.job)
+				details.addNumbered(job.details, file.job)
+			}
+		}
+		for _, table := range []*inserter{sources, checkpoints, jobs, findings, runs, details} {
+			table.flush()
 		}
 		return w.err
 	})
-}
-
-// writer prepares each statement once, and does nothing after its first error.
-type writer struct {
-	db         *sql.DB
-	statements map[string]*sql.Stmt
-	err        error
-}
-
-func (w *writer) close() {
-	for _, statement := range w.statements {
-		_ = statement.Close() // it can only repeat an error that Exec has returned
-	}
-}
-
-func (w *writer) statement(query string) *sql.Stmt {
-	if w.err == nil && w.statements[query] == nil {
-		var statement *sql.Stmt
-		if statement, w.err = w.db.Prepare(query); w.err == nil {
-			w.statements[query] = statement
-		}
-	}
-	return w.statements[query]
-}
-
-func (w *writer) exec(query string, args ...any) {
-	if statement := w.statement(query); w.err == nil {
-		_, w.err = statement.Exec(args...)
-	}
-}
-
-func (w *writer) job(job *result.Job, stamp string) {
-	var key int64
-	find := w.statement("SELECT coalesce((SELECT key FROM job WHERE path = ?), (SELECT max(key) + 1 FROM job), 1)")
-	if w.err == nil {
-		w.err = find.QueryRow(job.Path).Scan(&key)
-	}
-	w.exec("DELETE FROM job WHERE key = ?", key)
-	w.exec(insertQuery(jobTable.name, "key, stamp, "+jobTable.columns), append([]any{key, stamp}, jobTable.fields(job)...)...)
-	insert(w, findingTable, job.Findings, key)
-	insert(w, runTable, job.Runs, key)
-	for i, run := range job.Runs {
-		insert(w, deviceTable, run.Devices, key, i+1)
-		insert(w, rowTable, run.Table, key, i+1)
-	}
-}
-
-// insert numbers the values from 1 under their parent's key.
-func insert[T any](w *writer, t table[T], values []T, parent ...any) {
-	query := insertQuery(t.name, t.keys+", "+t.columns)
-	for i := range values {
-		w.exec(query, slices.Concat(parent, []any{i + 1}, t.fields(&values[i]))...)
-	}
-}
-
-func insertQuery(table, columns string) string {
-	return fmt.Sprintf("INSERT INTO %s (%s) VALUES (?%s)", table, columns, strings.Repeat(", ?", strings.Count(columns, ",")))
 }

@@ -1,10 +1,26 @@
 -- Format 1. The tables are private; the views are the interface (docs/database.md).
 -- Nothing here may need an SQLite newer than 3.26, which is the shell on RHEL 8 login nodes.
 
+-- Every file that was read, so as not to read it again.
+CREATE TABLE source (
+    path     TEXT PRIMARY KEY,
+    stamp    TEXT NOT NULL,     -- changes when the log or the way it is read changes
+    seen     INTEGER NOT NULL,  -- when it had that stamp, in nanoseconds since 1970
+    identity TEXT,              -- stays the same when the log is moved or gzipped
+    job      INTEGER            -- NULL if it is no job's log
+) WITHOUT ROWID;
+CREATE INDEX source_by_identity ON source (identity);
+
+-- Where reading goes on when a large log grows. Any row can be deleted.
+CREATE TABLE checkpoint (
+    path   TEXT PRIMARY KEY,
+    log    BLOB,
+    errors BLOB  -- for the job's separate error file
+);
+
 CREATE TABLE job (
     key         INTEGER PRIMARY KEY,
-    path        TEXT NOT NULL UNIQUE,
-    stamp       TEXT NOT NULL,  -- changes when the log or the way it is read changes
+    path        TEXT NOT NULL,
     log         TEXT NOT NULL,
     modified    TEXT,
     id          TEXT,
@@ -21,16 +37,20 @@ CREATE TABLE job (
     exit_status INTEGER,
     pins        TEXT,  -- JSON object
     parameters  TEXT,  -- JSON object
-    env         TEXT   -- JSON object
+    env         TEXT,  -- JSON object
+    attempts    INTEGER,
+    versions    TEXT,  -- JSON object
+    nccl        TEXT   -- JSON object
 );
-CREATE INDEX job_by_id ON job (id);
 
 CREATE TABLE finding (
-    job      INTEGER NOT NULL REFERENCES job ON DELETE CASCADE,
+    job      INTEGER NOT NULL,
     seq      INTEGER NOT NULL,
     code     TEXT NOT NULL,
     severity TEXT NOT NULL,
+    file     TEXT,
     line     INTEGER NOT NULL,
+    lines    TEXT,  -- JSON array
     count    INTEGER NOT NULL,
     evidence TEXT NOT NULL,
     nodes    TEXT,  -- JSON array
@@ -39,11 +59,13 @@ CREATE TABLE finding (
 ) WITHOUT ROWID;
 
 CREATE TABLE run (
-    job           INTEGER NOT NULL REFERENCES job ON DELETE CASCADE,
+    job           INTEGER NOT NULL,
     run           INTEGER NOT NULL,
     tool          TEXT NOT NULL,
     benchmark     TEXT,
+    file          TEXT,
     line          INTEGER NOT NULL,
+    attempt       INTEGER,
     ranks         INTEGER,
     nodes         INTEGER,
     complete      INTEGER NOT NULL,
@@ -53,70 +75,54 @@ CREATE TABLE run (
     metrics       TEXT,  -- JSON object
     versions      TEXT,  -- JSON object
     options       TEXT,  -- JSON object
+    nccl          TEXT,  -- JSON object
     PRIMARY KEY (job, run)
 ) WITHOUT ROWID;
 
-CREATE TABLE device (
-    job        INTEGER NOT NULL REFERENCES job ON DELETE CASCADE,
-    run        INTEGER NOT NULL,
-    seq        INTEGER NOT NULL,
-    rank       INTEGER NOT NULL,
-    rank_group INTEGER,
-    pid        INTEGER,
-    host       TEXT NOT NULL,
-    device     INTEGER NOT NULL,
-    bus_id     TEXT,
-    gpu        TEXT,
-    PRIMARY KEY (job, run, seq)
-) WITHOUT ROWID;
-
-CREATE TABLE collective_row (
-    job           INTEGER NOT NULL REFERENCES job ON DELETE CASCADE,
-    run           INTEGER NOT NULL,
-    seq           INTEGER NOT NULL,
-    line          INTEGER NOT NULL,
-    size_bytes    INTEGER NOT NULL,
-    count         INTEGER NOT NULL,
-    type          TEXT NOT NULL,
-    op            TEXT,
-    root          INTEGER,
-    out_time_us   REAL,
-    out_algbw     REAL,
-    out_busbw     REAL,
-    out_wrong     INTEGER,
-    out_max_error REAL,
-    in_time_us    REAL,
-    in_algbw      REAL,
-    in_busbw      REAL,
-    in_wrong      INTEGER,
-    in_max_error  REAL,
-    PRIMARY KEY (job, run, seq)
-) WITHOUT ROWID;
+-- A run's lines, each list as one JSON array. They are most of the file, so they lie apart from the runs.
+CREATE TABLE detail (
+    job             INTEGER NOT NULL,
+    run             INTEGER NOT NULL,
+    devices         TEXT,
+    collective_rows TEXT,
+    records         TEXT,
+    PRIMARY KEY (job, run)
+);
 
 CREATE VIEW jobs AS
 SELECT key AS job, id, log, path, verdict, simulated, cluster, workload, profile, label, image, nodelist,
-       started, ended, modified, exit_status, pins, parameters, env
+       started, ended, modified, exit_status, pins, parameters, env, attempts, versions, nccl
 FROM job;
 
 CREATE VIEW findings AS
-SELECT job, seq AS position, code, severity, line, count, evidence, nodes, advice FROM finding;
+SELECT job, seq AS position, code, severity, file, line, lines, count, evidence, nodes, advice FROM finding;
 
 CREATE VIEW runs AS
-SELECT job, run, tool, benchmark, line, ranks, nodes, complete, row_count, wrong, out_of_bounds,
+SELECT job, run, tool, benchmark, file, line, attempt, ranks, nodes, complete, row_count, wrong, out_of_bounds,
        json_extract(metrics, '$.peak_busbw_GBps') AS peak_busbw_GBps,
        json_extract(metrics, '$.avg_busbw_GBps') AS avg_busbw_GBps,
-       versions, options, simulated
+       metrics, run.versions, options, run.nccl, simulated
 FROM run JOIN job ON job.key = run.job;
 
 CREATE VIEW ranks AS
-SELECT job, run, rank, rank_group, pid, host, device, bus_id, gpu FROM device;
+SELECT job, run, json_extract(value, '$[0]') AS rank, json_extract(value, '$[1]') AS rank_group,
+       json_extract(value, '$[2]') AS pid, json_extract(value, '$[3]') AS host, json_extract(value, '$[4]') AS device,
+       json_extract(value, '$[5]') AS bus_id, json_extract(value, '$[6]') AS gpu
+FROM detail, json_each(devices);
 
 CREATE VIEW measurements AS
-SELECT job, run, line, size_bytes, count, type, op, root, 'out-of-place' AS placement,
-       out_time_us AS time_us, out_algbw AS algbw_GBps, out_busbw AS busbw_GBps,
-       out_wrong AS wrong, out_max_error AS max_error, simulated
-FROM collective_row JOIN job ON job.key = collective_row.job WHERE out_busbw IS NOT NULL
-UNION ALL
-SELECT job, run, line, size_bytes, count, type, op, root, 'in-place',
-       in_time_us, in_algbw, in_busbw, in_wrong, in_max_error, simulated
-FROM collective_row JOIN job ON job.key = collective_row.job WHERE in_busbw IS NOT NULL;
+SELECT job, run, json_extract(value, '$[0]') AS line, json_extract(value, '$[1]') AS size_bytes,
+       json_extract(value, '$[2]') AS count, json_extract(value, '$[3]') AS type,
+       json_extract(value, '$[4]') AS op, json_extract(value, '$[5]') AS root, placement,
+       json_extract(value, time) AS time_us, json_extract(value, algbw) AS algbw_GBps,
+       json_extract(value, busbw) AS busbw_GBps, json_extract(value, wrong) AS wrong,
+       json_extract(value, max_error) AS max_error, simulated
+FROM job JOIN detail ON job.key = detail.job CROSS JOIN json_each(collective_rows) CROSS JOIN (
+    SELECT 'out-of-place' AS placement, '$[6]' AS time, '$[7]' AS algbw, '$[8]' AS busbw, '$[9]' AS wrong, '$[10]' AS max_error
+    UNION ALL SELECT 'in-place', '$[11]', '$[12]', '$[13]', '$[14]', '$[15]')
+WHERE json_extract(value, busbw) IS NOT NULL;
+
+CREATE VIEW records AS
+SELECT job, run, json_extract(value, '$.line') AS line, json_extract(value, '$.source') AS source,
+       json_extract(value, '$.phase') AS phase, json_extract(value, '$.values') AS figures, simulated
+FROM job JOIN detail ON job.key = detail.job CROSS JOIN json_each(records);

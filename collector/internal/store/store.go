@@ -1,13 +1,20 @@
 // Package store keeps jobs in SQLite. No other package knows SQL.
+//
+// It calls the driver itself, on one connection. database/sql cannot choose a transaction's kind call
+// by call, and converting every value on the way costs more than SQLite takes to store it.
 package store
 
 import (
-	"database/sql"
+	"context"
+	"database/sql/driver"
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"path/filepath"
+	"sync"
+	"time"
 
 	"github.com/mattn/go-sqlite3"
 )
@@ -23,54 +30,95 @@ var migrations = []string{schema1}
 
 var errNotOurs = errors.New("not a fabricbench database; it was left untouched, so name another file with --db")
 
-// Store is an open database.
+// Store is an open database. Any goroutine may use it.
 type Store struct {
-	db   *sql.DB
-	path string
+	path     string
+	lockWait time.Duration
+
+	mutex      sync.Mutex // held for a transaction
+	conn       *sqlite3.SQLiteConn
+	statements map[string]*sqlite3.SQLiteStmt
+	writing    time.Duration // since other writers last had a turn
 }
 
-// Open opens the database at path, and creates it if it does not exist.
-func Open(path string) (*Store, error) {
+// Open opens the database at path, and creates it if it does not exist. Each call waits up to
+// lockWait for other processes.
+func Open(ctx context.Context, path string, lockWait time.Duration) (*Store, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
+	s := &Store{path: path, lockWait: lockWait, statements: map[string]*sqlite3.SQLiteStmt{}}
 	// The default rollback journal stays: WAL is unsafe on the NFS and Lustre that hold home folders.
-	source := url.URL{Scheme: "file", Path: absolute, RawQuery: "_busy_timeout=30000&_foreign_keys=on&_sync=FULL"}
-	db, err := sql.Open("sqlite3", source.String())
+	options := fmt.Sprintf("_busy_timeout=%d&_sync=FULL&_mutex=no", min(lockWait, time.Second).Milliseconds())
+	source := url.URL{Scheme: "file", Path: absolute, RawQuery: options}
+	err = s.patiently(ctx, func() error {
+		conn, err := (&sqlite3.SQLiteDriver{}).Open(source.String())
+		s.conn, _ = conn.(*sqlite3.SQLiteConn)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(1) // see transaction
-	store := &Store{db: db, path: path}
-	if err := store.migrate(); err != nil {
-		return nil, errors.Join(err, db.Close())
+	if err := s.migrate(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	return store, nil
+	return s, nil
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, statement := range s.statements {
+		_ = statement.Close() // it can only repeat an error that Exec has returned
+	}
+	return s.conn.Close()
+}
 
 const (
 	reading = "BEGIN"
 	writing = "BEGIN IMMEDIATE" // a reader that turns writer gets "locked" at once, without waiting
 )
 
-// transaction runs work on the one connection. database/sql's own transactions cannot choose their
-// kind call by call.
-func (s *Store) transaction(begin string, work func() error) error {
-	_, err := s.db.Exec(begin)
-	if err == nil {
-		if err = work(); err == nil {
-			_, err = s.db.Exec("COMMIT")
+// transaction runs work, and runs it again for as long as another process is in the way.
+func (s *Store) transaction(ctx context.Context, begin string, work func() error) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.patiently(ctx, func() error {
+		err := s.exec(begin)
+		if err == nil {
+			if err = work(); err == nil {
+				err = s.exec("COMMIT")
+			}
+			if err != nil {
+				_ = s.exec("ROLLBACK") // after some errors SQLite has rolled back already
+			}
 		}
-		if err != nil {
-			_, _ = s.db.Exec("ROLLBACK") // after some errors SQLite has rolled back already
-		}
+		return err
+	})
+}
+
+// patiently waits in short steps, so that ctx is heard.
+func (s *Store) patiently(ctx context.Context, try func() error) error {
+	deadline := time.Now().Add(s.lockWait)
+	err := try()
+	for codeOf(err) == sqlite3.ErrBusy && time.Now().Before(deadline) && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+		err = try()
 	}
-	if cause := (sqlite3.Error{}); errors.As(err, &cause) && cause.Code == sqlite3.ErrNotADB {
+	switch codeOf(err) {
+	case 0:
+	case sqlite3.ErrNotADB:
 		err = errNotOurs
+	case sqlite3.ErrBusy:
+		err = fmt.Errorf("%w: another process has held it for %s; end that one, such as an sqlite3 shell in a transaction", err, s.lockWait)
+	case sqlite3.ErrFull, sqlite3.ErrIoErr:
+		err = fmt.Errorf("%w; what it holds is intact, so check the space and quota of its folder, and try again", err)
+	case sqlite3.ErrCorrupt:
+		err = fmt.Errorf("%w; restore a copy, or collect the logs into a new file", err)
+	case sqlite3.ErrCantOpen, sqlite3.ErrReadonly:
+		err = fmt.Errorf("%w; to be written, both it and its folder must be writable", err)
 	}
 	if err != nil {
 		return fmt.Errorf("database %s: %w", s.path, err)
@@ -78,42 +126,96 @@ func (s *Store) transaction(begin string, work func() error) error {
 	return nil
 }
 
-func (s *Store) migrate() error {
+func codeOf(err error) sqlite3.ErrNo {
+	cause, _ := errors.AsType[sqlite3.Error](err)
+	return cause.Code
+}
+
+// MayPass reports whether an error is one to wait out: a lock, or a disk that is full or away.
+func MayPass(err error) bool {
+	code := codeOf(err)
+	return code == sqlite3.ErrBusy || code == sqlite3.ErrFull || code == sqlite3.ErrIoErr || code == sqlite3.ErrCantOpen
+}
+
+func (s *Store) migrate(ctx context.Context) error {
 	var format int
-	err := s.transaction(reading, func() (err error) {
+	err := s.transaction(ctx, reading, func() (err error) {
 		format, err = s.format()
 		return err
 	})
 	if err != nil || format == len(migrations) {
 		return err
 	}
-	return s.transaction(writing, func() error {
+	// Fewer and larger writes suit network file systems. It has an effect only on a file that is still empty.
+	if err := s.patiently(ctx, func() error { return s.exec("PRAGMA page_size = 16384") }); err != nil {
+		return err
+	}
+	return s.transaction(ctx, writing, func() error {
 		format, err := s.format() // another process may have been quicker
 		if err != nil {
 			return err
 		}
 		for _, migration := range migrations[format:] {
-			if _, err := s.db.Exec(migration); err != nil {
+			if err := s.exec(migration); err != nil {
 				return err
 			}
 		}
-		_, err = s.db.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations)))
-		return err
+		return s.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations)))
 	})
 }
 
 // format returns 0 for an empty database.
 func (s *Store) format() (int, error) {
 	var id, format, objects int
-	err := s.db.QueryRow(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-		FROM pragma_application_id, pragma_user_version`).Scan(&id, &format, &objects)
+	err := s.each(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+		FROM pragma_application_id, pragma_user_version`, nil, func(c *cursor) {
+		integer(c, &id)
+		integer(c, &format)
+		integer(c, &objects)
+	})
 	switch empty := id == 0 && format == 0 && objects == 0; {
 	case err != nil || empty:
 		return 0, err
 	case id != applicationID || format < 1:
 		return 0, errNotOurs
 	case format > len(migrations):
-		return 0, fmt.Errorf("its format is %d and this release knows up to %d; upgrade fabricbench", format, len(migrations))
+		return 0, fmt.Errorf("its format is %d and this release knows up to %d; it was left untouched, so upgrade fabricbench", format, len(migrations))
 	}
 	return format, nil
+}
+
+func (s *Store) exec(query string) error {
+	_, err := s.conn.Exec(query, nil)
+	return err
+}
+
+// execOften keeps the statement prepared.
+func (s *Store) execOften(query string, args []driver.NamedValue) error {
+	if s.statements[query] == nil {
+		statement, err := s.conn.Prepare(query)
+		if err != nil {
+			return err
+		}
+		s.statements[query] = statement.(*sqlite3.SQLiteStmt)
+	}
+	_, err := s.statements[query].ExecContext(context.Background(), args)
+	return err
+}
+
+// each hands over the rows of a query.
+func (s *Store) each(query string, args []driver.Value, receive func(*cursor)) error {
+	rows, err := s.conn.Query(query, args)
+	if err != nil {
+		return err
+	}
+	c, row := cursor{loading: true}, make([]driver.Value, len(rows.Columns()))
+	for c.err == nil {
+		if c.loaded, c.err = row, rows.Next(row); c.err == nil {
+			receive(&c)
+		}
+	}
+	if closeErr := rows.Close(); errors.Is(c.err, io.EOF) {
+		return closeErr
+	}
+	return c.err
 }

@@ -2,21 +2,59 @@ package tail
 
 import (
 	"bytes"
-	"regexp"
+	"unicode"
+	"unicode/utf8"
 )
 
-// Colour and cursor codes, window titles, byte order marks (cat leaves them mid-file), zero-width
-// spaces, and the NULs that NFS shows where a write has not arrived.
-var invisible = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B|[\x{feff}\x{200b}\x00]+`)
+const escape = 0x1b
 
-// clean removes what terminals, editors and web pages add to a line.
-func clean(text []byte) []byte {
-	for _, c := range text {
-		if c < ' ' || c > '~' {
-			text = invisible.ReplaceAll(text, nil)
-			text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))
-			return bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
+// appendClean appends a line without what terminals, editors and web pages add to it.
+func appendClean(clean, text []byte) []byte {
+	for {
+		plain := indexUnusual(text)
+		if clean, text = append(clean, text[:plain]...), text[plain:]; len(text) == 0 {
+			return clean
 		}
+		r, size := utf8.DecodeRune(text)
+		if size == 1 {
+			r = rune(text[0]) // what is not UTF-8 reads as Latin-1, in which µ and ± survive
+		}
+		switch {
+		case r == 0: // NFS shows these where a write has not arrived
+			size = len(text) - len(bytes.TrimLeft(text, "\x00"))
+		case r == '\ufeff' || r == '\u200b': // cat leaves byte order marks in the middle of a file
+		case r == escape && len(text) > 1:
+			size = escapeLength(text)
+		case unicode.IsSpace(r):
+			clean = append(clean, ' ')
+		default:
+			clean = utf8.AppendRune(clean, r)
+		}
+		text = text[size:]
 	}
-	return text
+}
+
+// escapeLength measures the code at the start of text: a colour, a move of the cursor or a window's title.
+func escapeLength(text []byte) int {
+	end := 2
+	switch text[1] {
+	case '[':
+		for end < len(text) && ' ' <= text[end] && text[end] <= '?' {
+			end++
+		}
+		return min(end+1, len(text))
+	case '(':
+		return min(3, len(text))
+	case ']':
+		// The title ends at a bell, or at another code.
+		if length := bytes.IndexAny(text[end:], "\a\x1b"); length >= 0 {
+			if end += length; text[end] == '\a' {
+				end++
+			}
+		}
+		return end
+	case '\\':
+		return end
+	}
+	return 1
 }

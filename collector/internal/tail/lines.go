@@ -1,62 +1,115 @@
 // Package tail finds logs and turns their bytes into lines, for finished files and growing ones.
 package tail
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
-// maxLine bounds memory on a file without newlines. A longer line is handed over in pieces.
-const maxLine = 1 << 20
+// MaxLine bounds memory on a file without newlines. A longer line is handed over in pieces.
+const MaxLine = 1 << 20
 
-// Line is a line of a log without its ending. Text is valid only during the call that receives it.
+// Line is a line of a log without its ending. Text is valid UTF-8, and is overwritten after the call that receives it.
 type Line struct {
 	Text   []byte
 	Number int  // from 1, as grep -n counts
 	Cut    bool // no ending followed, so the writer may have been stopped in the middle of a word
 }
 
-// Splitter is an io.Writer that hands each line to Receive, however the bytes are divided among writes.
-type Splitter struct {
-	Receive  func(Line)
-	held     []byte
+// splitter finds the same lines however the bytes are divided among blocks. A carriage return ends
+// a line too, for CRLF files and progress bars, but only newlines are counted.
+type splitter struct {
 	newlines int
+	offset   int64  // of the next block
+	lastNUL  int64  // the offset past the last block that had one
+	held     []byte // the start of a line that has not ended
 }
 
-// Write never fails.
-func (s *Splitter) Write(data []byte) (int, error) {
-	for rest := data; len(rest) > 0; {
-		text, after, ended := bytes.Cut(rest, []byte{'\n'})
-		if room := maxLine - len(s.held); len(text) > room {
-			s.held = append(s.held, text[:room]...)
-			s.Flush()
-			rest = rest[room:]
-			continue
+// split finds the lines in the first length bytes of a block.
+func (s *splitter) split(b *block, length int) {
+	s.offset += int64(length)
+	text, newlines := b.text[:length], uint32(0)
+	if bytes.IndexByte(text, 0) >= 0 {
+		s.lastNUL = s.offset
+	}
+	for start := 0; start < length; {
+		end := start + indexUnusual(text[start:])
+		plain := end == length || isEnding(text[end])
+		if !plain {
+			end += indexEnding(text[end:])
 		}
-		if len(s.held) > 0 || !ended {
-			s.held = append(s.held, text...)
-			text = s.held
-		}
-		if ended {
-			s.emit(text, false)
+		switch {
+		case end == length:
+			s.hold(b, text[start:], newlines)
+		case len(s.held) > 0:
+			s.hold(b, text[start:end], newlines)
+			b.addCleaned(s.held, newlines, false)
 			s.held = s.held[:0]
-			s.newlines++
+		case !plain:
+			b.addCleaned(text[start:end], newlines, false)
+		case end > start:
+			b.lines = append(b.lines, span{uint32(start), uint32(end), newlines, false})
 		}
-		rest = after
+		if start = end + 1; end < length && text[end] == '\n' {
+			newlines++
+		}
 	}
-	return len(data), nil
+	s.newlines += int(newlines)
 }
 
-// Flush hands over a last line that has no newline.
-func (s *Splitter) Flush() {
-	s.emit(s.held, true)
-	s.held = s.held[:0]
+func (s *splitter) hold(b *block, text []byte, newlines uint32) {
+	if room := MaxLine - len(s.held); len(text) > room {
+		b.addCleaned(append(s.held, text[:room]...), newlines, true)
+		s.held, text = s.held[:0], text[room:]
+	}
+	s.held = append(s.held, text...)
 }
 
-// emit also splits at carriage returns: CRLF files and progress bars end their lines with them.
-func (s *Splitter) emit(text []byte, cut bool) {
-	for len(text) > 0 {
-		part, rest, ended := bytes.Cut(text, []byte{'\r'})
-		if len(part) > 0 {
-			s.Receive(Line{Text: clean(part), Number: s.newlines + 1, Cut: cut && !ended})
-		}
-		text = rest
+func (b *block) addCleaned(text []byte, newlines uint32, cut bool) {
+	start := len(b.text)
+	if b.text = appendClean(b.text, text); len(b.text) > start {
+		b.lines = append(b.lines, span{uint32(start), uint32(len(b.text)), newlines, cut})
 	}
+}
+
+// rest returns the last line, if it has no ending.
+func (s *splitter) rest() Line {
+	return Line{Text: appendClean(nil, s.held), Number: s.newlines + 1, Cut: true}
+}
+
+func isEnding(c byte) bool { return c == '\n' || c == '\r' }
+
+func indexEnding(text []byte) int {
+	// A window keeps a file of carriage returns from being searched to its end for every line.
+	const window = 256
+	for start := 0; start < len(text); start += window {
+		part := text[start:min(start+window, len(text))]
+		line, _, ended := bytes.Cut(part, []byte{'\n'})
+		if end := bytes.IndexByte(line, '\r'); end >= 0 {
+			return start + end
+		} else if ended {
+			return start + len(line)
+		}
+	}
+	return len(text)
+}
+
+// indexUnusual finds the first control character or byte beyond ASCII, or else the end. On nearly
+// every line that is the newline, so one pass, of sixteen bytes a step, both finds the line and clears it.
+func indexUnusual(text []byte) int {
+	const spaces, topBits = 0x2020202020202020, 0x8080808080808080
+	rest := text
+	for ; len(rest) >= 16; rest = rest[16:] {
+		first, second := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
+		first, second = ((first-spaces)|first)&topBits, ((second-spaces)|second)&topBits
+		if first|second != 0 {
+			zeros := bits.TrailingZeros64(first) // 64, if there is none in it
+			return len(text) - len(rest) + (zeros+zeros/64*bits.TrailingZeros64(second))/8
+		}
+	}
+	for len(rest) > 0 && ' ' <= rest[0] && rest[0] < 0x80 {
+		rest = rest[1:]
+	}
+	return len(text) - len(rest)
 }

@@ -11,17 +11,22 @@ import (
 )
 
 func split(chunks ...string) (lines []string) {
-	splitter := Splitter{Receive: func(line Line) { lines = append(lines, fmt.Sprintf("%d %v %s", line.Number, line.Cut, line.Text)) }}
+	var s splitter
 	for _, chunk := range chunks {
-		_, _ = splitter.Write([]byte(chunk))
+		for part := range slices.Chunk([]byte(chunk), blockSize) {
+			b := s.readBlock(strings.NewReader(string(part)))
+			for _, line := range b.lines {
+				lines = append(lines, fmt.Sprintf("%d %v %s", b.first+int(line.newlines), line.cut, b.text[line.start:line.end]))
+			}
+		}
 	}
-	splitter.Flush()
-	return lines
+	rest := s.rest()
+	return append(lines, fmt.Sprintf("%d %v %s", rest.Number, rest.Cut, rest.Text))
 }
 
-func TestLinesDoNotDependOnWrites(t *testing.T) {
-	const text = "\ufeffone\r\n\n\x1b[1;32mtwo\x1b[0m\u00a0x\nbar 1%\rbar 2%\nlast"
-	want := []string{"1 false one", "3 false two x", "4 false bar 1%", "4 false bar 2%", "5 true last"}
+func TestLinesDoNotDependOnBlocks(t *testing.T) {
+	const text = "\ufeffone\r\n\n\x1b[1;32mtwo\x1b[0m\u00a0x\nbar 1%\rbar 2%\n\x1b]0;title\a\x1b(B\x00\x00a\tline of over sixteen bytes: 5\xb5s\nlast"
+	want := []string{"1 false one", "3 false two x", "4 false bar 1%", "4 false bar 2%", "5 false a line of over sixteen bytes: 5µs", "6 true last"}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
 		var chunks []string
@@ -36,30 +41,100 @@ func TestLinesDoNotDependOnWrites(t *testing.T) {
 }
 
 func TestALongLineComesInPieces(t *testing.T) {
-	lines := split(strings.Repeat("x", 2*maxLine+1) + "\nnext\n")
-	if len(lines) != 4 || lines[2] != "1 false x" || lines[3] != "2 false next" {
+	lines := split(strings.Repeat("x", 2*MaxLine+1) + "\nnext")
+	if len(lines) != 4 || lines[2] != "1 false x" || lines[3] != "2 true next" {
 		t.Errorf("got %d lines, ending in %.20q", len(lines), lines[len(lines)-1])
+	}
+	if lines := split(strings.Repeat("a progress bar\r", MaxLine/10)); len(lines) != MaxLine/10+1 {
+		t.Errorf("carriage returns gave %d lines", len(lines))
 	}
 }
 
-func TestCopyNewStartsOverOnATruncatedOrReplacedFile(t *testing.T) {
+func write(t *testing.T, path, content string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestReadingGoesOnOnlyInAFileThatHasGrown(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	var position Position
-	var seen strings.Builder
-	step := func(name, content, want string) {
-		t.Helper()
-		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+	middle := strings.Repeat("m", 3*sampleLength)
+	var at Position
+	for _, step := range []struct{ name, content, want string }{
+		{path, "a\nb", "a"},
+		{path, "a\nbc\n", "bc"},
+		{path, "x\n", "x"},                              // truncated
+		{path, "y\nlonger\n", "y longer"},               // written anew, and past the old end already
+		{path + ".new", "y\nlonger\nz\n", "y longer z"}, // replaced
+		{path, "1\n" + middle + "\n2\n", "1 m 2"},
+		{path, "1\n" + middle + "\n3\n4\n", "1 m 3 4"}, // the same start
+	} {
+		write(t, step.name, step.content)
+		if err := os.Rename(step.name, path); err != nil {
 			t.Fatal(err)
 		}
-		if err := os.Rename(name, path); err != nil {
+		log, err := Open(path)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := position.CopyNew(path, &seen, func() { seen.WriteString("|") }); err != nil || seen.String() != want {
-			t.Fatalf("read %q, %v; want %q", seen.String(), err, want)
+		if !log.Continues(at) {
+			at = Position{}
+		}
+		var got []string
+		end, err := log.Read(t.Context(), at, true, Reader{Receive: func(line Line) { got = append(got, strings.ReplaceAll(string(line.Text), middle, "m")) }})
+		log.Close()
+		if at = end.Position; err != nil || strings.Join(got, " ") != step.want {
+			t.Fatalf("read %q, %v; want %q", got, err, step.want)
 		}
 	}
-	step(path, "ab", "ab")
-	step(path, "abcd", "abcd")
-	step(path, "x", "abcd|x")
-	step(path+".new", "longer", "abcd|x|longer")
+}
+
+func TestAWatcherSeesEveryIdleLogWithinARound(t *testing.T) {
+	dir := t.TempDir()
+	const logs = 3 * maxBusy
+	name := func(i int) string { return filepath.Join(dir, fmt.Sprintf("slurm-%d.out", i)) }
+	for i := range logs {
+		write(t, name(i), "")
+	}
+	w, err := Watch([]string{dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	round := func() (names []string) {
+		for range pollsPerRound {
+			sources, err := w.Changes()
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, source := range sources {
+				if names = append(names, source.Name); source.Errors != nil {
+					names = append(names, source.Errors.Name)
+				}
+			}
+		}
+		return names
+	}
+	if first, second := len(round()), len(round()); first != logs || second != 0 || len(w.busy) > maxBusy+1 {
+		t.Fatalf("saw %d logs, then %d; %d are busy", first, second, len(w.busy))
+	}
+	for i := range logs {
+		write(t, name(i), "more")
+	}
+	if got := len(round()); got != logs {
+		t.Fatalf("saw %d of %d changes", got, logs)
+	}
+
+	write(t, filepath.Join(dir, "slurm-7.err"), "")
+	write(t, filepath.Join(dir, "new", "job.log"), "")
+	write(t, filepath.Join(dir, "notes.txt"), "")
+	if err := os.Remove(name(8)); err != nil {
+		t.Fatal(err)
+	}
+	if got := round(); !slices.Equal(got, []string{"job.log", "slurm-7.out", "slurm-7.err"}) || w.byPath[name(8)] != nil {
+		t.Errorf("saw %q", got)
+	}
 }

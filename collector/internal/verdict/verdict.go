@@ -10,12 +10,17 @@ import (
 // Of returns the worst verdict that applies. With nothing to hold the figures against, the best is Unjudged.
 func Of(job result.Job) result.Verdict {
 	startedWithoutEnd := !job.Started.IsZero() && job.ExitStatus == nil
+	// An attempt that Slurm has requeued stops short for a known reason.
+	stopsShort := func(run result.Run) bool { return !run.Complete && run.Attempt == job.Attempts }
+	has := func(code string) bool {
+		return slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Code == code })
+	}
 	switch {
-	case slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Code == "wrong-data" }):
+	case has("wrong-data"):
 		return result.WrongData
 	case slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Severity == result.Error }):
 		return result.Failed
-	case startedWithoutEnd || slices.ContainsFunc(job.Runs, func(run result.Run) bool { return !run.Complete }):
+	case startedWithoutEnd || has("too-many-results") || slices.ContainsFunc(job.Runs, stopsShort):
 		return result.Incomplete
 	}
 	return result.Unjudged

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"fabricbench/collector/result"
 )
 
 var (
 	bareValue = regexp.MustCompile(`^[!#-\[\]-~]+$`)
 	// Logs get passed around, so only the communication libraries' settings are written to them.
 	fabricVariable = regexp.MustCompile(`^(NCCL|RCCL|NVSHMEM|UCCL|UCX|FI|OFI|HSA|SHARP|OMPI_MCA|PMIX_MCA)_`)
-	secretVariable = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|CREDENTIAL|_KEY`)
 )
 
 // Markers returns the lines that tell the collector what is known of the job before it starts.
@@ -24,7 +25,7 @@ func (j *Job) Markers() []string {
 		parameters = append(parameters, pair(parameter.Name, parameter.Text(j.Values))...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
-		if fabricVariable.MatchString(name) && !secretVariable.MatchString(name) {
+		if fabricVariable.MatchString(name) && !result.IsSecret(name) {
 			env = append(env, name+"="+markerValue(j.Env[name]))
 		}
 	}

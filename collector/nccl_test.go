@@ -1,9 +1,6 @@
 package collector
 
 import (
-	"bytes"
-	"compress/gzip"
-	"io"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -12,12 +9,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"golang.org/x/text/encoding/unicode"
 
 	"fabricbench/collector/result"
 )
 
-var ignoreLines = cmp.Options{cmpopts.IgnoreFields(result.Run{}, "Line"), cmpopts.IgnoreFields(result.Row{}, "Line")}
+var ignoreLines = cmp.Options{cmpopts.IgnoreFields(result.Run{}, "Line"), cmpopts.IgnoreFields(result.Row{}, "Line"), cmpopts.IgnoreFields(result.Record{}, "Line", "Source")}
 
 func TestAWholeRun(t *testing.T) {
 	banner := "# nccl-tests version 2.19.1 (abc1234) nccl-headers=22907 nccl-library=23004\n# Collective test starting: alltoall_perf_mpi\n"
@@ -114,32 +110,13 @@ func prefixed(prefix, log string) string {
 	return prefix + strings.ReplaceAll(strings.TrimSuffix(log, "\n"), "\n", "\n"+prefix) + "\n"
 }
 
-func TestALogAsUsersSaveItGivesTheSameRun(t *testing.T) {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(healthy)
-	var zipped bytes.Buffer
-	zip := gzip.NewWriter(&zipped)
-	_, _ = io.WriteString(zip, healthy)
-	_ = zip.Close()
+func TestOtherOutputInAndAroundRowsChangesNothing(t *testing.T) {
 	inRows := func(text string) string {
 		return options + devices + header + rows(func() string { return text }) + footer
 	}
 
 	want := onlyRun(t, healthy)
 	for name, log := range map[string]string{
-		"CRLF":              strings.ReplaceAll(healthy, "\n", "\r\n"),
-		"CR":                strings.ReplaceAll(healthy, "\n", "\r"),
-		"BOM":               "\ufeff" + healthy,
-		"UTF-16":            utf16,
-		"gzip":              zipped.String(),
-		"no final newline":  strings.TrimSuffix(healthy, " \n#\n"),
-		"squeezed":          regexp.MustCompile(` +`).ReplaceAllString(healthy, " "),
-		"hard spaces":       strings.ReplaceAll(healthy, " ", "\u00a0"),
-		"no hashes":         strings.ReplaceAll(healthy, "# ", " "),
-		"srun label":        prefixed(" 0: ", healthy),
-		"kubectl, mpirun":   prefixed("2026-01-02T03:04:05.678Z [pod/a-1/b] [1,0]<stdout>:", healthy),
-		"Open MPI 5":        prefixed("[prterun-a-12@1,0]<stdout>: ", healthy),
-		"coloured":          prefixed("\x1b[36m(head, rank=0, pid=77)\x1b[0m ", healthy),
-		"epoch seconds":     prefixed("1767323045 ", healthy),
 		"footer repeated":   healthy + footer + "done. Avg bus bandwidth: 53.52 GB/s\n",
 		"INFO after footer": strings.Replace(healthy, "53.52 ", "53.52 beta7:1:1 [0] NCCL INFO x", 1),
 		"row after INFO":    strings.Replace(healthy, writes[1][0], "beta7:1:1 [0] NCCL INFO Channel 0"+writes[1][0], 1),
@@ -246,17 +223,4 @@ fabricbench: simulated program=reduce_perf
 	if len(got.Runs) != 1 || got.Runs[0].Benchmark != "reduce" || got.Runs[0].Tool != "rccl-tests" {
 		t.Errorf("got runs %+v", got.Runs)
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add(healthy)
-	f.Add(options + options + "fabricbench: step program=a_perf\n" + cleanRows + footer + footer)
-	f.Fuzz(func(t *testing.T, log string) {
-		jobs, _ := Read([]string{"-"}, strings.NewReader(log)) // it may look like a broken gzip file
-		for _, format := range []Format{Text, JSON} {
-			if err := (Report{Format: format}).Write(io.Discard, jobs); err != nil {
-				t.Error(err)
-			}
-		}
-	})
 }

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"fabricbench/collector"
+)
+
+const maxWorkers = 256
+
+func workersFlag() cli.Flag {
+	return &cli.StringFlag{Name: "workers", Usage: "read logs on at most `N` cores", DefaultText: "4, or all if there are fewer"}
+}
+
+// readingOptions also holds the process to its share of the cores, the garbage collector included.
+func (s *invocation) readingOptions(c *cli.Context) (collector.Options, error) {
+	options := collector.Options{Stdin: s.stdin, Workers: collector.DefaultWorkers()}
+	if given := flagOrVariable(c, "workers"); given != "" {
+		var err error
+		if options.Workers, err = strconv.Atoi(given); err != nil || options.Workers < 1 || options.Workers > maxWorkers {
+			return options, usagef("--workers takes a number from 1 to %d, not %q", maxWorkers, given)
+		}
+	}
+	runtime.GOMAXPROCS(min(options.Workers, runtime.NumCPU()))
+	if file, ok := s.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		options.Progress = s.showProgress
+	}
+	return options, nil
+}
+
+// showProgress leaves the cursor at the line's start, so that a message overwrites it.
+func (s *invocation) showProgress(now collector.Progress) {
+	text := ""
+	if !now.Done {
+		text = fmt.Sprintf("reading: %d of %d logs, %d", now.Logs, now.AllLogs, now.Bytes/1e6)
+		if now.AllBytes >= now.Bytes {
+			text += fmt.Sprintf(" of %d", now.AllBytes/1e6)
+		}
+		text += " MB"
+	}
+	_, _ = fmt.Fprint(s.stderr, "\x1b[K", text, "\r")
+}

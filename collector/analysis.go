@@ -1,0 +1,81 @@
+package collector
+
+import (
+	"cmp"
+	"regexp"
+	"sync"
+
+	"fabricbench/collector/internal/diagnose"
+	"fabricbench/collector/internal/parse"
+	"fabricbench/collector/internal/phrase"
+	"fabricbench/collector/internal/tail"
+	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
+)
+
+// readerVersion is part of every log's stamp and checkpoint. Raise it when the same log would give
+// another job, or an analysis has other fields, and the next collection reads old logs again.
+const readerVersion = 1
+
+// analysis is the one pass over a file's lines. As JSON it is a checkpoint.
+type analysis struct {
+	Version   int
+	Position  tail.Position
+	Parser    *parse.Parser
+	Diagnosis diagnose.Diagnosis
+}
+
+var words = sync.OnceValue(func() *phrase.Set {
+	var set phrase.Set
+	parse.AddWords(&set)
+	diagnose.AddWords(&set)
+	return &set
+})
+
+func newAnalysis() *analysis { return &analysis{Version: readerVersion, Parser: parse.New(words())} }
+
+func (a *analysis) feed(line tail.Line) {
+	switch kind, tags := a.Parser.Feed(line); kind {
+	case parse.Output:
+		a.Diagnosis.Feed(line, tags)
+	case parse.NextAttempt:
+		a.Diagnosis.NextAttempt()
+	case parse.NextJob:
+		a.Diagnosis = diagnose.Diagnosis{}
+	}
+}
+
+// slurmLogName holds the id of a job, an array's task or a heterogeneous job's part.
+var slurmLogName = regexp.MustCompile(`^slurm-(\d+(?:[_+]\d+)?)[.-]`)
+
+// judge joins what a job's log says with what its error file does, which may be nil.
+func judge(source tail.Source, log, errors *analysis) result.Job {
+	job, problems := log.Parser.Job()
+	job.Log, job.Path = source.Name, source.Path
+	if name := slurmLogName.FindStringSubmatch(source.Name); name != nil {
+		job.ID = cmp.Or(job.ID, name[1])
+	}
+	job.ID = cmp.Or(job.ID, log.Parser.SlurmJobID())
+	files := []diagnose.File{{Diagnosis: &log.Diagnosis, Problems: problems}}
+	if errors != nil {
+		more, problems := errors.Parser.Job()
+		files = append(files, diagnose.File{Name: source.Errors.Name, Diagnosis: &errors.Diagnosis, Problems: problems})
+		for _, run := range more.Runs {
+			run.File, run.Attempt = source.Errors.Name, job.Attempts
+			job.Runs = append(job.Runs, run)
+		}
+		if job.NCCL == nil && job.Versions == nil {
+			job.NCCL, job.Versions = more.NCCL, more.Versions
+		}
+		job.ID, job.Simulated = cmp.Or(job.ID, errors.Parser.SlurmJobID()), job.Simulated || more.Simulated
+	}
+	job.Findings = diagnose.Findings(files...)
+	job.Verdict = verdict.Of(job)
+	return job
+}
+
+// Cause is a kind of finding: its code, severity and advice.
+type Cause = diagnose.Cause
+
+// Causes lists what can be diagnosed.
+func Causes() []Cause { return diagnose.Causes() }

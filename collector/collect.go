@@ -1,0 +1,160 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"fabricbench/collector/internal/store"
+	"fabricbench/collector/internal/tail"
+)
+
+// A transaction takes the logs that are read within batchTime, up to batchBytes. That bounds memory,
+// the time for which other processes are locked out, and the work that a kill undoes.
+const (
+	batchBytes = 1 << 20
+	batchTime  = 200 * time.Millisecond
+)
+
+// Tally counts the logs of a collection.
+type Tally struct{ New, Changed, Unchanged int }
+
+// Collect stores the jobs of files, folders and "-". A log that has changed replaces its job.
+// Logs that cannot be read do not stop it: their errors come back at the end.
+// With Reread and no paths it takes every collected log that is still there.
+func (d *Database) Collect(ctx context.Context, paths []string, options Options) (Tally, error) {
+	if len(paths) == 0 && options.Reread {
+		known, err := d.store.Known(ctx, "/", "0") // no stream's
+		if err != nil {
+			return Tally{}, err
+		}
+		paths = slices.DeleteFunc(slices.Sorted(maps.Keys(known)), func(path string) bool { return !known[path].IsJob || tail.IsGone(path) })
+	}
+	sources, findErr := tail.Find(paths)
+	errs := []error{findErr}
+	tally, err := d.collect(ctx, sources, options, func(read reading) { errs = append(errs, read.err) })
+	return tally, errors.Join(append(errs, err)...)
+}
+
+// collect tells of each source that was stored or could not be read. Its error is the database's.
+func (d *Database) collect(ctx context.Context, sources []tail.Source, options Options, tell func(reading)) (tally Tally, err error) {
+	known, err := d.known(ctx, sources)
+	if err != nil {
+		return tally, err
+	}
+	var due []tail.Source
+	for _, source := range sources {
+		old := known[source.Path]
+		source.Maybe = source.Maybe && !old.IsJob
+		// A longer stamp is that of an error file that has since been deleted, and its findings stay.
+		switch same := !options.Reread && strings.HasPrefix(old.Stamp, stampOf(source)); {
+		case same && old.IsJob:
+			tally.Unchanged++
+		case !same || !source.Maybe:
+			due = append(due, source)
+		}
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := reader{stdin: options.Stdin, progress: startProgress(due, options.Progress), checkpointOf: func(source tail.Source) (saved store.Checkpoint) {
+		if !options.Reread && known[source.Path].Stamp != "" {
+			saved, _ = d.store.Checkpoint(ctx, source.Path) // without it the log is read from its start
+		}
+		return saved
+	}}
+	defer r.progress.stop()
+	for batch := range inBatches(r.readAll(ctx, due, options.Workers)) {
+		if err == nil {
+			err = d.save(ctx, batch, known, options.Reread, &tally, tell)
+		}
+		if err != nil {
+			cancel()
+		}
+	}
+	return tally, cmp.Or(err, ctx.Err())
+}
+
+func (d *Database) known(ctx context.Context, sources []tail.Source) (map[string]store.Known, error) {
+	if len(sources) == 0 {
+		return nil, nil
+	}
+	first, last := sources[0].Path, sources[0].Path
+	for _, source := range sources {
+		first, last = min(first, source.Path), max(last, source.Path)
+	}
+	return d.store.Known(ctx, first, last)
+}
+
+func (d *Database) save(ctx context.Context, batch []reading, known map[string]store.Known, reread bool, tally *Tally, tell func(reading)) error {
+	var entries []store.Entry
+	batch = slices.DeleteFunc(batch, func(read reading) bool {
+		if read.err != nil && ctx.Err() == nil {
+			tell(read)
+		}
+		return read.err != nil
+	})
+	for _, read := range batch {
+		if read.entry.Replaces = known[read.entry.Path].Stamp; reread && read.source.Stream {
+			read.entry.Replaces = read.entry.Stamp
+		}
+		entries = append(entries, read.entry)
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	outcomes, err := d.store.Save(ctx, entries, tail.IsGone)
+	if err != nil {
+		return err
+	}
+	for i, outcome := range outcomes {
+		switch outcome {
+		case store.New:
+			tally.New++
+		case store.Changed:
+			tally.Changed++
+		case store.Unchanged:
+			tally.Unchanged++
+		}
+		tell(batch[i])
+	}
+	return nil
+}
+
+// inBatches gathers the next batch while the receiver stores the last. It must take them all.
+func inBatches(readings <-chan chan reading) <-chan []reading {
+	batches := make(chan []reading)
+	go func() {
+		defer close(batches)
+		var batch []reading
+		var due <-chan time.Time
+		bytes := 0
+		send := func() {
+			if len(batch) > 0 {
+				batches <- batch
+			}
+			batch, due, bytes = nil, nil, 0
+		}
+		for next := range readings {
+			var read reading
+			select {
+			case read = <-next:
+			case <-due:
+				send()
+				read = <-next
+			}
+			if batch = append(batch, read); due == nil {
+				due = time.After(batchTime)
+			}
+			if bytes += read.entry.Bytes(); bytes >= batchBytes || len(batch) == store.MaxEntries {
+				send()
+			}
+		}
+		send()
+	}()
+	return batches
+}

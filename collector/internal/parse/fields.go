@@ -1,0 +1,140 @@
+package parse
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	// Launchers that tag each write put these in the middle of a row too: mpirun --tag-output
+	// (with --timestamp-output's date), torchrun --tee, and "[0] ".
+	launcherTag = regexp.MustCompile(`(?:[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ [\d:]{8} \d{4})?\[[^\]\s]+\](?:\[[^\]\s]+\])?<std(?:out|err)>:|\[\w+\]:|\[\d+\] `)
+	// sourceTag is the part of a prefix that says which process wrote the line: mpirun's, torchrun's,
+	// kubectl's, SkyPilot's, that of srun --label (with a heterogeneous job's part), and the host of pdsh.
+	sourceTag = regexp.MustCompile(`\[[^\]\s]+,\d+\]|\[\w+\]:|\[pod/[^\]\s]+\]|\([^\s,]+, rank=\d+|(?:^| )(?:P\d+ +)?\d{1,6}:(?: |$)|^ *[A-Za-z][\w.-]*:(?: |$)|\[\d+\] `)
+)
+
+// rowFields splits a line at spaces, without the tags and labels that can stand inside a row.
+func rowFields(text string) []string { return appendRowFields(nil, text) }
+
+func appendRowFields(fields []string, text string) []string {
+	if strings.IndexByte(text, '[') >= 0 {
+		text = launcherTag.ReplaceAllString(text, " ")
+	}
+	for start, end := 0, 0; start < len(text); start = end + 1 {
+		for end = start; end < len(text) && text[end] != ' '; {
+			end++
+		}
+		if isLabel := end > start && text[end-1] == ':' && isInteger(text[start:end-1]); end > start && !isLabel {
+			fields = append(fields, text[start:end])
+		}
+	}
+	return fields
+}
+
+// sourceOf names the process that wrote a line, as far as the line's prefix tells.
+func sourceOf(prefix string) string {
+	if !strings.ContainsAny(prefix, ":[(") {
+		return ""
+	}
+	tags := sourceTag.FindAllString(prefix[:min(len(prefix), maxText)], 4)
+	for i, tag := range tags {
+		tags[i] = strings.Join(strings.Fields(strings.Trim(tag, " :[]()")), " ")
+	}
+	return keep(strings.Join(tags, " "), maxName)
+}
+
+// hasNumber reports whether one of a line's fields is a number, as one in every part of a row is.
+func hasNumber(text []byte) bool {
+	for len(text) > 0 {
+		end := 0
+		for end < len(text) && (isDigit(text[end]) || end > 0 && text[end] == '.') {
+			end++
+		}
+		if end > 0 && (end == len(text) || text[end] == ' ') {
+			return true
+		}
+		_, text, _ = bytes.Cut(text[end:], []byte{' '})
+	}
+	return false
+}
+
+// cutDebugOrigin removes the ":pid:tid" that ends the first field of an NCCL message.
+func cutDebugOrigin(field string) (host string, ok bool) {
+	host = field
+	for range 2 {
+		colon := strings.LastIndexByte(host, ':')
+		if colon < 0 || !isInteger(host[colon+1:]) {
+			return field, false
+		}
+		host = host[:colon]
+	}
+	return host, true
+}
+
+func isDebugOrigin(field string) bool {
+	_, ok := cutDebugOrigin(field)
+	return ok
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func countDigits(text string) (n int) {
+	for n < len(text) && isDigit(text[n]) {
+		n++
+	}
+	return n
+}
+
+// isInteger takes up to 18 digits, which always fit an int64.
+func isInteger(text string) bool {
+	return text != "" && len(text) <= 18 && countDigits(text) == len(text)
+}
+
+// parseNumber takes what the programs print for a measurement: no sign, NaN or infinity.
+func parseNumber(text string) (float64, bool) {
+	if text == "" || !isDigit(text[0]) {
+		return 0, false
+	}
+	if value, ok := parseShortDecimal(text); ok {
+		return value, true
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil && value < 1e18
+}
+
+// parseShortDecimal gives what ParseFloat does, in a quarter of the time: up to 15 digits and their
+// power of ten are exact, so that only the division rounds.
+func parseShortDecimal(text string) (value float64, ok bool) {
+	var digits, scale int64
+	for i := range len(text) {
+		switch c := text[i]; {
+		case isDigit(c):
+			digits, scale = digits*10+int64(c-'0'), scale*10
+		case c == '.' && scale == 0 && len(text) <= 15:
+			scale = 1
+		default:
+			return 0, false
+		}
+	}
+	return float64(digits) / float64(max(scale, 1)), len(text) <= 15
+}
+
+func countNumbers(fields []string) (count int) {
+	for _, field := range fields {
+		if _, ok := parseNumber(field); ok {
+			count++
+		}
+	}
+	return count
+}
+
+func optionalInt(text string) *int {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return nil
+	}
+	return &n
+}

@@ -1,0 +1,165 @@
+package parse
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+// maxColumns is far more than any of the programs prints.
+const maxColumns = 64
+
+// figureTable reads the rows of perftest and pplx-kernels, whose every cell is a number.
+type figureTable struct {
+	Columns []figureColumn
+	Prefix  int // fields that a launcher puts before each line
+	Partial *partialRow
+}
+
+type figureColumn struct {
+	Name     string   // in Record.Values; empty for a column that is not kept, and may hold anything
+	Decimals int      // as printed, which shows whether a cell is whole; 0 for an integer
+	Units    []string // one of which follows the number
+	Scale    float64  // to the unit in the Name, if that is another
+}
+
+// partialRow is a row that other output has cut. The rest follows on a later line.
+type partialRow struct {
+	Line  int
+	Text  string
+	Cells []string
+}
+
+// kept returns a copy that does not hold on to the lines.
+func (r partialRow) kept() *partialRow {
+	cells := make([]string, len(r.Cells))
+	for i, cell := range r.Cells {
+		cells[i] = keep(cell, maxName)
+	}
+	return &partialRow{r.Line, keep(r.Text, maxText), cells}
+}
+
+// cutCell splits a field into its number and what is glued behind that and its unit.
+func (c figureColumn) cutCell(field string) (number, glued string, ok bool) {
+	if c.Name == "" || c.Decimals > 0 && (strings.HasSuffix(field, "nan") || field == "inf") {
+		return "", "", !isDebugOrigin(field)
+	}
+	end := countDigits(field)
+	if ok = end > 0 && end <= 18; ok && c.Decimals > 0 {
+		fraction, isDecimal := strings.CutPrefix(field[end:], ".")
+		if ok = isDecimal && countDigits(fraction) > 0; ok {
+			end += 1 + countDigits(fraction)
+		}
+	}
+	number, glued = field[:end], field[end:]
+	if len(c.Units) > 0 {
+		unit := slices.IndexFunc(c.Units, func(unit string) bool { return strings.HasPrefix(glued, unit) })
+		if unit < 0 {
+			return "", "", false
+		}
+		glued = glued[len(c.Units[unit]):]
+	}
+	// A container's host name is hexadecimal, so there is no telling where a number before it ends.
+	host, _, _ := strings.Cut(glued, ":")
+	isClear := len(c.Units) > 0 || strings.Trim(host, "0123456789abcdef") != ""
+	return number, glued, ok && len(number) < maxName && (glued == "" || isDebugOrigin(glued) && isClear)
+}
+
+// isWhole reports whether a number that other output or the end of the file follows can have lost no digits.
+func (c figureColumn) isWhole(number string) bool {
+	_, fraction, _ := strings.Cut(number, ".")
+	return c.Name == "" || len(c.Units) > 0 || c.Decimals > 0 && len(fraction) >= c.Decimals
+}
+
+// take appends the fields that fit the next columns. They fit if only an NCCL message is left.
+func (t *figureTable) take(cells, fields []string) (taken []string, interrupted, fit bool) {
+	cells = slices.Clip(cells)
+	for _, field := range fields {
+		if len(cells) == len(t.Columns) {
+			return cells, true, isDebugOrigin(field)
+		}
+		number, glued, ok := t.Columns[len(cells)].cutCell(field)
+		if !ok {
+			return cells, true, isDebugOrigin(field) && !isDigit(field[0])
+		}
+		if cells = append(cells, number); glued != "" {
+			return cells, true, true
+		}
+	}
+	return cells, false, true
+}
+
+// read takes a line that may hold a row or a part of one. It returns the row once that is whole.
+func (t *figureTable) read(book *ledger, l line) (row *result.Record, claimed bool) {
+	all := rowFields(l.text)
+	fields := all[min(t.Prefix, len(all)):]
+	cells, interrupted, fit := t.take(nil, fields)
+	if !fit {
+		// This line's prefix may have another length than the header's.
+		if whole, _, wholeFits := t.take(nil, all[max(0, len(all)-len(t.Columns)):]); wholeFits && len(whole) == len(t.Columns) {
+			cells, interrupted, fit = whole, false, true
+		}
+	}
+	start := partialRow{Line: l.number, Text: l.text}
+	isWholeRow := fit && len(cells) == len(t.Columns)
+	if t.Partial != nil && !isWholeRow {
+		if more, stopped, fits := t.take(t.Partial.Cells, fields); fits && len(more) > len(t.Partial.Cells) {
+			start, cells, interrupted, fit, t.Partial = *t.Partial, more, stopped, true, nil
+		}
+	}
+
+	switch {
+	case fit && len(cells) == len(t.Columns):
+		if last := len(cells) - 1; (l.cut || interrupted) && !t.Columns[last].isWhole(cells[last]) {
+			if l.cut {
+				break
+			}
+			cells[last] = "" // the row is of use without it
+		}
+		t.dropPartial(book)
+		return t.record(start.Line, cells), true
+	case fit && (len(cells) > 1 || len(cells) == 1 && interrupted):
+		t.dropPartial(book)
+		start.Cells = cells
+		t.Partial = start.kept()
+	case !looksLikeRow(fields):
+		return nil, false
+	case l.cut: // the writer was stopped, or has not got further yet: the run shows as incomplete
+	case t.Partial != nil: // these are its remains
+		t.dropPartial(book)
+	default:
+		book.unreadable(l.number, l.text)
+	}
+	return nil, true
+}
+
+// looksLikeRow is true of a row's start even if one of its cells is damaged.
+func looksLikeRow(fields []string) bool {
+	numeric := 0
+	for _, field := range fields[:min(len(fields), 4)] {
+		if isDigit(field[0]) {
+			numeric++
+		}
+	}
+	return numeric >= 3
+}
+
+func (t *figureTable) record(line int, cells []string) *result.Record {
+	values := make(map[string]float64, len(cells))
+	for i, cell := range cells {
+		if value, ok := parseNumber(cell); ok {
+			values[t.Columns[i].Name] = value * cmp.Or(t.Columns[i].Scale, 1)
+		}
+	}
+	return &result.Record{Line: line, Values: values}
+}
+
+// dropPartial reports a row that can no longer be finished.
+func (t *figureTable) dropPartial(book *ledger) {
+	if t.Partial != nil {
+		book.unreadable(t.Partial.Line, t.Partial.Text)
+		t.Partial = nil
+	}
+}

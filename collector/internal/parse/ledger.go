@@ -1,0 +1,98 @@
+package parse
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The limits keep memory bounded on any log. Past one of the first three, only failures are still looked for.
+const (
+	maxRuns  = 5_000
+	maxRows  = 50_000
+	maxRanks = 200_000 // lines that say where a rank ran
+
+	maxNames   = 256  // in a set of settings or variables
+	maxOptions = 48   // of a run
+	maxName    = 128  // bytes of a name that is kept: a host's, a GPU's, a setting's
+	maxText    = 1024 // bytes of a value or a line that is kept
+	maxLines   = 100  // line numbers of a Sighting
+)
+
+// ledger is what the formats of one log share.
+type ledger struct {
+	Runs, Rows, Ranks int
+	Debug             []debugSection
+	Problems          Problems
+}
+
+// Problems are the faults that only the structure of a log shows, not the wording of any one line.
+type Problems struct {
+	WrongData   Sighting // rows and footers that report wrong values
+	Singletons  Sighting // processes that each ran alone, side by side
+	Interleaved Sighting // other runs that wrote to the log at the same time
+	Unreadable  Sighting // rows that could not be put together
+	EarlierJobs Sighting // the marker of a job that was appended to the logs of others
+	BadExit     Sighting // the script's exit marker, with a status other than 0
+	LongLine    Sighting // pieces of lines that are longer than tail.MaxLine
+	Full        Sighting // the line from which no results were kept; its Text names the limit
+}
+
+// Sighting is a kind of line that was seen: the first of them, and how many there were.
+type Sighting struct {
+	Line  int
+	Text  string
+	Count int
+	Lines []int // kept for unreadable rows only
+}
+
+// Add records one more.
+func (s *Sighting) Add(line int, text string) {
+	if s.Count == 0 {
+		s.Line, s.Text = line, keep(text, maxText)
+	}
+	s.Count++
+}
+
+func (b *ledger) unreadable(line int, text string) { b.Problems.addUnreadable(line, text) }
+
+func (p *Problems) addUnreadable(line int, text string) {
+	rows := &p.Unreadable
+	if rows.Add(line, text); len(rows.Lines) < maxLines {
+		rows.Lines = append(rows.Lines, line)
+	}
+}
+
+// full reports whether the log has passed a limit before this line.
+func (b *ledger) full(line int) bool {
+	if b.Problems.Full.Count == 0 && (b.Runs > maxRuns || b.Rows > maxRows || b.Ranks > maxRanks) {
+		b.Problems.Full.Add(line, fmt.Sprintf("%d runs, %d rows and %d rank lines so far; a log may have %d, %d and %d",
+			b.Runs, b.Rows, b.Ranks, maxRuns, maxRows, maxRanks))
+	}
+	return b.Problems.Full.Count > 0
+}
+
+// keep copies the start of a text, so as not to hold on to the whole line.
+func keep(text string, most int) string {
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return strings.Clone(text)
+}
+
+// keepLike is keep for a name that is likely the same as the last.
+func keepLike(last, name string) string {
+	if name == last {
+		return last
+	}
+	return keep(name, maxName)
+}
+
+// set adds to a map that may be nil, up to the limit.
+func set(values *map[string]string, name, value string) {
+	if *values == nil {
+		*values = map[string]string{}
+	}
+	if old, known := (*values)[name]; known && old != value || !known && len(*values) < maxNames {
+		(*values)[keep(name, maxName)] = keep(value, maxText)
+	}
+}

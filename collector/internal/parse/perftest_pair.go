@@ -1,0 +1,103 @@
+package parse
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"fabricbench/collector/result"
+)
+
+// runs gives one run for a server and its client, or for either alone.
+func (p *perftestParser) runs() (runs []run) {
+	paired := make([]bool, len(p.Ends))
+	for i, end := range p.Ends {
+		if paired[i] {
+			continue
+		}
+		peer, best := -1, unrelated
+		for j := i + 1; j < min(len(p.Ends), i+maxOpenEnds) && best < mirrored; j++ {
+			if relation := end.relationTo(p.Ends[j], j == i+1); !paired[j] && relation > best {
+				peer, best = j, relation
+			}
+		}
+		if peer < 0 {
+			runs = append(runs, end.summary())
+			continue
+		}
+		paired[peer] = true
+		runs = append(runs, end.joinedWith(p.Ends[peer]))
+	}
+	return runs
+}
+
+// relation is how sure it is that two ends are those of one test.
+type relation int
+
+const (
+	unrelated relation = iota
+	likely
+	sameFigures
+	mirrored // each names the other's queue pair
+)
+
+func (e *perftestEnd) relationTo(later *perftestEnd, next bool) relation {
+	if e.Benchmark != later.Benchmark {
+		return unrelated
+	}
+	hasAddresses := e.Local != "" && later.Local != ""
+	switch {
+	case hasAddresses && e.Local == later.Remote && e.Remote == later.Local:
+		return mirrored
+	case e.Twin == later.Number && later.Twin == e.Number && (e.Server != later.Server || e.endsLike(later)):
+		return sameFigures
+	case e.Server == later.Server:
+		return unrelated
+	case e.endsLike(later): // a server of writes or reads prints the client's last row
+		return sameFigures
+	case next && (!hasAddresses || e.Local == later.Local):
+		return likely
+	}
+	return unrelated
+}
+
+func (e *perftestEnd) endsLike(other *perftestEnd) bool {
+	return len(e.Records) > 0 && len(other.Records) > 0 && maps.Equal(e.Records[len(e.Records)-1].Values, other.Records[len(other.Records)-1].Values)
+}
+
+// joinedWith takes the figures of the client, which does the measuring, unless the server has more of them.
+func (e *perftestEnd) joinedWith(later *perftestEnd) run {
+	client, server := e, later
+	// A server's banner can come long before its report, and so be taken for the other's. Only a sender has a TX depth.
+	if sends, laterSends := e.Options["tx_depth"] != "", later.Options["tx_depth"] != ""; sends != laterSends && laterSends || sends == laterSends && e.Server {
+		client, server = later, e
+	}
+	measured := client
+	if len(server.Records) > len(client.Records) {
+		measured = server
+	}
+	run := measured.summary()
+	run.Number, run.Line, run.Options = e.Number, e.Line, maps.Clone(client.Options)
+	if device := server.Options["device"]; device != "" && device != client.Options["device"] && e.Twin == 0 {
+		set(&run.Options, "server_device", device)
+	}
+	return run
+}
+
+func (e *perftestEnd) summary() run {
+	run := e.run
+	run.Rows, run.Options, run.Metrics = len(run.Records), maps.Clone(run.Options), map[string]float64{}
+	// The peak column is 0 under -D and -N, and far above the average at small sizes.
+	for _, row := range run.Records {
+		if average, ok := row.Values["bw_avg_Gbps"]; ok {
+			run.Metrics[result.PeakBW] = max(average, run.Metrics[result.PeakBW])
+		}
+	}
+	if run.Rows > 0 {
+		smallest := slices.MinFunc(run.Records, func(a, b result.Record) int { return cmp.Compare(a.Values["size_bytes"], b.Values["size_bytes"]) })
+		if typical, ok := smallest.Values["t_typical_us"]; ok {
+			run.Metrics[result.TypicalLatency] = typical
+		}
+	}
+	return run
+}

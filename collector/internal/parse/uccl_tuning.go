@@ -1,0 +1,139 @@
+package parse
+
+import (
+	"maps"
+	"regexp"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+// The intranode and internode tests print a [config] line, then three sweeps that each end in a Best line.
+
+const combinePhase = "combine"
+
+var (
+	ucclSetting = regexp.MustCompile(`(\w+)=([\w.]+)`)
+	ucclBest    = regexp.MustCompile(`^\[tuning\] Best (?:dispatch \((FP8|BF16)\)|combine):.*\(NVL\)`)
+	// Releases word the line in many ways, but each figure has its own words beside it.
+	bestFigures = []struct {
+		pattern *regexp.Regexp
+		names   []string
+	}{
+		{regexp.MustCompile(`[:,] ([\d.]+) GB/s \(RDMA\)`), []string{"rdma_GBps"}},
+		{regexp.MustCompile(`[:,] ([\d.]+) GB/s \(NVL\)`), []string{"nvl_GBps"}},
+		{regexp.MustCompile(`SMs (\d+),`), []string{"sms"}},
+		{regexp.MustCompile(`NVL chunk (\d+)[:,]`), []string{"nvl_chunk"}},
+		{regexp.MustCompile(`RDMA chunk (\d+)[:,]`), []string{"rdma_chunk"}},
+		{regexp.MustCompile(` (?:t|transmit): ([\d.]+) us`), []string{"transmit_us"}},
+		{regexp.MustCompile(` notify: ([\d.]+) us`), []string{"notify_us"}},
+		{regexp.MustCompile(`[:,] ([\d.]+) \+ ([\d.]+) us`), []string{"notify_us", "transmit_us"}},
+	}
+)
+
+func testOf(text string) string {
+	if strings.Contains(text, "RDMA") || strings.Contains(text, "num_topk_groups") {
+		return internode
+	}
+	return intranode
+}
+
+// repeats reports whether a labelled node says something a second time.
+func (r *ucclRun) repeats(source, what string) bool {
+	return source != "" && r.Sources[source+" "+what]
+}
+
+func (r *ucclRun) note(source, what string) {
+	if source != "" && len(r.Sources) < maxRows {
+		r.Sources[source+" "+what] = true
+	}
+}
+
+func (p *ucclParser) readConfig(l line, source string) {
+	if l.cut {
+		return
+	}
+	var settings map[string]string
+	for _, match := range ucclSetting.FindAllStringSubmatch(l.text, maxOptions) {
+		set(&settings, match[1], match[2])
+	}
+	run := p.enter(l.number, testOf(l.text), func(run *ucclRun) bool {
+		// The nodes work in step. Only a label can show that a later line is another node's, from a log that was appended.
+		isLate := run.Tuning && (source == "" || len(run.Sources) == 0)
+		return isLate || run.repeats(source, "config") && run.Tuning || !maps.Equal(run.Options, settings)
+	})
+	run.Options = settings
+	run.Configs++
+	run.note(source, "config")
+}
+
+// readSweep keeps nothing: the default's line never wins, so a sweep can beat its own Best.
+func (p *ucclParser) readSweep(l line) {
+	if strings.Contains(l.text, "GB/s") && strings.Contains(l.text, "(NVL)") {
+		p.enter(l.number, testOf(l.text), func(*ucclRun) bool { return false }).Tuning = true
+	}
+}
+
+func (p *ucclParser) readBest(l line, source string) bool {
+	match := ucclBest.FindStringSubmatch(l.text)
+	if match == nil {
+		return false
+	}
+	record := result.Record{Line: l.number, Source: source, Phase: combinePhase, Values: map[string]float64{}}
+	if match[1] != "" {
+		record.Phase = "dispatch_" + strings.ToLower(match[1])
+	}
+	for _, figure := range bestFigures {
+		if found := figure.pattern.FindStringSubmatch(l.text); found != nil && !setValues(record.Values, figure.names, found[1:]) {
+			return false
+		}
+	}
+	test := testOf(l.text)
+	_, hasNVL := record.Values["nvl_GBps"]
+	if _, hasRDMA := record.Values["rdma_GBps"]; !hasNVL || hasRDMA != (test == internode) {
+		return false
+	}
+
+	run := p.enter(l.number, test, func(run *ucclRun) bool {
+		if source != "" && run.Configs > 0 {
+			return run.repeats(source, record.Phase) && run.Said[record.Phase] >= run.Configs
+		}
+		return record.Phase != combinePhase && run.Said[combinePhase] > 0 && run.Said[record.Phase] >= max(1, run.Configs) && (source == "" || run.repeats(source, record.Phase))
+	})
+	run.Tuning, run.Records = true, append(run.Records, record)
+	run.Said[record.Phase]++
+	run.note(source, record.Phase)
+	p.Rows++
+	if record.Phase == combinePhase {
+		p.closeSection()
+	}
+	return true
+}
+
+// setValues passes over a figure that this release does not print.
+func setValues(values map[string]float64, names, numbers []string) bool {
+	for i, name := range names {
+		value, ok := parseNumber(numbers[i])
+		if ok {
+			values[name] = value
+		} else if numbers[i] != "" {
+			return false
+		}
+	}
+	return true
+}
+
+// summariseTuning takes the slowest node's figures.
+func (r *ucclRun) summariseTuning(run *result.Run) {
+	run.Complete = r.Said[combinePhase] >= max(1, run.Nodes)
+	run.Metrics = map[string]float64{}
+	for _, record := range run.Records {
+		for _, link := range []string{"nvl_GBps", "rdma_GBps"} {
+			value, printed := record.Values[link]
+			name := record.Phase + "_" + link
+			if slowest, known := run.Metrics[name]; printed && (!known || value < slowest) {
+				run.Metrics[name] = value
+			}
+		}
+	}
+}

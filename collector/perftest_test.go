@@ -1,0 +1,184 @@
+package collector
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"fabricbench/collector/result"
+)
+
+var rule = strings.Repeat("-", 87) + "\n"
+
+const (
+	waiting   = "\n************************************\n* Waiting for client to connect... *\n************************************\n"
+	bwHeader  = " #bytes     #iterations    BW peak[Gb/sec]    BW average[Gb/sec]   MsgRate[Mpps]\n"
+	latHeader = " #bytes #iterations    t_min[usec]    t_max[usec]  t_typical[usec]    t_avg[usec]    t_stdev[usec]   99% percentile[usec]   99.9% percentile[usec] \n"
+)
+
+// perftestHead is a report up to its header. The end's address is local, its peer's remote.
+func perftestHead(title, device string, isClient bool, local, remote int) string {
+	text := fmt.Sprintf("%s%20s%s Test\n Dual-port       : OFF\t\tDevice         : %s\n Number of qps   : 2\t\tTransport type : IB\n PCIe relax order: ON\n", rule, "", title, device)
+	if isClient {
+		text += " TX depth        : 128\n"
+	}
+	text += " Mtu             : 4096[B]\n Data ex. method : Ethernet\n" + rule
+	for i, side := range []string{"local", "local", "remote", "remote"} {
+		text += fmt.Sprintf(" %s address: LID 0x%02x QPN 0x01%02x PSN 0x7a%[2]d RKey 0x1\n GID: 00:00:00:00\n", side, []int{local, remote}[i/2], i%2)
+	}
+	return text + rule
+}
+
+func bwRow(size int, average float64) string {
+	return fmt.Sprintf(" %-7d    5000             %-7.2f            %-7.2f\t\t   %f\n", size, average+9, average, average*125/float64(size))
+}
+
+var (
+	sweepRows   = bwRow(2097152, 380) + bwRow(4194304, 391.5) + bwRow(8388608, 390)
+	writeClient = perftestHead("RDMA_Write BW", "mlx5_3", true, 1, 2) + bwHeader + sweepRows + rule
+	writeServer = waiting + perftestHead("RDMA_Write BW", "mlx5_3", false, 2, 1) + bwHeader + bwRow(8388608, 390) + rule
+)
+
+// brief gives "benchmark rows complete metrics" for each run.
+func brief(job result.Job) string {
+	var all []string
+	for _, run := range job.Runs {
+		var metrics []string
+		for _, name := range slices.Sorted(maps.Keys(run.Metrics)) {
+			metrics = append(metrics, fmt.Sprintf("%s:%.6g", name, run.Metrics[name]))
+		}
+		all = append(all, fmt.Sprint(run.Benchmark, " ", run.Rows, run.Complete, metrics))
+	}
+	return strings.Join(all, "; ")
+}
+
+func TestAPerftestRun(t *testing.T) {
+	got := onlyRun(t, writeClient)
+	got.Records = got.Records[1:2]
+	want := result.Run{
+		Tool: "perftest", Benchmark: "ib_write_bw", Line: 2, Complete: true, Rows: 3, Metrics: map[string]float64{"peak_bw_Gbps": 391.5},
+		Options: map[string]string{
+			"dual_port": "OFF", "device": "mlx5_3", "number_of_qps": "2", "transport_type": "IB", "pcie_relax_order": "ON",
+			"tx_depth": "128", "mtu": "4096[B]", "data_ex_method": "Ethernet",
+		},
+		Records: []result.Record{{Line: 21, Values: map[string]float64{
+			"size_bytes": 4194304, "iterations": 5000, "bw_peak_Gbps": 400.5, "bw_avg_Gbps": 391.5, "msg_rate_Mpps": 0.011668,
+		}}},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestPerftestTables(t *testing.T) {
+	type values = map[string]float64
+	for name, c := range map[string]struct {
+		table string
+		want  values
+	}{
+		"MB is MiB": {" #bytes #iterations BW peak[MB/sec] BW average[MB/sec] MsgRate[Mpps]\n 8 9 0.00 1000.00 0.500000",
+			values{"bw_peak_Gbps": 0, "bw_avg_Gbps": 8.388608, "msg_rate_Mpps": 0.5}},
+		"new columns": {" #bytes  #iterations  Path name  BW average[MiB/sec]  PCIe util[%]  Retries  CPU_Util[%]\n 8 9 a-1 2000.00 3.5 7 12.50",
+			values{"bw_avg_Gbps": 16.777216, "cpu_percent": 12.5}},
+		"a new unit": {" #bytes  #iterations  BW average[TB/sec]  MsgRate[Mpps]\n 8 9 1.00 0.500000", values{"msg_rate_Mpps": 0.5}},
+		"two ports, QoS": {"#bytes #sl #iterations BW average[Gb/sec] MsgRate[Mpps] BW Port1[Gb/sec] MsgRate Port1[Mpps]\n8 3 9 4.00 2.000000 1.00 0.500000",
+			values{"service_level": 3, "bw_avg_Gbps": 4, "msg_rate_Mpps": 2, "bw_port1_Gbps": 1, "msg_rate_port1_Mpps": 0.5}},
+		"latency": {latHeader + " 8 9 1.10 7.00 1.20 1.25 -nan 1.50 6.00",
+			values{"t_min_us": 1.1, "t_max_us": 7, "t_typical_us": 1.2, "t_avg_us": 1.25, "t_p99_us": 1.5, "t_p999_us": 6}},
+		"latency for a duration": {" #bytes        #iterations       t_avg[usec]    tps average\n 8 9 1.50 333333.33", values{"t_avg_us": 1.5, "transactions_per_s": 333333.33}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.want["size_bytes"], c.want["iterations"] = 8, 9
+			if diff := cmp.Diff([]result.Record{{Line: 2, Values: c.want}}, onlyRun(t, c.table+"\n").Records, cmpopts.EquateApprox(1e-12, 0)); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestPerftestRuns(t *testing.T) {
+	const sweep = "ib_write_bw 3 true [peak_bw_Gbps:391.5]"
+	single := func(device string, isClient bool, local, remote int, average float64) string {
+		return perftestHead("Send Bidirectional BW", device, isClient, local, remote) + bwHeader + bwRow(65536, average) + rule
+	}
+	latency := perftestHead("Atomic CMP_AND_SWAP Latency", "d", true, 1, 2) + latHeader + " 4 9 1.00 3.00 1.90 2.00 0.10 2.00 3.00\n 2 9 1.00 3.00 2.10 2.00 0.10 2.00 3.00\n" + rule
+	noAddresses := regexp.MustCompile(`.* address: .*\n`)
+	for name, c := range map[string]struct{ log, want string }{
+		"a server alone":             {writeServer, "ib_write_bw 1 true [peak_bw_Gbps:390]"},
+		"server, then client":        {writeServer + writeClient, sweep},
+		"client, then server":        {writeClient + writeServer, sweep},
+		"the banner first":           {waiting + writeClient + strings.TrimPrefix(writeServer, waiting), sweep},
+		"the client in the middle":   {strings.Replace(writeServer, bwHeader, bwHeader+writeClient, 1), sweep},
+		"no addresses":               {noAddresses.ReplaceAllString(writeServer+writeClient+writeServer+writeClient, ""), sweep + "; " + sweep},
+		"the same test twice":        {writeClient + writeClient, sweep + "; " + sweep},
+		"the client's figure counts": {waiting + single("a", true, 1, 2, 100) + single("a", false, 2, 1, 101), "ib_send_bw 1 true [peak_bw_Gbps:100]"},
+		"one node, there and back": {waiting + single("a", false, 1, 2, 100) + single("a", true, 3, 4, 50),
+			"ib_send_bw 1 true [peak_bw_Gbps:100]; ib_send_bw 1 true [peak_bw_Gbps:50]"},
+		"all servers, then all clients": {waiting + single("a", false, 1, 2, 1) + waiting + single("b", false, 3, 4, 2) + single("b", true, 4, 3, 50) + single("a", true, 2, 1, 100),
+			"ib_send_bw 1 true [peak_bw_Gbps:100]; ib_send_bw 1 true [peak_bw_Gbps:50]"},
+		"a dead device, then the next": {perftestHead("RDMA_Write BW", "mlx5_0", true, 5, 6) + bwHeader + " Failed status 12\n" + writeClient, "ib_write_bw 0 false []; " + sweep},
+		"a killed sweep, then the next": {perftestHead("RDMA_Write BW", "mlx5_0", true, 5, 6) + bwHeader + bwRow(2, 1) + bwRow(4, 2) + writeClient,
+			"ib_write_bw 2 false [peak_bw_Gbps:2]; " + sweep},
+		"without end":        {perftestHead("RDMA_Read BW", "a", true, 1, 2) + bwHeader + bwRow(8, 1) + bwRow(8, 3) + bwRow(8, 2), "ib_read_bw 3 false [peak_bw_Gbps:3]"},
+		"each direction too": {single("a", true, 1, 2, 100) + rule + "\n Local results: \n" + rule + bwHeader + bwRow(65536, 49) + rule, "ib_send_bw 1 true [peak_bw_Gbps:100]"},
+		"the smallest size":  {latency, "ib_atomic_lat 2 true [typical_latency_us:2.1]"},
+		"a silent step":      {"fabricbench: step program=ib_read_lat\nfabricbench: step program=ib_write_bw\n" + writeClient, "ib_read_lat 0 false []; " + sweep},
+		"numbered lines":     {numbered(writeClient), sweep},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if job := read(t, c.log); brief(job) != c.want || len(job.Findings) > 0 {
+				t.Errorf("got  %s, %s\nwant %s", brief(job), findings(job), c.want)
+			}
+		})
+	}
+}
+
+func numbered(log string) (text string) {
+	for i, line := range slices.Collect(strings.Lines(log)) {
+		text += fmt.Sprint(i+1, ": ", line)
+	}
+	return text
+}
+
+// interleave mixes logs line by line, each in its order.
+func interleave(random *rand.Rand, logs ...string) string {
+	var mixed strings.Builder
+	for logs = slices.Clone(logs); len(logs) > 0; logs = slices.DeleteFunc(logs, func(log string) bool { return log == "" }) {
+		i := random.IntN(len(logs))
+		end := strings.IndexByte(logs[i], '\n') + 1
+		mixed.WriteString(logs[i][:end])
+		logs[i] = logs[i][end:]
+	}
+	return mixed.String()
+}
+
+func TestPerftestEndsThatWriteAtOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	slow := strings.NewReplacer("mlx5_3", "mlx5_4", "391.50", "191.50", "390.00", "190.00", "380.00", "180.00", "LID 0x0", "LID 0x1")
+	for range 200 {
+		log := interleave(random, prefixed("0: ", writeServer), prefixed("1: ", writeClient), prefixed("2: ", slow.Replace(writeServer)), prefixed("3: ", slow.Replace(writeClient)))
+		got := map[string]float64{}
+		job := read(t, log)
+		for _, run := range job.Runs {
+			got[fmt.Sprint(run.Options["device"], " ", run.Rows, run.Complete)] = run.Metrics[result.PeakBW]
+		}
+		if len(job.Runs) != 2 || !cmp.Equal(got, map[string]float64{"mlx5_3 3 true": 391.5, "mlx5_4 3 true": 191.5}) {
+			t.Fatalf("%s\ngave %v", log, got)
+		}
+
+		// Without labels. The ends shake hands before the header, and again before the server prints its row.
+		serverHead, serverRest, _ := strings.Cut(strings.TrimPrefix(writeServer, waiting), bwHeader)
+		clientHead, _, _ := strings.Cut(writeClient, bwHeader)
+		log = waiting + interleave(random, serverHead, clientHead) + interleave(random, bwHeader, bwHeader+sweepRows) + interleave(random, serverRest, rule)
+		if job := read(t, log); brief(job) != "ib_write_bw 3 true [peak_bw_Gbps:391.5]" || len(job.Findings) > 0 {
+			t.Fatalf("%s\ngave %s, %s", log, brief(job), findings(job))
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package collector
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// withCheckpoints has even the smallest log go on from where it was.
+func withCheckpoints(t testing.TB) {
+	size := checkpointSize
+	checkpointSize = 0
+	t.Cleanup(func() { checkpointSize = size })
+}
+
+func appendTo(t testing.TB, path, text string) {
+	t.Helper()
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	must(t, err)
+	_, err = file.WriteString(text)
+	must(t, err)
+	must(t, file.Close())
+}
+
+// dump returns every row of the tables, but for when and where the files were read.
+func dump(t testing.TB, path string) (all []string) {
+	t.Helper()
+	db := openSQL(t, path)
+	for _, table := range []string{"job", "finding", "run", "detail"} {
+		all = append(all, selectAll(t, db, table+" ORDER BY 1, 2")...)
+	}
+	must(t, db.Close())
+	return all
+}
+
+const (
+	started  = "fabricbench: job id=7 time=2026-01-02T03:04:05Z\nfabricbench: nodes list=n[1-2]\nfabricbench: workload name=uccl-ep label=\"é\\xff\"\n"
+	requeued = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE TO NODE FAILURE ***\nsrun: error: Node failure on n2\n"
+	debug    = "beta7:902:902 [0] NCCL INFO Using network IB\nbeta7:902:902 [0] NCCL INFO NCCL_ALGO set by environment to Ring\n"
+)
+
+// pieces are what random logs are made of. Among them they leave every kind of state behind.
+var pieces = []string{
+	healthy, writeServer, writeClient, pplx, internodeConfig, tuning(50), lowLatency, started, requeued, debug,
+	options + devices + header + rows(func() string { return debug }), options, cleanRows, footer, bwRow(8, 1),
+	strings.Replace(pplx, "\t12672", debug+"\t12672", 1), strings.Replace(lowLatency, " avg_t=200", debug+" avg_t=200", 1),
+	strings.Replace(healthy, "52.80      0", "52.80      9", 1), strings.Replace(healthy, "2097152", "20?7152", 1),
+	strings.ReplaceAll(writeClient, "\n", "\r\n"), prefixed("\x1b[1m 3:\x1b[0m ", tuning(60)), "bar 1%\rbar 2%\r", "Error \xff\xfe\n",
+	"fabricbench: step program=python3\n", "fabricbench: step program=ib_write_bw\n", "fabricbench: exit status=0 time=2026-01-02T03:05:05Z\n",
+	"fabricbench: exit status=3\n", "fabricbench: job id=8\n", "srun: error: n1: task 0: Segmentation fault\n",
+}
+
+// checkAppends collects after every append, each time as a new process would, and compares with one pass.
+func checkAppends(t *testing.T, random *rand.Rand, out, errors string) {
+	dir := t.TempDir()
+	if memory, err := os.MkdirTemp("/dev/shm", "fabricbench"); err == nil { // spares thousands of syncs
+		defer func() { must(t, os.RemoveAll(memory)) }()
+		dir = memory
+	}
+	log := filepath.Join(dir, "slurm-7.out")
+	left := map[string]*string{log: &out, filepath.Join(dir, "slurm-7.err"): &errors}
+	appendTo(t, log, "")
+	for step := 1 + (len(out)+len(errors))/(1+random.IntN(12)); out+errors != ""; {
+		path := log
+		if out == "" || errors != "" && random.IntN(3) == 0 {
+			path = filepath.Join(dir, "slurm-7.err")
+		}
+		n := min(len(*left[path]), 1+random.IntN(step))
+		appendTo(t, path, (*left[path])[:n])
+		*left[path] = (*left[path])[n:]
+		collect(t, filepath.Join(dir, "appends.db"), dir)
+	}
+	collect(t, filepath.Join(dir, "appends.db"), dir)
+	collect(t, filepath.Join(dir, "once.db"), dir)
+	if diff := cmp.Diff(dump(t, filepath.Join(dir, "once.db")), dump(t, filepath.Join(dir, "appends.db"))); diff != "" {
+		whole, _ := os.ReadFile(log)
+		t.Fatalf("%s\n%s", whole, diff)
+	}
+}
+
+func TestAnyWayOfAppendingGivesTheSameDatabase(t *testing.T) {
+	withCheckpoints(t)
+	random := rand.New(rand.NewPCG(13, 14))
+	randomLog := func(length int) (log string) {
+		for range length {
+			log += pieces[random.IntN(len(pieces))]
+		}
+		return log
+	}
+	for range 60 {
+		checkAppends(t, random, randomLog(1+random.IntN(10)), randomLog(random.IntN(3)))
+	}
+	checkAppends(t, random, "\xff\xfe"+strings.Join(strings.Split(healthy, ""), "\x00")+"\x00", "")
+}
+
+// A field that JSON passes over would be lost from a checkpoint.
+func TestAnAnalysisKeepsAllItsState(t *testing.T) {
+	rebuilt := map[string]bool{"words": true, "formats": true, "ledger": true, "fields": true, "cells": true, "index": true}
+	var visit func(reflect.Type)
+	visit = func(of reflect.Type) {
+		switch kind := of.Kind(); {
+		case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map:
+			visit(of.Elem())
+		case kind == reflect.Struct && of != reflect.TypeFor[time.Time]():
+			for field := range of.Fields() {
+				if saved := (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-"; saved {
+					visit(field.Type)
+				} else if !rebuilt[field.Name] {
+					t.Errorf("%s.%s is not saved", of, field.Name)
+				}
+			}
+		}
+	}
+	visit(reflect.TypeFor[analysis]())
+}
+
+func TestWhatWasReadIsNotReadAgain(t *testing.T) {
+	dir := t.TempDir()
+	log, path := filepath.Join(dir, "slurm-1.out"), filepath.Join(dir, "x.db")
+	filler := strings.Repeat(debug, int(checkpointSize)/len(debug))
+	// A change in the middle of what was read shows whether that is read again.
+	writeWith := func(middle, end string) string {
+		must(t, os.WriteFile(log, []byte(filler+middle+filler+end), 0o600))
+		collect(t, path, log)
+		return brief(stored(t, path, log)) + findings(stored(t, path, log))
+	}
+	const run = "all_reduce 3 true [avg_busbw_GBps:53.52 peak_busbw_GBps:77.85]"
+	crash := "Segmentation fault\n"
+	blank, hole := strings.Repeat("\n", len(crash)), strings.Repeat("\x00", len(crash))
+	writeWith(blank, "")
+	if got := writeWith(crash, healthy); got != run {
+		t.Errorf("the grown log gave %s", got)
+	}
+
+	for name, spoil := range map[string]string{
+		"another release's checkpoint": `UPDATE checkpoint SET log = CAST(json_set(CAST(log AS TEXT), '$.Version', 0) AS BLOB)`,
+		"a damaged checkpoint":         `UPDATE checkpoint SET log = substr(log, 1, 99)`,
+	} {
+		writeWith(blank, "")
+		_, err := openSQL(t, path).Exec(spoil)
+		must(t, err)
+		if got := writeWith(crash, healthy); !strings.HasPrefix(got, run+"segfault") {
+			t.Errorf("after %s the log gave %s", name, got)
+		}
+	}
+
+	writeWith(hole, "")
+	if got := writeWith(crash, healthy); !strings.HasPrefix(got, run+"segfault") {
+		t.Errorf("a write that NFS delivered late gave %s", got)
+	}
+}
