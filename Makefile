@@ -2,12 +2,14 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 LOGS ?= testdata/logs
 TESTFLAGS ?=
 SIM_DIR ?= build/sim
+MAKE_LOGS ?= ../shared/tools/make-logs
+BENCH_DIR ?= build/bench
 # Go's ./... leaves testdata out.
-PACKAGES := ./... ./testdata/sim
+PACKAGES := ./... ./testdata/sim ./testdata/bench
 COLLECTIVES := all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv gather scatter hypercube
 SIMULATED := $(COLLECTIVES:%=%_perf) $(foreach verb,send write read,ib_$(verb)_bw ib_$(verb)_lat) python3
 
-.PHONY: build run test lint sim clean
+.PHONY: build run test bench lint sim clean
 
 build:
 	CGO_ENABLED=1 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/fabricbench ./cli/fabricbench
@@ -23,6 +25,10 @@ run: build
 # Submits jobs only if FABRICBENCH_TEST_SLURM=1.
 test:
 	go test $(TESTFLAGS) ./...
+
+# Writes 3 GB of logs the first time.
+bench: build
+	go run ./testdata/bench bin/fabricbench "$(MAKE_LOGS)" "$(BENCH_DIR)"
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
