@@ -59,7 +59,7 @@ func (s *invocation) collect(c *cli.Context) error {
 	if tally != (collector.Tally{}) || len(paths) == 0 {
 		s.tell(tally)
 	} else if err == nil {
-		s.log.Warn(noLogsFound)
+		s.warnOfNoLogs(paths)
 	}
 	return err
 }
@@ -96,4 +96,10 @@ func (s *invocation) follow(c *cli.Context, paths []string, options collector.Op
 	})
 }
 
-const noLogsFound = "found no logs: a folder is searched for *.out and *.log, so name other files one by one"
+func (s *invocation) warnOfNoLogs(paths []string) {
+	if slices.Equal(paths, []string{"-"}) {
+		s.log.Warn("standard input was empty")
+	} else {
+		s.log.Warn("found no logs: a folder is searched for *.out and *.log, so name other files one by one")
+	}
+}

@@ -115,9 +115,10 @@ func (s *invocation) jobsToReport(c *cli.Context, report *collector.Report) ([]r
 		if err != nil {
 			return nil, err
 		}
+		options.Brief = report.Format == collector.Text
 		read, err := collector.Read(c.Context, paths, options)
 		if len(read) == 0 && err == nil {
-			s.log.Warn(noLogsFound)
+			s.warnOfNoLogs(paths)
 		}
 		jobs, errs = append(jobs, read...), append(errs, err)
 	}

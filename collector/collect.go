@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"fabricbench/collector/internal/store"
@@ -50,8 +49,7 @@ func (d *Database) collect(ctx context.Context, sources []tail.Source, options O
 	for _, source := range sources {
 		old := known[source.Path]
 		source.Maybe = source.Maybe && !old.IsJob
-		// A longer stamp is that of an error file that has since been deleted, and its findings stay.
-		switch same := !options.Reread && strings.HasPrefix(old.Stamp, stampOf(source)); {
+		switch same := !stampOf(source).needsReading(parseStamp(old.Stamp), options.Reread); {
 		case same && old.IsJob:
 			tally.Unchanged++
 		case !same || !source.Maybe:
@@ -91,12 +89,15 @@ func (d *Database) known(ctx context.Context, sources []tail.Source) (map[string
 }
 
 func (d *Database) save(ctx context.Context, batch []reading, known map[string]store.Known, reread bool, tally *Tally, tell func(reading)) error {
+	if ctx.Err() != nil { // the readings may have been cut short
+		return ctx.Err()
+	}
 	var entries []store.Entry
 	batch = slices.DeleteFunc(batch, func(read reading) bool {
-		if read.err != nil && ctx.Err() == nil {
+		if read.entry.Path == "" {
 			tell(read)
 		}
-		return read.err != nil
+		return read.entry.Path == ""
 	})
 	for _, read := range batch {
 		if read.entry.Replaces = known[read.entry.Path].Stamp; reread && read.source.Stream {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -43,16 +44,18 @@ func TestAJobsFiles(t *testing.T) {
 		"slurm-40.out": options + crashed, "slurm-40.err.gz": gzipped("x\n" + strings.Replace(crashed, "n2", "n3", 1)),
 		"nightly.log": started + "fabricbench: exit status=1\n", "nightly.err": "x\nPermission denied\n",
 		"train.out": "", "train.err": "slurmstepd: error: *** JOB 50 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE TO TIME LIMIT ***\n",
-		"orphan.err": crashed, "make.log": "Error 2\n",
+		"slurm-40.log": "hello\n", "orphan.err": crashed, "make.log": "Error 2\n",
 	})
-	names, _ := filepath.Glob(dir + "/slurm-*")
+	must(t, os.Symlink("slurm-40.out", filepath.Join(dir, "latest.out")))
+	must(t, os.Symlink("deleted.log", filepath.Join(dir, "latest.log")))
+	names, _ := filepath.Glob(dir + "/slurm-*.[oe]*")
 	jobs, err := Read(t.Context(), append([]string{dir}, names...), Options{})
 	must(t, err)
 	var got []string
 	for _, job := range jobs {
 		got = append(got, strings.TrimSpace(fmt.Sprint(job.ID, " ", job.Verdict, " ", findings(job))))
 	}
-	want := "7 failed unknown-failure@nightly.err:2|10_1 unjudged|10_2 unjudged|20+1 unjudged|30 unjudged|40 failed segfault@2 n2,n3|50 failed slurm-time-limit@train.err:1"
+	want := "40 failed segfault@2 n2,n3|7 failed unknown-failure@nightly.err:2|10_1 unjudged|10_2 unjudged|20+1 unjudged|30 unjudged|50 failed slurm-time-limit@train.err:1"
 	if strings.Join(got, "|") != want {
 		t.Errorf("got  %s\nwant %s", strings.Join(got, "|"), want)
 	}
@@ -69,7 +72,12 @@ func TestAJobsFiles(t *testing.T) {
 	}
 
 	must(t, os.Remove(filepath.Join(dir, "train.err")))
-	if collect(t, path, dir); stored(t, path, "50").Verdict != result.Failed {
+	writeFiles(t, dir, map[string]string{"slurm-60.out": healthy, "slurm-60.err.gz": gzipped(crashed)[:20]})
+	_, err = db.Collect(t.Context(), []string{dir}, Options{Reread: true})
+	if !strings.Contains(fmt.Sprint(err), "slurm-60.err.gz: the gzip file is damaged") || len(stored(t, path, "60").Runs) != 1 {
+		t.Errorf("a damaged error file gave %v", err)
+	}
+	if stored(t, path, "50").Verdict != result.Failed {
 		t.Error("the findings of a deleted error file are gone")
 	}
 }
@@ -106,6 +114,25 @@ func TestAMovedOrGzippedLogKeepsItsJobAndACopyIsAnother(t *testing.T) {
 	put("copy/slurm-1.out", healthy)
 	if tally := collect(t, path, dir); tally != (Tally{New: 1, Unchanged: 1}) {
 		t.Errorf("the copy gave %+v", tally)
+	}
+	must(t, os.RemoveAll(filepath.Join(dir, "copy")))
+	put("other/slurm-1.out", strings.Replace(healthy, "beta7", "beta8", 1))
+	if tally := collect(t, path, dir); tally != (Tally{New: 1, Unchanged: 1}) {
+		t.Errorf("another log of that name, time and length gave %+v", tally)
+	}
+}
+
+func TestADeletedJobLeavesNothingBehind(t *testing.T) {
+	withCheckpoints(t)
+	dir := t.TempDir()
+	path := filepath.Join(dir, "x.db")
+	writeFiles(t, dir, map[string]string{"slurm-1.out": everyFormat + crashed})
+	collect(t, path, dir)
+	db := openSQL(t, path)
+	_, err := db.Exec("DELETE FROM jobs WHERE id = '1'")
+	must(t, err)
+	if left := slices.Concat(dump(t, path), selectAll(t, db, "checkpoint")); len(left) > 0 {
+		t.Errorf("left %v", left)
 	}
 }
 

@@ -2,10 +2,12 @@ package collector
 
 import (
 	"context"
+	"path/filepath"
 	"time"
 
 	"fabricbench/collector/internal/report"
 	"fabricbench/collector/internal/store"
+	"fabricbench/collector/internal/tail"
 	"fabricbench/collector/result"
 )
 
@@ -34,7 +36,9 @@ func (d *Database) Find(ctx context.Context, name string) ([]result.Job, error) 
 	if name == "" {
 		return nil, nil
 	}
-	jobs, _, err := d.store.Load(ctx, store.Query{Name: name, Detail: true})
+	folder, file := filepath.Split(name)
+	path := filepath.Join(tail.Canonical(folder), file)
+	jobs, _, err := d.store.Load(ctx, store.Query{Name: name, Path: path, Detail: true})
 	return jobs, err
 }
 

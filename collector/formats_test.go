@@ -62,6 +62,7 @@ func TestEveryFormatAsUsersSaveIt(t *testing.T) {
 		"pdsh":              prefixed("node07: ", everyFormat),
 		"SkyPilot":          prefixed("\x1b[36m(head, rank=0, pid=77)\x1b[0m ", everyFormat),
 		"epoch seconds":     prefixed("1767323045 ", everyFormat),
+		"a time, no space":  prefixed("[03:04:05]", strings.NewReplacer("\n     ", "\n", "\n ", "\n").Replace(everyFormat)),
 		"ts":                prefixed("Jan 02 03:04:05 ", everyFormat),
 		"a date and a time": prefixed("[2026-01-02 03:04:05,678] ", everyFormat),
 	} {
@@ -117,7 +118,7 @@ func hasOnlyTrueFigures(whole, part []result.Record) bool {
 func TestEveryFormatCutAtAnyByteGivesOnlyTrueFigures(t *testing.T) {
 	for _, log := range []string{writeClient, pplx, internodeConfig + tuning(50), lowLatency} {
 		whole := onlyRun(t, log)
-		for cut := range len(log) {
+		for cut := 1; cut < len(log); cut++ {
 			if job := read(t, log[:cut]); len(job.Runs) > 1 || len(job.Findings) > 0 || len(job.Runs) == 1 && !hasOnlyTrueFigures(whole.Records, job.Runs[0].Records) {
 				t.Fatalf("cut after %q: %s, %s", log[:cut], brief(job), findings(job))
 			}

@@ -67,6 +67,10 @@ func TestLayouts(t *testing.T) {
 			key + "algo " + strings.Repeat(group+"i_p99 ", 2) + "proto\n8000 2000 half sum -1 RING 4 2 3 0 99.1 5 2 3.5 0 98.2 LL",
 			result.Row{Op: "sum", Root: new(-1), OutOfPlace: out, InPlace: in},
 		},
+		"new columns in the key": {
+			"# size ranks count algo type redop root " + group + group + "\n8000 16 2000 RING half sum -1 4 2 3 0 5 2 3.5 0",
+			result.Row{Op: "sum", Root: new(-1), OutOfPlace: out, InPlace: in},
+		},
 		"only in place":     {"# in-place\n" + key + group + "\n8000 2000 half sum -1 5 2 3.5 0", result.Row{Op: "sum", Root: new(-1), InPlace: in}},
 		"only out of place": {"# out-of-place\n" + key + group + "\n8000 2000 half sum -1 4 2 3 0", result.Row{Op: "sum", Root: new(-1), OutOfPlace: out}},
 		"large figures": {
@@ -120,6 +124,9 @@ func TestOtherOutputInAndAroundRowsChangesNothing(t *testing.T) {
 		"footer repeated":   healthy + footer + "done. Avg bus bandwidth: 53.52 GB/s\n",
 		"INFO after footer": strings.Replace(healthy, "53.52 ", "53.52 beta7:1:1 [0] NCCL INFO x", 1),
 		"row after INFO":    strings.Replace(healthy, writes[1][0], "beta7:1:1 [0] NCCL INFO Channel 0"+writes[1][0], 1),
+		"footer after INFO": strings.ReplaceAll(healthy, "# Avg", "beta7:1:1 [0] NCCL INFO Channel 0# Avg"),
+		"a monitor":         strings.Replace(healthy, writes[1][0], "    0   120    45     -    99    12\n"+writes[1][0], 1),
+		"traced commands":   "+ grep 'Collective test starting:' x\n" + healthy,
 		"tags in rows":      inRows("Fri Jan  2 03:04:05 2026[1,0]<stdout>:"),
 		"ranks in rows":     inRows("[0] "),
 		"labels in rows":    inRows(" 0: "),
@@ -146,6 +153,26 @@ func TestRowsCutByOtherOutputAreRecovered(t *testing.T) {
 		job := read(t, log)
 		if diff := cmp.Diff([]result.Run{want}, job.Runs, ignoreLines); diff != "" || len(job.Findings) > 0 {
 			t.Fatal(log, diff, findings(job))
+		}
+	}
+}
+
+// A full buffer can be flushed anywhere in a row, not only where the program pauses.
+func TestARowCutAnywhereIsMendedOrReported(t *testing.T) {
+	const info, group = "beta7:902:902 [0] NCCL INFO Connected all 2 rings\n", "time algbw busbw #wrong "
+	for head, row := range map[string]string{
+		header: writes[1][0] + writes[1][1] + writes[1][2],
+		"# size count type redop root " + group + group + "timestamp\n":                  writes[1][0] + writes[1][1] + writes[1][2] + "  2026-01-02 03:04:05",
+		"# size count type redop root " + strings.Repeat(group+"i_min i_cv% ", 2) + "\n": writes[1][0] + writes[1][1] + " 57.00 1.20" + writes[1][2] + " 58.00 1.10",
+	} {
+		want := onlyRun(t, options+devices+head+row+"\n"+footer).Table
+		for at := strings.Index(row, "float") + len("float"); at < len(row); at++ {
+			job := read(t, options+devices+head+row[:at]+info+row[at:]+"\n"+footer)
+			mended := cmp.Equal(want, job.Runs[0].Table, ignoreLines) && len(job.Findings) == 0
+			reported := len(job.Runs[0].Table) == 0 && strings.HasPrefix(findings(job), "unreadable-row")
+			if isBetween := row[at-1] == ' ' || row[at] == ' '; !mended && (!reported || isBetween) {
+				t.Errorf("%q|%q gave %s, %s", row[:at], row[at:], brief(job), findings(job))
+			}
 		}
 	}
 }
@@ -182,7 +209,7 @@ func TestADamagedRowIsReportedAndNeverGuessed(t *testing.T) {
 
 func TestALogCutAtAnyByteGivesOnlyTrueFigures(t *testing.T) {
 	whole := onlyRun(t, healthy)
-	for cut := range len(healthy) {
+	for cut := 1; cut < len(healthy); cut++ {
 		job := read(t, healthy[:cut])
 		if len(job.Runs) > 1 || len(job.Findings) > 0 {
 			t.Fatalf("cut after %q: %d runs, findings %q", healthy[:cut], len(job.Runs), findings(job))

@@ -111,12 +111,14 @@ func TestPerftestRuns(t *testing.T) {
 	latency := perftestHead("Atomic CMP_AND_SWAP Latency", "d", true, 1, 2) + latHeader + " 4 9 1.00 3.00 1.90 2.00 0.10 2.00 3.00\n 2 9 1.00 3.00 2.10 2.00 0.10 2.00 3.00\n" + rule
 	noAddresses := regexp.MustCompile(`.* address: .*\n`)
 	for name, c := range map[string]struct{ log, want string }{
-		"a server alone":             {writeServer, "ib_write_bw 1 true [peak_bw_Gbps:390]"},
-		"server, then client":        {writeServer + writeClient, sweep},
-		"client, then server":        {writeClient + writeServer, sweep},
-		"the banner first":           {waiting + writeClient + strings.TrimPrefix(writeServer, waiting), sweep},
-		"the client in the middle":   {strings.Replace(writeServer, bwHeader, bwHeader+writeClient, 1), sweep},
-		"no addresses":               {noAddresses.ReplaceAllString(writeServer+writeClient+writeServer+writeClient, ""), sweep + "; " + sweep},
+		"a server alone":           {writeServer, "ib_write_bw 1 true [peak_bw_Gbps:390]"},
+		"server, then client":      {writeServer + writeClient, sweep},
+		"client, then server":      {writeClient + writeServer, sweep},
+		"the banner first":         {waiting + writeClient + strings.TrimPrefix(writeServer, waiting), sweep},
+		"the client in the middle": {strings.Replace(writeServer, bwHeader, bwHeader+writeClient, 1), sweep},
+		"no addresses":             {noAddresses.ReplaceAllString(writeServer+writeClient+writeServer+writeClient, ""), sweep + "; " + sweep},
+		"another test's client": {writeServer + perftestHead("RDMA_Write BW", "a", true, 2, 1)[:300] + "\n" + bwHeader + bwRow(8, 1) + rule,
+			"ib_write_bw 1 true [peak_bw_Gbps:390]; ib_write_bw 1 true [peak_bw_Gbps:1]"},
 		"the same test twice":        {writeClient + writeClient, sweep + "; " + sweep},
 		"the client's figure counts": {waiting + single("a", true, 1, 2, 100) + single("a", false, 2, 1, 101), "ib_send_bw 1 true [peak_bw_Gbps:100]"},
 		"one node, there and back": {waiting + single("a", false, 1, 2, 100) + single("a", true, 3, 4, 50),
@@ -126,11 +128,12 @@ func TestPerftestRuns(t *testing.T) {
 		"a dead device, then the next": {perftestHead("RDMA_Write BW", "mlx5_0", true, 5, 6) + bwHeader + " Failed status 12\n" + writeClient, "ib_write_bw 0 false []; " + sweep},
 		"a killed sweep, then the next": {perftestHead("RDMA_Write BW", "mlx5_0", true, 5, 6) + bwHeader + bwRow(2, 1) + bwRow(4, 2) + writeClient,
 			"ib_write_bw 2 false [peak_bw_Gbps:2]; " + sweep},
-		"without end":        {perftestHead("RDMA_Read BW", "a", true, 1, 2) + bwHeader + bwRow(8, 1) + bwRow(8, 3) + bwRow(8, 2), "ib_read_bw 3 false [peak_bw_Gbps:3]"},
-		"each direction too": {single("a", true, 1, 2, 100) + rule + "\n Local results: \n" + rule + bwHeader + bwRow(65536, 49) + rule, "ib_send_bw 1 true [peak_bw_Gbps:100]"},
-		"the smallest size":  {latency, "ib_atomic_lat 2 true [typical_latency_us:2.1]"},
-		"a silent step":      {"fabricbench: step program=ib_read_lat\nfabricbench: step program=ib_write_bw\n" + writeClient, "ib_read_lat 0 false []; " + sweep},
-		"numbered lines":     {numbered(writeClient), sweep},
+		"a dead sweep and mpirun's box": {strings.TrimSuffix(writeClient, rule) + strings.Repeat("-", 74) + "\n", "ib_write_bw 3 false [peak_bw_Gbps:391.5]"},
+		"without end":                   {perftestHead("RDMA_Read BW", "a", true, 1, 2) + bwHeader + bwRow(8, 1) + bwRow(8, 3) + bwRow(8, 2), "ib_read_bw 3 false [peak_bw_Gbps:3]"},
+		"each direction too":            {single("a", true, 1, 2, 100) + rule + "\n Local results: \n" + rule + bwHeader + bwRow(65536, 49) + rule, "ib_send_bw 1 true [peak_bw_Gbps:100]"},
+		"the smallest size":             {latency, "ib_atomic_lat 2 true [typical_latency_us:2.1]"},
+		"a silent step":                 {"fabricbench: step program=ib_read_lat\nfabricbench: step program=ib_write_bw\n" + writeClient, "ib_read_lat 0 false []; " + sweep},
+		"numbered lines":                {numbered(writeClient), sweep},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if job := read(t, c.log); brief(job) != c.want || len(job.Findings) > 0 {
@@ -163,7 +166,12 @@ func TestPerftestEndsThatWriteAtOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	slow := strings.NewReplacer("mlx5_3", "mlx5_4", "391.50", "191.50", "390.00", "190.00", "380.00", "180.00", "LID 0x0", "LID 0x1")
 	for range 200 {
-		log := interleave(random, prefixed("0: ", writeServer), prefixed("1: ", writeClient), prefixed("2: ", slow.Replace(writeServer)), prefixed("3: ", slow.Replace(writeClient)))
+		format := []string{"%d: ", "Jan 02 03:04:05 node%d: ", "10.0.0.%d: ", "[node%d] ", "[1,%d]<stdout>:", "pod-%d  | "}[random.IntN(6)]
+		ends := []string{writeServer, writeClient, slow.Replace(writeServer), slow.Replace(writeClient)}
+		for i := range ends {
+			ends[i] = prefixed(fmt.Sprintf(format, i), ends[i])
+		}
+		log := interleave(random, ends...)
 		got := map[string]float64{}
 		job := read(t, log)
 		for _, run := range job.Runs {
@@ -180,5 +188,19 @@ func TestPerftestEndsThatWriteAtOnce(t *testing.T) {
 		if job := read(t, log); brief(job) != "ib_write_bw 3 true [peak_bw_Gbps:391.5]" || len(job.Findings) > 0 {
 			t.Fatalf("%s\ngave %s, %s", log, brief(job), findings(job))
 		}
+	}
+}
+
+func TestPairsThatNoLabelTellsApartAccuseNoDevice(t *testing.T) {
+	var heads, tables string
+	for i, average := range []float64{390, 391, 120} {
+		heads += perftestHead("RDMA_Write BW", fmt.Sprint("mlx5_", i), true, i, 9) + bwHeader
+		tables += bwRow(65536, average)
+	}
+	job := read(t, heads+tables+strings.Repeat(rule, 3))
+	const want = "ib_write_bw 1 true [peak_bw_Gbps:120]; ib_write_bw 1 true [peak_bw_Gbps:391]; ib_write_bw 1 true [peak_bw_Gbps:390]"
+	hasDevice := func(run result.Run) bool { return run.Options["device"] != "" }
+	if brief(job) != want || findings(job) != "interleaved-runs@2" || slices.ContainsFunc(job.Runs, hasDevice) {
+		t.Errorf("got %s, %s", brief(job), findings(job))
 	}
 }

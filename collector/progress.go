@@ -31,9 +31,7 @@ func startProgress(sources []tail.Source, tell func(Progress)) *progress {
 	}
 	now := Progress{AllLogs: len(sources)}
 	for _, source := range sources {
-		if now.AllBytes += source.Stat.Size; source.Errors != nil {
-			now.AllBytes += source.Errors.Stat.Size
-		}
+		now.AllBytes += source.Size()
 	}
 	var telling sync.WaitGroup
 	done := make(chan struct{})

@@ -17,6 +17,7 @@ type Options struct {
 	Stdin   io.Reader // the log called "-"
 	Workers int       // how many logs are read at once; 0 is DefaultWorkers
 	Reread  bool      // whether a database's logs are read from the start even if they have not changed
+	Brief   bool      // whether Read leaves out the ranks and rows of all jobs but the first, as a summary does
 	// Progress is called a few times a second, and once more with Done set unless it never was.
 	Progress func(Progress)
 }
@@ -33,11 +34,15 @@ func Read(ctx context.Context, paths []string, options Options) ([]result.Job, e
 	defer r.progress.stop()
 	var jobs []result.Job
 	for next := range r.readAll(ctx, sources, options.Workers) {
-		if read := <-next; read.err != nil {
-			errs = append(errs, read.err)
-		} else if read.job != nil {
-			jobs = append(jobs, *read.job)
+		read := <-next
+		if errs = append(errs, read.err); read.job == nil {
+			continue
 		}
+		for i := 0; options.Brief && len(jobs) > 0 && i < len(read.job.Runs); i++ {
+			run := &read.job.Runs[i]
+			run.Devices, run.Table, run.Records = nil, nil, nil
+		}
+		jobs = append(jobs, *read.job)
 	}
 	return jobs, cmp.Or(ctx.Err(), errors.Join(errs...))
 }

@@ -28,13 +28,14 @@ func appendTo(t testing.TB, path, text string) {
 	must(t, file.Close())
 }
 
-// dump returns every row of the tables, but for when and where the files were read.
+// dump returns every row of the tables, but for checkpoints and the times of reading.
 func dump(t testing.TB, path string) (all []string) {
 	t.Helper()
 	db := openSQL(t, path)
 	for _, table := range []string{"job", "finding", "run", "detail"} {
 		all = append(all, selectAll(t, db, table+" ORDER BY 1, 2")...)
 	}
+	all = append(all, selectAll(t, db, "(SELECT path, stamp, identity, job FROM source ORDER BY 1)")...)
 	must(t, db.Close())
 	return all
 }

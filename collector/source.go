@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -37,79 +36,91 @@ type reading struct {
 	// job is nil for a file that was only suspected to be a log and shows no sign of it.
 	// For a database its runs are in entry alone.
 	job   *result.Job
-	entry store.Entry
-	err   error
+	entry store.Entry // without a Path if the log could not be read
+	err   error       // of the log, or of its error file
 }
 
 func (r *reader) read(ctx context.Context, source tail.Source) reading {
 	read := reading{source: source, entry: store.Entry{Seen: time.Now()}}
-	var job result.Job
+	var job *result.Job
 	if source.Stream {
-		job, read.err = r.readStream(ctx, source)
-		job.Modified, read.entry.Stamp = read.entry.Seen, stampOf(source)
+		job, read.err = r.readStream(ctx, source, &read.entry)
 	} else {
 		job, read.err = r.readFiles(ctx, source, &read.entry)
 	}
-	job.Modified, read.entry.Path = job.Modified.UTC().Truncate(time.Second), job.Path
-	isJob := !source.Maybe || len(job.Runs) > 0 || job.Workload != "" || job.NCCL != nil || slices.ContainsFunc(job.Findings, diagnose.ShowsJob)
-	if read.err != nil || !isJob {
+	if job == nil {
 		return read
 	}
-	if read.job = &job; r.checkpointOf != nil {
-		read.entry.Job, read.err = store.Pack(&job)
+	job.Modified = job.Modified.UTC().Truncate(time.Second)
+	if !source.Maybe || len(job.Runs) > 0 || job.Workload != "" || job.NCCL != nil || slices.ContainsFunc(job.Findings, diagnose.ShowsJob) {
+		read.job = job
+	}
+	if read.job != nil && r.checkpointOf != nil {
+		var err error
+		if read.entry.Job, err = store.Pack(job); err != nil {
+			return reading{source: source, err: naming(job.Path, err)}
+		}
 		job.Runs = nil
 	}
+	read.entry.Path = job.Path
 	return read
 }
 
-func (r *reader) readStream(ctx context.Context, source tail.Source) (result.Job, error) {
+// readStream gives no job for an empty one, which is what a command that has failed leaves.
+func (r *reader) readStream(ctx context.Context, source tail.Source, entry *store.Entry) (*result.Job, error) {
 	stream := r.stdin
 	if source.Path != "-" {
 		pipe, err := os.Open(source.Path)
 		if err != nil {
-			return result.Job{}, err
+			return nil, err
 		}
 		defer pipe.Close()
 		stream = pipe
 	}
 	log, content := newAnalysis(), sha256.New()
 	end, err := tail.ReadStream(ctx, io.TeeReader(stream, content), tail.Reader{Receive: log.feed, Progress: r.progress.read})
+	if err != nil || end.Length == 0 {
+		return nil, naming(source.Path, err)
+	}
 	log.feed(end.Rest)
-	err = naming(source.Path, err)
 	// A stream has no path, so its content says whether it was collected before.
 	source.Path = fmt.Sprintf("stream:%x", content.Sum(nil)[:6])
 	source.Name = source.Path
-	return judge(source, log, nil), err
+	job := judge(source, log, nil)
+	job.Modified, entry.Stamp = entry.Seen, stampOf(source).String()
+	return &job, nil
 }
 
-func (r *reader) readFiles(ctx context.Context, source tail.Source, entry *store.Entry) (result.Job, error) {
-	saved := &entry.Checkpoint
-	isLarge := source.Stat.Size >= checkpointSize || source.Errors != nil && source.Errors.Stat.Size >= checkpointSize
-	if r.checkpointOf != nil && isLarge {
-		*saved = r.checkpointOf(source)
+// readFiles gives the job even if its error file cannot be read.
+func (r *reader) readFiles(ctx context.Context, source tail.Source, entry *store.Entry) (*result.Job, error) {
+	if r.checkpointOf != nil && source.Size() >= checkpointSize {
+		entry.Checkpoint = r.checkpointOf(source)
 	}
-	log, length, err := r.readFile(ctx, &source.File, &saved.Log)
-	var errorLog *analysis
-	if source.Errors != nil && err == nil {
-		source.Errors = new(*source.Errors)
-		errorLog, _, err = r.readFile(ctx, source.Errors, &saved.Errors)
-	}
+	log, end, err := r.readFile(ctx, &source.File, &entry.Checkpoint.Log)
 	if err != nil {
-		return result.Job{}, err
+		return nil, err
 	}
-	entry.Stamp = stampOf(source)
-	entry.Identity = fmt.Sprint(strings.TrimSuffix(source.Name, ".gz"), " ", source.Stat.Modified, length)
+	var errorLog *analysis
+	if source.Errors != nil {
+		source.Errors = new(*source.Errors)
+		if errorLog, _, err = r.readFile(ctx, source.Errors, &entry.Checkpoint.Errors); err != nil {
+			source.Errors, errorLog = nil, nil
+		}
+	}
 	job := judge(source, log, errorLog)
-	job.Modified = time.Unix(0, source.Stat.Modified)
-	return job, nil
+	job.Modified, entry.Stamp = time.Unix(0, source.Stat.Modified), stampOf(source).String()
+	entry.Identity = fmt.Sprint(strings.TrimSuffix(source.Name, ".gz"), " ", job.Modified.Unix(), end.Length, end.Sum)
+	return &job, err
 }
 
-// readFile goes on from a saved analysis if it can, and replaces that. It sets the file's Stat to that
-// of what it has read, and returns the length of its text.
-func (r *reader) readFile(ctx context.Context, file *tail.File, saved *[]byte) (*analysis, int64, error) {
+// Saving and restoring a row takes about as long as reading bytesPerRow of a log.
+const bytesPerRow = 2000
+
+// readFile goes on from a saved analysis if it can, and replaces that. It sets the file's Stat to that of what it has read.
+func (r *reader) readFile(ctx context.Context, file *tail.File, saved *[]byte) (*analysis, tail.End, error) {
 	log, err := tail.Open(file.Path)
 	if err != nil {
-		return nil, 0, err
+		return nil, tail.End{}, err
 	}
 	defer log.Close()
 	file.Stat = log.Stat
@@ -120,11 +131,12 @@ func (r *reader) readFile(ctx context.Context, file *tail.File, saved *[]byte) (
 	r.progress.read(int(lines.Position.Offset))
 	resumable := r.checkpointOf != nil && log.Stat.Size >= checkpointSize
 	end, err := log.Read(ctx, lines.Position, resumable, tail.Reader{Receive: lines.feed, Progress: r.progress.read})
-	if lines.Position = end.Position; err == nil && end.Position.Offset > 0 && !end.Unsettled {
+	pays := int64(lines.Parser.Rows())*bytesPerRow < max(log.Stat.Size, 1<<20)
+	if lines.Position = end.Position; err == nil && end.Position.Offset > 0 && !end.Unsettled && pays {
 		*saved, err = json.Marshal(lines)
 	}
 	lines.feed(end.Rest) // after the checkpoint, for the next read will find it longer
-	return lines, end.Length, naming(file.Path, err)
+	return lines, end, naming(file.Path, err)
 }
 
 func naming(path string, err error) error {
@@ -135,20 +147,4 @@ func naming(path string, err error) error {
 		path = "standard input"
 	}
 	return fmt.Errorf("%s: %w", path, err)
-}
-
-// stampOf changes whenever reading a source again could give another job.
-func stampOf(source tail.Source) string {
-	stamp := appendStat(strconv.AppendInt(make([]byte, 0, 64), readerVersion, 10), source.Stat)
-	if source.Errors != nil {
-		stamp = appendStat(stamp, source.Errors.Stat)
-	}
-	return string(stamp)
-}
-
-func appendStat(stamp []byte, stat tail.Stat) []byte {
-	for _, n := range [...]uint64{uint64(stat.Size), uint64(stat.Modified), stat.Inode} {
-		stamp = strconv.AppendUint(append(stamp, ' '), n, 16)
-	}
-	return append(stamp, ';')
 }

@@ -27,7 +27,7 @@ func TestVerdictsAndFindings(t *testing.T) {
 		findings string
 	}{
 		"healthy":                     {start + step + healthy + exit("0"), result.Unjudged, ""},
-		"empty":                       {"", result.Unjudged, ""},
+		"empty":                       {"\n", result.Unjudged, ""},
 		"no footer":                   {options + header + cleanRows, result.Incomplete, ""},
 		"the script has not ended":    {start + step + healthy, result.Incomplete, ""},
 		"the program printed nothing": {start + step + exit("0"), result.Incomplete, ""},

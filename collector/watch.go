@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"fabricbench/collector/internal/store"
@@ -16,10 +16,17 @@ import (
 // retryInterval is the pause after a file or the database has failed. Tests lower it.
 var retryInterval = 5 * time.Second
 
+const (
+	// A log that has gained more than bulkSize is read beside the others, so as not to hold up their rows.
+	bulkSize = 32 << 20
+	// A gzip file that is younger than packingTime may be cut short because it is still being written.
+	packingTime = 2 * time.Second
+)
+
 // Events are what Follow tells. Each must be set.
 type Events struct {
 	CaughtUp func(Tally)      // once, when the logs that were there at the start are stored
-	Verdict  func(result.Job) // after that, when a job is first stored or its verdict changes
+	Verdict  func(result.Job) // for the later ones, when a job is first stored or its verdict changes
 	Problem  func(error)      // once for as long as it lasts
 }
 
@@ -30,94 +37,171 @@ func (d *Database) Follow(ctx context.Context, paths []string, options Options, 
 	if err != nil {
 		return err
 	}
-	f := following{events: events, waiting: map[string]tail.Source{}, verdicts: map[string]result.Verdict{}, problems: map[string]string{}}
-	poll := time.NewTicker(tail.PollInterval)
+	defer watcher.Close()
+	var collecting sync.WaitGroup
+	defer collecting.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	f := following{events: events, logs: map[string]*followed{}, waiting: map[string]*followed{}}
+	poll, finished := time.NewTicker(tail.PollInterval), make(chan *round, len(f.running))
 	defer poll.Stop()
-	for {
-		changed, err := watcher.Changes()
-		if err != nil {
-			events.Problem(err)
-		}
-		if due, ok := f.due(changed); ok {
-			tally, err := d.collect(ctx, due, options, f.hear)
-			if ctx.Err() != nil {
-				return nil
-			}
-			if err != nil && !store.MayPass(err) {
-				return err
-			}
-			if f.finish(due, tally, err); f.caughtUp {
-				options.Reread, options.Progress = false, nil
-			}
+
+	for f.look(watcher); ; {
+		for _, r := range f.nextRounds() {
+			collecting.Go(func() {
+				options := options
+				if !r.isFirst {
+					options.Reread, options.Progress = false, nil
+				}
+				r.tally, r.err = d.collect(ctx, r.sources, options, r.hear)
+				finished <- r
+			})
 		}
 		select {
 		case <-poll.C:
+			f.look(watcher)
+		case r := <-finished:
+			if ctx.Err() == nil && r.err != nil && !store.MayPass(r.err) {
+				return r.err
+			} else if ctx.Err() == nil {
+				f.finish(r)
+			}
 		case <-ctx.Done():
 			return nil
 		}
 	}
 }
 
+type lane int
+
+const (
+	quick lane = iota
+	bulk       // and the logs that were there at the start
+)
+
 type following struct {
-	events   Events
-	caughtUp bool
-	waiting  map[string]tail.Source // for another try, by path
-	retry    time.Time
-	verdicts map[string]result.Verdict // of the jobs that have been told, by path
-	problems map[string]string         // that have been told, by path; the database's has none
+	events           Events
+	logs, waiting    map[string]*followed // by path
+	running          [2]bool              // by lane
+	looked, caughtUp bool
+	databaseProblem  string // that has been told
+	databaseRetry    time.Time
 }
 
-// due returns the sources to collect now, and whether to.
-func (f *following) due(changed []tail.Source) ([]tail.Source, bool) {
-	if _, databaseFails := f.problems[""]; databaseFails || len(f.waiting) > 0 && time.Now().After(f.retry) {
-		for _, source := range changed {
-			f.waiting[source.Path] = source
-		}
-		if time.Now().Before(f.retry) {
-			return nil, false
-		}
-		changed = slices.SortedFunc(maps.Values(f.waiting), func(a, b tail.Source) int { return result.CompareNaturally(a.Path, b.Path) })
-		f.retry = time.Now().Add(retryInterval)
+type followed struct {
+	tail.Source
+	isFirst    bool  // it was there at the start, and has not been stored since
+	storedSize int64 // with that of its error file
+	inRound    bool
+	retry      time.Time
+	verdict    result.Verdict // that has been told
+	problem    string         // that has been told
+}
+
+// round is one collection.
+type round struct {
+	lane    lane
+	isFirst bool
+	sources []tail.Source
+	heard   []reading
+	tally   Tally
+	err     error
+}
+
+func (r *round) hear(read reading) {
+	if read.entry = (store.Entry{}); !r.isFirst || read.err != nil {
+		r.heard = append(r.heard, read)
+	}
+}
+
+func (f *following) look(watcher *tail.Watcher) {
+	changed, err := watcher.Changes()
+	if err != nil {
+		f.events.Problem(err)
 	}
 	for _, source := range changed {
-		delete(f.waiting, source.Path)
+		if f.logs[source.Path] == nil {
+			f.logs[source.Path] = &followed{isFirst: !f.looked}
+		}
+		log := f.logs[source.Path]
+		log.Source, log.retry, f.waiting[source.Path] = source, time.Time{}, log
 	}
-	return changed, len(changed) > 0 || !f.caughtUp
+	f.looked = true
 }
 
-func (f *following) hear(read reading) {
-	if errors.Is(read.err, fs.ErrNotExist) {
-		delete(f.problems, read.source.Path)
-	} else if read.err != nil {
-		f.tell(read.source.Path, read.err)
-		// What is wrong with a file's content stays so until the file changes.
-		if _, mayPass := errors.AsType[*fs.PathError](read.err); mayPass {
-			f.waiting[read.source.Path] = read.source
-		}
-	} else if delete(f.problems, read.source.Path); f.caughtUp && read.job != nil && f.verdicts[read.source.Path] != read.job.Verdict {
-		f.verdicts[read.source.Path] = read.job.Verdict
-		f.events.Verdict(*read.job)
+// nextRounds gives each lane that is free the logs that wait for it.
+func (f *following) nextRounds() (rounds []*round) {
+	now := time.Now()
+	if now.Before(f.databaseRetry) {
+		return nil
 	}
+	next := [...]round{quick: {lane: quick}, bulk: {lane: bulk, isFirst: !f.caughtUp}}
+	for path, log := range f.waiting {
+		r := &next[quick]
+		if size := log.Size(); log.isFirst || size > bulkSize && (size < log.storedSize || size > log.storedSize+bulkSize) {
+			r = &next[bulk]
+		}
+		if !f.running[r.lane] && !log.inRound && now.After(log.retry) {
+			r.sources, log.inRound = append(r.sources, log.Source), true
+			delete(f.waiting, path)
+		}
+	}
+	for i := range next {
+		if r := &next[i]; !f.running[i] && (len(r.sources) > 0 || r.isFirst) {
+			slices.SortFunc(r.sources, func(a, b tail.Source) int { return result.CompareNaturally(a.Path, b.Path) })
+			rounds, f.running[i] = append(rounds, r), true
+		}
+	}
+	return rounds
 }
 
-func (f *following) finish(due []tail.Source, tally Tally, err error) {
-	if err != nil {
-		f.tell("", err)
-		for _, source := range due {
-			f.waiting[source.Path] = source
+func (f *following) finish(r *round) {
+	f.running[r.lane] = false
+	for _, source := range r.sources {
+		log := f.logs[source.Path]
+		if log.inRound = false; r.err != nil {
+			f.waiting[source.Path] = log
+		} else {
+			log.isFirst, log.storedSize = false, source.Size()
 		}
-		f.retry = time.Now().Add(retryInterval)
+	}
+	for _, read := range r.heard {
+		f.tell(f.logs[read.source.Path], read)
+	}
+	if r.err != nil {
+		f.tellOnce(&f.databaseProblem, r.err)
+		f.databaseRetry = time.Now().Add(retryInterval)
 		return
 	}
-	if delete(f.problems, ""); !f.caughtUp {
+	if f.databaseProblem = ""; r.isFirst {
 		f.caughtUp = true
-		f.events.CaughtUp(tally)
+		f.events.CaughtUp(r.tally)
 	}
 }
 
-func (f *following) tell(path string, err error) {
-	if f.problems[path] != err.Error() {
-		f.problems[path] = err.Error()
+func (f *following) tell(log *followed, read reading) {
+	if read.job != nil && log.verdict != read.job.Verdict {
+		log.verdict = read.job.Verdict
+		f.events.Verdict(*read.job)
+	}
+	if read.err == nil || errors.Is(read.err, fs.ErrNotExist) {
+		log.problem = ""
+		return
+	}
+	// What is wrong with a file's content stays so until the file changes.
+	_, mayPass := errors.AsType[*fs.PathError](read.err)
+	isPacking := !mayPass && time.Since(time.Unix(0, read.source.Stat.Modified)).Abs() < packingTime
+	if !isPacking {
+		f.tellOnce(&log.problem, read.err)
+	}
+	if _, changed := f.waiting[log.Path]; !changed && (mayPass || isPacking) {
+		log.retry, f.waiting[log.Path] = time.Now().Add(max(retryInterval, tail.PollInterval)), log
+	}
+}
+
+func (f *following) tellOnce(told *string, err error) {
+	if *told != err.Error() {
+		*told = err.Error()
 		f.events.Problem(err)
 	}
 }

@@ -111,6 +111,10 @@ func (b *ledger) readInfo(message []byte) {
 		if name, ok := bytes.CutPrefix(message, []byte("P2P plugin ")); ok { // as HPC-X's names itself
 			b.section().Plugin = cmp.Or(b.section().Plugin, keep(string(bytes.TrimSpace(name)), maxName))
 		}
+	case 'F':
+		if name, ok := bytes.CutPrefix(message, []byte("Failed to initialize NET plugin ")); ok && strings.HasPrefix(b.section().Plugin, string(name)+" (") {
+			b.section().Plugin = ""
+		}
 	case 'c':
 		if code, ok := bytes.CutPrefix(message, []byte("cudaDriverVersion ")); ok {
 			if n := optionalInt(string(bytes.TrimSpace(code))); n != nil && *n > 0 {
@@ -186,7 +190,7 @@ func (b *ledger) readLibfabric(message []byte) {
 	case match[3] != "":
 		b.section().Provider = keepLike(b.section().Provider, match[3])
 	default:
-		b.section().setVariable(match[4], match[5])
+		b.setVariable(match[4], match[5])
 	}
 }
 
@@ -206,11 +210,12 @@ func (b *ledger) readSetting(message string) {
 		value = number
 	}
 	if ok {
-		b.section().setVariable(name, value)
+		b.setVariable(name, value)
 	}
 }
 
-func (s *debugSection) setVariable(name, value string) {
+func (b *ledger) setVariable(name, value string) {
+	s := b.section()
 	old, known := s.Env[name]
 	if old == value && known || result.IsSecret(name) || slices.Contains(strings.Split(old, " | "), value) && known {
 		return
@@ -218,7 +223,8 @@ func (s *debugSection) setVariable(name, value string) {
 	if known {
 		value = old + " | " + value
 	}
-	if !known || len(value) <= maxText {
+	if (!known || len(value) <= maxText) && b.VariableBytes < maxVariableBytes {
+		b.VariableBytes += min(len(name)+len(value), maxText) - len(old) + 64
 		set(&s.Env, name, value)
 	}
 }

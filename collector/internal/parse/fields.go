@@ -5,22 +5,26 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 var (
 	// Launchers that tag each write put these in the middle of a row too: mpirun --tag-output
-	// (with --timestamp-output's date), torchrun --tee, and "[0] ".
-	launcherTag = regexp.MustCompile(`(?:[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ [\d:]{8} \d{4})?\[[^\]\s]+\](?:\[[^\]\s]+\])?<std(?:out|err)>:|\[\w+\]:|\[\d+\] `)
-	// sourceTag is the part of a prefix that says which process wrote the line: mpirun's, torchrun's,
-	// kubectl's, SkyPilot's, that of srun --label (with a heterogeneous job's part), and the host of pdsh.
-	sourceTag = regexp.MustCompile(`\[[^\]\s]+,\d+\]|\[\w+\]:|\[pod/[^\]\s]+\]|\([^\s,]+, rank=\d+|(?:^| )(?:P\d+ +)?\d{1,6}:(?: |$)|^ *[A-Za-z][\w.-]*:(?: |$)|\[\d+\] `)
+	// (with --timestamp-output's date), torchrun --tee, and a rank or a time in brackets.
+	launcherTag = regexp.MustCompile(`(?:[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ [\d:]{8} \d{4})?(?:\[[^\]\s]+\]){0,3}<std(?:out|err)>:|\[\w+\]:|\[[\d :.,/TZ+-]+\]`)
+	// sourceTag is the part of a prefix that says which process wrote the line.
+	sourceTag = regexp.MustCompile(`\[[^\]\s]+,\d+\]` + // mpirun
+		`|\B\[(?:[A-Za-z][\w./-]*|\d{1,6})\]` + // kubectl, torchrun, and scripts' own
+		`|\([^\s,]+, rank=\d+` + // SkyPilot
+		`|(?:^|\s)(?:(?:P\d+ +)?\d{1,6}|[A-Za-z][\w.-]*|\d+(?:\.\d+){3}):\B` + // srun --label, pdsh
+		`|^[\w.-]+ +\|`) // docker compose
 )
 
 // rowFields splits a line at spaces, without the tags and labels that can stand inside a row.
 func rowFields(text string) []string { return appendRowFields(nil, text) }
 
 func appendRowFields(fields []string, text string) []string {
-	if strings.IndexByte(text, '[') >= 0 {
+	if strings.IndexByte(text, '[') >= 0 || strings.IndexByte(text, '<') >= 0 {
 		text = launcherTag.ReplaceAllString(text, " ")
 	}
 	for start, end := 0, 0; start < len(text); start = end + 1 {
@@ -36,12 +40,12 @@ func appendRowFields(fields []string, text string) []string {
 
 // sourceOf names the process that wrote a line, as far as the line's prefix tells.
 func sourceOf(prefix string) string {
-	if !strings.ContainsAny(prefix, ":[(") {
+	if !strings.ContainsAny(prefix, ":[(|") {
 		return ""
 	}
 	tags := sourceTag.FindAllString(prefix[:min(len(prefix), maxText)], 4)
 	for i, tag := range tags {
-		tags[i] = strings.Join(strings.Fields(strings.Trim(tag, " :[]()")), " ")
+		tags[i] = strings.Join(strings.Fields(strings.Trim(tag, " :[]()|")), " ")
 	}
 	return keep(strings.Join(tags, " "), maxName)
 }
@@ -71,7 +75,7 @@ func cutDebugOrigin(field string) (host string, ok bool) {
 		}
 		host = host[:colon]
 	}
-	return host, true
+	return host, strings.ContainsFunc(host, unicode.IsLetter) || len(host) > 2 // "03:04:05" is a time
 }
 
 func isDebugOrigin(field string) bool {

@@ -30,6 +30,8 @@ type partialRow struct {
 	Line  int
 	Text  string
 	Cells []string
+	// Suspect is set if it may have been cut inside a number, so that its figures have to be checked.
+	Suspect bool
 }
 
 // kept returns a copy that does not hold on to the lines.
@@ -38,7 +40,7 @@ func (r partialRow) kept() *partialRow {
 	for i, cell := range r.Cells {
 		cells[i] = keep(cell, maxName)
 	}
-	return &partialRow{r.Line, keep(r.Text, maxText), cells}
+	return &partialRow{r.Line, keep(r.Text, maxText), cells, r.Suspect}
 }
 
 // cutCell splits a field into its number and what is glued behind that and its unit.

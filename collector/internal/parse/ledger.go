@@ -11,6 +11,8 @@ const (
 	maxRows  = 50_000
 	maxRanks = 200_000 // lines that say where a rank ran
 
+	maxVariableBytes = 8 << 20 // of NCCL's variables in all runs, with what it takes to hold each
+
 	maxNames   = 256  // in a set of settings or variables
 	maxOptions = 48   // of a run
 	maxName    = 128  // bytes of a name that is kept: a host's, a GPU's, a setting's
@@ -21,6 +23,7 @@ const (
 // ledger is what the formats of one log share.
 type ledger struct {
 	Runs, Rows, Ranks int
+	VariableBytes     int
 	Debug             []debugSection
 	Problems          Problems
 }

@@ -59,10 +59,12 @@ var (
 
 func (p *ncclParser) inTable() bool {
 	run := p.open()
-	return run != nil && (run.Stage == atHeader || run.Stage == atRows)
+	return run != nil && run.Stage >= atHeader
 }
 
-func (p *ncclParser) wants(text []byte) bool { return p.inTable() && hasNumber(text) }
+func (p *ncclParser) wants(text []byte) bool {
+	return p.inTable() && (hasNumber(text) || p.open().Partial != nil && p.open().Partial.Suspect)
+}
 
 func (p *ncclParser) feed(l line) bool {
 	has := func(words string) bool { return strings.Contains(l.text, words) }

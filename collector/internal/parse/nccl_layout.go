@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -37,6 +38,7 @@ var columnByName = map[string]column{
 type layout struct {
 	Columns      []column
 	Needed       int // a row counts once it has this many fields: up to its last busbw
+	TypeAt       int // the data type's column, by which a row is found behind any prefix
 	Prefix       int // fields that a launcher puts before each line
 	Milliseconds bool
 	InPlaceOnly  bool
@@ -100,7 +102,20 @@ func newLayout(columns []column) (layout, bool) {
 	}
 	placement := []column{colTime, colAlgBW, colBusBW}
 	whole := slices.Equal(figures, placement) || slices.Equal(figures, slices.Repeat(placement, 2))
-	return found, whole && slices.Equal(columns[:3], []column{colSize, colCount, colType})
+	found.TypeAt = slices.Index(columns, colType)
+	return found, whole && found.TypeAt > 0 && found.TypeAt < found.Needed && slices.Contains(columns[:found.TypeAt], colCount)
+}
+
+// addsUp reports whether a row's bandwidths are whole, and follow from its size and times.
+func (l layout) addsUp(row result.Row, cells []string) bool {
+	for i, cell := range cells {
+		if (l.Columns[i] == colAlgBW || l.Columns[i] == colBusBW) && !hasTwoDecimals(cell) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(row.Placements(), func(p *result.Placement) bool {
+		return !(math.Abs(float64(row.SizeBytes)/p.TimeUS/1e3-p.AlgBWGBps) <= 0.01+p.AlgBWGBps/200)
+	})
 }
 
 // endsWrite reports whether the program pauses after n fields, so that other output can follow there.
@@ -147,7 +162,7 @@ func (c column) cellAtStart(field string) string {
 	case numberAtStart[c] != nil:
 		return numberAtStart[c].FindString(field)
 	}
-	return ""
+	return numberAtStart[colOther].FindString(field)
 }
 
 func (c column) accepts(field string) bool {

@@ -73,17 +73,26 @@ func smallInt(text string) int32 {
 	return int32(n)
 }
 
-func (r *rankList) name(name string) int32 {
+func (r *rankList) has(name string) bool {
+	_, known := r.indexed()[name]
+	return known
+}
+
+func (r *rankList) indexed() map[string]int32 {
 	if r.index == nil {
 		r.index = make(map[string]int32, 16)
 		for i, known := range r.Names {
 			r.index[known] = int32(i)
 		}
 	}
+	return r.index
+}
+
+func (r *rankList) name(name string) int32 {
 	if len(name) > maxName {
 		name = keep(name, maxName)
 	}
-	i, known := r.index[name]
+	i, known := r.indexed()[name]
 	if !known {
 		i, r.Names = int32(len(r.Names)), append(r.Names, strings.Clone(name))
 		r.index[r.Names[i]] = i

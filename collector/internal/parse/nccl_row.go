@@ -21,36 +21,59 @@ func findKey(fields []string) int {
 	return -1
 }
 
-func isTypeName(field string) bool { return slices.Contains(typeNames, field) }
+func hasDamagedKey(fields []string) bool {
+	return countNumbers(fields) >= 6 && slices.ContainsFunc(fields, func(field string) bool { return slices.Contains(typeNames, field) })
+}
 
 // readRow takes a line that may hold a row or a part of one, and reports whether it did.
 func (p *ncclParser) readRow(l line) bool {
 	p.fields = appendRowFields(p.fields[:0], l.text)
 	fields := p.fields
-	key := findKey(fields)
 	run := p.open()
 	if run == nil || run.Layout.Columns == nil || run.Stage > atRows {
+		key := findKey(fields)
 		if key >= 0 {
 			p.readRowWithoutHeader(l, fields[key:])
+		} else if run != nil && !l.cut && hasDamagedKey(fields) {
+			p.unreadable(l.number, l.text)
 		}
 		return key >= 0
 	}
-	if key >= 0 {
+	if key := run.Layout.findKey(fields); key >= 0 {
 		p.dropPartialRow(run)
 		p.continueRow(run, partialRow{Line: l.number, Text: l.text}, fields[key:], l)
 		return true
 	}
 	fields = fields[min(run.Layout.Prefix, len(fields)):]
-	isPlacement := countNumbers(fields[:min(3, len(fields))]) == 3 // time, algbw, busbw
-	if isPlacement && run.Partial != nil {
-		p.continueRow(run, *run.Partial, fields, l)
+	isPlacement := countNumbers(fields[:min(3, len(fields))]) == 3 && strings.Contains(fields[1], ".") // time, algbw, busbw
+	if row := run.Partial; row != nil && len(fields) > 0 && (isPlacement || run.canContinue(fields[0], row)) {
+		p.continueRow(run, *row, fields, l)
 		return true
 	}
-	hasDamagedKey := countNumbers(fields) >= 6 && slices.ContainsFunc(fields, isTypeName)
-	if !l.cut && (hasDamagedKey || isPlacement && !run.LostRow) {
+	isDamaged := hasDamagedKey(fields)
+	if !l.cut && (isDamaged || isPlacement && !run.LostRow) {
 		p.unreadable(l.number, l.text)
 	}
-	return hasDamagedKey || isPlacement
+	return isDamaged || isPlacement
+}
+
+// findKey allows for columns that a new release has put between size and type.
+func (l layout) findKey(fields []string) int {
+	if l.TypeAt == 2 {
+		return findKey(fields)
+	}
+	for i := 0; i+l.TypeAt < len(fields); i++ {
+		if isInteger(fields[i]) && colType.cellAtStart(fields[i+l.TypeAt]) != "" {
+			return i
+		}
+	}
+	return -1
+}
+
+// canContinue reports whether a line that starts with no whole placement may still be the rest of a row.
+func (r *ncclRun) canContinue(field string, row *partialRow) bool {
+	next := r.Layout.Columns[min(len(row.Cells), len(r.Layout.Columns)-1)]
+	return row.Suspect && next.accepts(field) && (next != colOther || isDigit(field[0])) || next == colTime && isDigit(field[0]) && isDebugOrigin(field)
 }
 
 func (p *ncclParser) continueRow(run *ncclRun, row partialRow, fields []string, l line) {
@@ -59,57 +82,72 @@ func (p *ncclParser) continueRow(run *ncclRun, row partialRow, fields []string, 
 	p.cells, rest = run.takeCells(append(p.cells[:0], row.Cells...), fields)
 	row.Cells = p.cells
 	taken := len(row.Cells)
-	// Figures left over mean that the row does not match its header, or was cut inside a number.
-	mismatch := len(rest) > 0 && isDigit(rest[0][0]) && !slices.Contains(columns.Columns[min(taken, columns.Needed):], colOther)
+	// Figures left over mean that the row does not match its header, or was cut inside a cell.
+	mismatch := len(rest) > 0 && (isDebugOrigin(rest[0]) || isDigit(rest[0][0])) && (taken < len(columns.Columns) || columns.Columns[taken-1] != colOther)
 	// The writer was stopped, or has not got further yet: the run shows as incomplete.
 	stopped := l.cut && (taken < columns.Needed || taken == columns.Needed && !hasTwoDecimals(row.Cells[taken-1]))
-	damaged := mismatch || taken < columns.Needed && !columns.endsWrite(taken) || taken == columns.Needed && len(rest) > 0
-	switch {
-	case !stopped && damaged:
-		p.unreadable(row.Line, row.Text)
-		run.Partial, run.LostRow = nil, true
-	case !stopped && taken >= columns.Needed:
-		p.addRow(columns.row(row.Line, row.Cells), l.text)
-		run.Partial, run.LostRow = nil, false
-	default:
+	// A paste may lack the last check, but a row that a message has cut there has yet to get it.
+	waits := taken < columns.Needed || taken == columns.Needed && taken < len(columns.Columns) && isDebugLine(l.text)
+	// A column that takes anything would hide a shift.
+	row.Suspect = row.Suspect || waits && (!columns.endsWrite(taken) || slices.Contains(columns.Columns[:columns.Needed], colOther))
+	if stopped || waits && !mismatch {
 		run.Partial = row.kept()
+		return
 	}
+	run.Partial, run.LostRow = nil, true
+	if !mismatch && (taken > columns.Needed || len(rest) == 0) {
+		if whole := columns.row(row.Line, row.Cells); !row.Suspect || columns.addsUp(whole, row.Cells) {
+			p.addRow(whole, l.text)
+			run.LostRow = false
+			return
+		}
+	}
+	p.unreadable(row.Line, row.Text)
 }
+
+func isDebugLine(text string) bool { return slices.ContainsFunc(strings.Fields(text), isDebugOrigin) }
 
 func hasTwoDecimals(cell string) bool { return len(cell) > 3 && cell[len(cell)-3] == '.' }
 
 // takeCells appends the fields that fit the next columns, and returns those that are left.
+// An NCCL message ends the fields, and is left only if it is glued to what is no cell.
 func (r *ncclRun) takeCells(cells, fields []string) (taken, rest []string) {
 	for len(fields) > 0 && len(cells) < len(r.Layout.Columns) {
 		field, next := fields[0], r.Layout.Columns[len(cells)]
 		switch {
 		case next == colOp && (isDigit(field[0]) || field[0] == '-'): // some releases leave it blank
 			cells = append(cells, "")
-		case next.accepts(field) && (next != colOther || !isDebugOrigin(field)) || next == colOther && len(cells) >= r.Layout.Needed:
+		case next.accepts(field) && (next != colOther || !isDebugOrigin(field)):
 			cells, fields = append(cells, field), fields[1:]
-		default:
-			if r.Layout.endsWrite(len(cells) + 1) {
-				if cell := next.cellAtStart(r.withoutOrigin(field)); cell != "" {
-					return append(cells, cell), nil
-				}
+		case isDebugOrigin(field):
+			before, isExact := r.withoutOrigin(field)
+			cell := next.cellAtStart(before)
+			if isExact && cell != before && len(cells) < r.Layout.Needed {
+				return cells, fields
 			}
+			return append(cells, strings.Fields(cell)...), nil
+		case r.Layout.endsWrite(len(cells)+1) && next.cellAtStart(field) != "":
+			return append(cells, next.cellAtStart(field)), nil
+		default:
 			return cells, fields
 		}
+	}
+	if len(fields) > 0 && isDebugOrigin(fields[0]) {
+		return cells, nil
 	}
 	return cells, fields
 }
 
 // withoutOrigin removes the "host:pid:tid" of an NCCL message from the end of a field. Only the
-// list of ranks can tell where a cell ends and a host that starts with a digit begins.
-func (r *ncclRun) withoutOrigin(field string) string {
+// list of ranks can tell where a cell ends and a host begins; failing that, the host stays.
+func (r *ncclRun) withoutOrigin(field string) (cell string, isExact bool) {
 	field, _ = cutDebugOrigin(field)
-	cell := field
-	for _, line := range r.RankList.Lines {
-		if before, ok := strings.CutSuffix(field, r.RankList.Names[line[rankHost]]); ok && len(before) < len(cell) {
-			cell = before
+	for start := max(0, len(field)-maxName); start < len(field); start++ {
+		if r.RankList.has(field[start:]) {
+			return field[:start], true
 		}
 	}
-	return cell
+	return field, false
 }
 
 func (p *ncclParser) readRowWithoutHeader(l line, fields []string) {

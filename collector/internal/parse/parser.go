@@ -64,6 +64,7 @@ const (
 	ucclWords
 	markerWords
 	versionWords
+	deathWords
 	slurmWords
 )
 
@@ -78,6 +79,7 @@ func AddWords(set *phrase.Set) {
 	set.Add(ucclWords, ucclPhrases...)
 	set.Add(markerWords, markerTag)
 	set.Add(versionWords, versionPhrases...)
+	set.Add(deathWords, deathPhrases...)
 	set.Add(slurmWords, slurmPhrases...)
 }
 
@@ -113,9 +115,9 @@ func (p *Parser) Feed(l tail.Line) (Kind, uint64) {
 		if !l.Cut {
 			p.Ledger.readInfo(message)
 		}
-		// Where a message was itself cut short, a row can follow it on its line.
+		// Where a message was itself cut short, a row or a footer can follow it on its line.
 		if p.NCCL.inTable() && p.words.Tags(message)&ncclWords != 0 && hasNumber(message) {
-			p.NCCL.readRow(line{number: l.Number, text: string(message), cut: l.Cut})
+			p.feedResults(tail.Line{Text: message, Number: l.Number, Cut: l.Cut}, ncclWords)
 		}
 		return Info, 0
 	}
@@ -159,11 +161,14 @@ func (p *Parser) feedOutput(l tail.Line, tags uint64) Kind {
 			return kind
 		}
 	}
+	if tags&deathWords != 0 {
+		p.UCCL.noteDeath()
+	}
 	if tags&slurmWords != 0 && !l.Cut {
 		p.readSlurmMessage(string(l.Text))
 	}
 	runs := p.Ledger.Runs
-	if tags != 0 || runs > 0 {
+	if traced := starts(l.Text, "+ ") || starts(l.Text, "++"); !traced && (tags != 0 || runs > 0) { // set -x prints commands, not results
 		p.feedResults(l, tags)
 	}
 	if tags&versionWords != 0 && !l.Cut {
@@ -199,6 +204,9 @@ func (p *Parser) feedResults(l tail.Line, tags uint64) {
 	}
 }
 
+// Rows is how many table rows there are so far, which are most of a saved Parser.
+func (p *Parser) Rows() int { return p.Ledger.Rows }
+
 // Job returns what the lines so far say. Feeding may go on afterwards.
 func (p *Parser) Job() (result.Job, Problems) {
 	job := p.Markers
@@ -219,5 +227,6 @@ func (p *Parser) Job() (result.Job, Problems) {
 	problems.Unreadable.Lines = slices.Clone(problems.Unreadable.Lines)
 	p.NCCL.addProblems(&problems)
 	p.UCCL.addProblems(&problems)
+	p.Perftest.addProblems(&problems)
 	return job, problems
 }

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,10 +19,14 @@ type perftestParser struct {
 	Servers []string // the source of each server's banner that no title has followed yet
 	// Closed is 1 + the index of an end that the very last line has closed.
 	Closed int
+	OneWay bool // the next table is one of those for each direction that --report-both adds
 }
 
-// maxOpenEnds is how many may print at once.
-const maxOpenEnds = 1024
+// So many ends may print at once: in all, and with no label to part them.
+const (
+	maxOpenEnds  = 1024
+	maxMixedEnds = 64
+)
 
 // perftestEnd is what one process has printed.
 type perftestEnd struct {
@@ -33,13 +38,15 @@ type perftestEnd struct {
 	Prefix        int  // fields before the title
 	Local, Remote string
 	Figures       figureTable
-	Twin          int // the Number of an end whose lines are mixed with this one's, with no label to part them
+	Rule          int // the length of the last rule before its rows
+	// Group is set if its lines are mixed with those of other ends that have no other label: the Number of the first.
+	Group int
 }
 
 const perftestRule = "----------------------------------------"
 
 var (
-	perftestPhrases = []string{"BW Test", "Latency Test", "Waiting for client to connect", " address: LID", "iterations"}
+	perftestPhrases = []string{"BW Test", "Latency Test", "Waiting for client to connect", " address: LID", "iterations", "Local results:", "Remote results:"}
 	perftestProgram = regexp.MustCompile(`^ib_(send|write|read|atomic)_(bw|lat)$`)
 	perftestTitle   = regexp.MustCompile(`\b(Send|RDMA_Write(?:_imm)?|RDMA_Read|Atomic)((?: +\w+){0,5}?) +(BW|Latency) Test`)
 	perftestRow     = regexp.MustCompile(`\b\d+ +\d+(?: +\d+\.\d+){2,} *$`)
@@ -49,7 +56,14 @@ var (
 func (p *perftestParser) open(line int, source string) *perftestEnd {
 	p.Runs++
 	end := &perftestEnd{run: run{result.Run{Tool: result.Perftest, Line: line}, p.Runs}, Source: source}
-	p.Open = slices.Insert(p.Open[:min(len(p.Open), maxOpenEnds-1)], 0, len(p.Ends))
+	alike := 0
+	p.Open = slices.DeleteFunc(p.Open[:min(len(p.Open), maxOpenEnds-1)], func(i int) bool {
+		if p.Ends[i].Source == source {
+			alike++
+		}
+		return p.Ends[i].Source == source && alike >= maxMixedEnds
+	})
+	p.Open = slices.Insert(p.Open, 0, len(p.Ends))
 	p.Ends = append(p.Ends, end)
 	return end
 }
@@ -66,39 +80,57 @@ func (p *perftestParser) wants(text []byte) bool {
 	return hasNumber(text) || bytes.Contains(text, []byte(perftestRule)) || inSettings && bytes.Contains(text, []byte(": "))
 }
 
-// candidates returns the open ends that can have written a line, the newest first. A source that
-// none of them has is some prefix that changes from line to line.
+// candidates returns the open ends that can have written a line, the newest first. The source may
+// have words of the line itself at its end. If no end has it, it is some prefix that changes from line to line.
 func (p *perftestParser) candidates(source string) (ends []*perftestEnd) {
-	known := slices.ContainsFunc(p.Open, func(i int) bool { return p.Ends[i].Source == source })
-	for _, i := range p.Open {
-		if !known || p.Ends[i].Source == source {
-			ends = append(ends, p.Ends[i])
+	for {
+		for _, i := range p.Open {
+			if p.Ends[i].Source == source {
+				ends = append(ends, p.Ends[i])
+			}
 		}
+		if len(ends) > 0 {
+			return ends
+		} else if source == "" {
+			break
+		}
+		source = source[:max(0, strings.LastIndexByte(source, ' '))]
+	}
+	for _, i := range p.Open[:min(len(p.Open), maxMixedEnds)] {
+		ends = append(ends, p.Ends[i])
 	}
 	return ends
 }
 
 // writer picks the newest end that lacks what a line says. That is right for reports that follow
-// each other; where two are mixed line by line, the second copy of each line goes to the older.
-func (p *perftestParser) writer(prefix string, lacks func(*perftestEnd) bool) *perftestEnd {
-	ends := p.candidates(sourceOf(prefix))
+// each other; where several are mixed line by line, the further copies of a line go to the older.
+func (p *perftestParser) writer(ends []*perftestEnd, lacks func(*perftestEnd) bool) *perftestEnd {
 	i := slices.IndexFunc(ends, lacks)
 	if i < 0 {
 		return nil
 	}
-	if i > 0 && ends[0].Benchmark == ends[i].Benchmark {
-		ends[0].Twin, ends[i].Twin = ends[i].Number, ends[0].Number
+	end := ends[i]
+	for _, later := range slices.Backward(p.Ends[max(0, len(p.Ends)-maxOpenEnds):]) {
+		if later.Number <= end.Number {
+			break
+		}
+		if later.Source == end.Source {
+			end.Group = cmp.Or(end.Group, end.Number)
+			later.Group = end.Group
+		}
 	}
-	return ends[i]
+	return end
 }
 
 func (p *perftestParser) feed(l line) bool {
 	closed := p.Closed
 	p.Closed = 0
-	if prefix, _, isRule := strings.Cut(l.text, perftestRule); isRule {
-		p.readRule(prefix)
+	if prefix, rest, isRule := strings.Cut(l.text, perftestRule); isRule {
+		p.readRule(prefix, len(perftestRule)+len(rest)-len(strings.TrimLeft(rest, "-")))
 	} else if prefix, _, isBanner := strings.Cut(l.text, "Waiting for client to connect"); isBanner {
-		p.Servers = append(p.Servers[max(0, len(p.Servers)-maxOpenEnds):], sourceOf(prefix))
+		p.Servers = append(p.Servers[max(0, len(p.Servers)-maxOpenEnds):], sourceOf(strings.TrimRight(prefix, "* ")))
+	} else if strings.Contains(l.text, "Local results:") || strings.Contains(l.text, "Remote results:") {
+		p.OneWay = len(p.Ends) > 0
 	} else if !p.readTitle(l, closed) && !p.readAddress(l) && !p.readHeader(l) {
 		return p.readRow(l) || p.readSettings(l)
 	}
@@ -116,7 +148,7 @@ func (p *perftestParser) readTitle(l line, closed int) bool {
 	prefix, _, _ := strings.Cut(l.text, match[0])
 	source := sourceOf(prefix)
 	// The rule that seemed to close a sweep that stops short was this report's first.
-	if closed > 0 && p.Ends[closed-1].Source == source && p.Ends[closed-1].stopsShort() {
+	if closed > 0 && p.Ends[closed-1].stopsShort() {
 		p.Ends[closed-1].Complete = false
 	}
 
@@ -128,6 +160,7 @@ func (p *perftestParser) readTitle(l line, closed int) bool {
 	}
 	verb := strings.ToLower(strings.TrimSuffix(strings.TrimPrefix(match[1], "RDMA_"), "_imm"))
 	end.Benchmark = "ib_" + verb + map[string]string{"BW": "_bw", "Latency": "_lat"}[match[3]]
+	p.OneWay = false
 	end.Source, end.Titled, end.InSettings, end.Prefix = source, true, true, len(rowFields(prefix))
 	if variant := strings.Join(strings.Fields(match[2]), " "); variant != "" {
 		set(&end.Options, "variant", variant)
@@ -159,7 +192,7 @@ func (p *perftestParser) readSettings(l line) bool {
 		if end == nil {
 			// A second copy shows that an older end is writing too, whatever rules have come between.
 			isCopy := ends[0].Options[key] != ""
-			end = p.writer(l.text, func(end *perftestEnd) bool {
+			end = p.writer(ends, func(end *perftestEnd) bool {
 				return end.Options[key] == "" && (end.InSettings || isCopy && end.Figures.Columns == nil)
 			})
 		}
@@ -195,12 +228,12 @@ func (p *perftestParser) readHeader(l line) bool {
 	if !ok || l.cut {
 		return ok
 	}
-	end := p.writer(prefix, func(end *perftestEnd) bool { return end.Figures.Columns == nil })
+	if p.OneWay {
+		p.OneWay = false
+		return true
+	}
+	end := p.writer(p.candidates(sourceOf(prefix)), func(end *perftestEnd) bool { return end.Figures.Columns == nil })
 	if end == nil {
-		// With --report-both, a table for each direction follows that of their sum.
-		if n := len(p.Ends); n > 0 && strings.Contains(p.Ends[n-1].Options["variant"], "Bidirectional") {
-			return true
-		}
 		end = p.open(l.number, sourceOf(prefix)) // a table that was copied without its title
 	}
 	end.Figures, end.InSettings = table, false
@@ -222,24 +255,30 @@ func (p *perftestParser) readRow(l line) bool {
 	if row == nil {
 		return claimed
 	}
-	// --run_infinitely repeats a size too, but has no older end beside it that waits for its rows.
-	end := ends[0]
-	if size := row.Values["size_bytes"]; len(ends) > 1 && end.hasSize(size) && !ends[1].hasSize(size) && ends[1].Benchmark == end.Benchmark {
-		end.Twin, ends[1].Twin = ends[1].Number, end.Number
-		end = ends[1]
-	}
+	end := p.writer(ends, func(end *perftestEnd) bool {
+		return end.Benchmark == ends[0].Benchmark && !end.hasSize(row.Values["size_bytes"])
+	})
+	end = cmp.Or(end, ends[0]) // --run_infinitely repeats a size
 	end.Records = append(end.Records, *row)
 	p.Rows++
 	return true
 }
 
-// readRule closes a table, which is the only sign that a test has ended.
-func (p *perftestParser) readRule(prefix string) {
+// readRule closes a table, which is the only sign that a test has ended. Scripts and mpirun draw rules too, of other lengths.
+func (p *perftestParser) readRule(prefix string, length int) {
 	ends := p.candidates(sourceOf(prefix))
-	// An older end that shares the source with a newer, and has no lines mixed with it, has died.
-	ends = slices.DeleteFunc(ends, func(end *perftestEnd) bool { return end != ends[0] && end.Twin != ends[0].Number })
-	i := slices.IndexFunc(ends, func(end *perftestEnd) bool { return len(end.Records) > 0 || end.Figures.Partial != nil })
-	if i < 0 || slices.ContainsFunc(ends, func(end *perftestEnd) bool { return end.Figures.Columns == nil }) {
+	// An older end that shares the source with a newer, and has no lines mixed with any, has died.
+	ends = slices.DeleteFunc(ends, func(end *perftestEnd) bool { return end != ends[0] && end.Group == 0 })
+	opening := false
+	for _, end := range ends {
+		if end.Figures.Columns == nil {
+			end.Rule, opening = length, true
+		}
+	}
+	i := slices.IndexFunc(ends, func(end *perftestEnd) bool {
+		return (len(end.Records) > 0 || end.Figures.Partial != nil) && cmp.Or(end.Rule, length) == length
+	})
+	if i < 0 || opening {
 		if i = slices.IndexFunc(ends, func(end *perftestEnd) bool { return end.InSettings && len(end.Options) > 1 }); i >= 0 {
 			ends[i].InSettings = false
 		}
@@ -261,5 +300,6 @@ const sweepRows = 23
 
 func (e *perftestEnd) stopsShort() bool {
 	n := len(e.Records)
-	return n > 1 && e.Records[n-1].Values["size_bytes"] < 1<<sweepRows
+	isSweep := n > 1 || n == 1 && e.Records[0].Values["size_bytes"] == 2 && strings.HasSuffix(e.Benchmark, "_bw")
+	return isSweep && e.Records[n-1].Values["size_bytes"] < 1<<sweepRows
 }

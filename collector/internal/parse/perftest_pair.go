@@ -8,8 +8,13 @@ import (
 	"fabricbench/collector/result"
 )
 
-// runs gives one run for a server and its client, or for either alone.
-func (p *perftestParser) runs() (runs []run) {
+// test is a server and its client, or either alone.
+type test struct {
+	run
+	group int // of the end whose figures it has
+}
+
+func (p *perftestParser) tests() (tests []test) {
 	paired := make([]bool, len(p.Ends))
 	for i, end := range p.Ends {
 		if paired[i] {
@@ -22,13 +27,51 @@ func (p *perftestParser) runs() (runs []run) {
 			}
 		}
 		if peer < 0 {
-			runs = append(runs, end.summary())
+			tests = append(tests, end.summary())
 			continue
 		}
 		paired[peer] = true
-		runs = append(runs, end.joinedWith(p.Ends[peer]))
+		tests = append(tests, end.joinedWith(p.Ends[peer]))
+	}
+	return tests
+}
+
+// mixedUp returns the groups that hold several tests, in which nothing says which row is whose.
+func mixedUp(tests []test) map[int]bool {
+	seen, several := map[int]bool{}, map[int]bool{}
+	for _, test := range tests {
+		several[test.group], seen[test.group] = seen[test.group] && test.group != 0, true
+	}
+	return several
+}
+
+func (p *perftestParser) runs() (runs []run) {
+	if len(p.Ends) == 0 {
+		return nil
+	}
+	tests := p.tests()
+	mixed := mixedUp(tests)
+	for _, test := range tests {
+		if mixed[test.group] {
+			delete(test.Options, "device") // it might accuse a healthy one
+			delete(test.Options, "server_device")
+		}
+		runs = append(runs, test.run)
 	}
 	return runs
+}
+
+func (p *perftestParser) addProblems(problems *Problems) {
+	if !slices.ContainsFunc(p.Ends, func(end *perftestEnd) bool { return end.Group != 0 }) {
+		return
+	}
+	tests := p.tests()
+	mixed := mixedUp(tests)
+	for _, test := range tests {
+		if mixed[test.group] {
+			problems.Interleaved.Add(test.Line, "the reports of several perftest pairs are mixed")
+		}
+	}
 }
 
 // relation is how sure it is that two ends are those of one test.
@@ -49,16 +92,22 @@ func (e *perftestEnd) relationTo(later *perftestEnd, next bool) relation {
 	switch {
 	case hasAddresses && e.Local == later.Remote && e.Remote == later.Local:
 		return mirrored
-	case e.Twin == later.Number && later.Twin == e.Number && (e.Server != later.Server || e.endsLike(later)):
+	case e.Group != 0 && e.Group == later.Group && e.endsLike(later):
 		return sameFigures
 	case e.Server == later.Server:
 		return unrelated
 	case e.endsLike(later): // a server of writes or reads prints the client's last row
 		return sameFigures
-	case next && (!hasAddresses || e.Local == later.Local):
+	case next && e.fits(later) && (!hasAddresses || e.Local == later.Local || e.Group != 0 && e.Group == later.Group):
 		return likely
 	}
 	return unrelated
+}
+
+// fits is false of two ends that have finished at different sizes.
+func (e *perftestEnd) fits(other *perftestEnd) bool {
+	n, m := len(e.Records), len(other.Records)
+	return n == 0 || m == 0 || !e.Complete || !other.Complete || e.Records[n-1].Values["size_bytes"] == other.Records[m-1].Values["size_bytes"]
 }
 
 func (e *perftestEnd) endsLike(other *perftestEnd) bool {
@@ -66,7 +115,7 @@ func (e *perftestEnd) endsLike(other *perftestEnd) bool {
 }
 
 // joinedWith takes the figures of the client, which does the measuring, unless the server has more of them.
-func (e *perftestEnd) joinedWith(later *perftestEnd) run {
+func (e *perftestEnd) joinedWith(later *perftestEnd) test {
 	client, server := e, later
 	// A server's banner can come long before its report, and so be taken for the other's. Only a sender has a TX depth.
 	if sends, laterSends := e.Options["tx_depth"] != "", later.Options["tx_depth"] != ""; sends != laterSends && laterSends || sends == laterSends && e.Server {
@@ -78,14 +127,14 @@ func (e *perftestEnd) joinedWith(later *perftestEnd) run {
 	}
 	run := measured.summary()
 	run.Number, run.Line, run.Options = e.Number, e.Line, maps.Clone(client.Options)
-	if device := server.Options["device"]; device != "" && device != client.Options["device"] && e.Twin == 0 {
+	if device := server.Options["device"]; device != "" && device != client.Options["device"] && server.Group == 0 {
 		set(&run.Options, "server_device", device)
 	}
 	return run
 }
 
-func (e *perftestEnd) summary() run {
-	run := e.run
+func (e *perftestEnd) summary() test {
+	run := test{e.run, e.Group}
 	run.Rows, run.Options, run.Metrics = len(run.Records), maps.Clone(run.Options), map[string]float64{}
 	// The peak column is 0 under -D and -N, and far above the average at small sizes.
 	for _, row := range run.Records {

@@ -19,6 +19,7 @@ type ucclParser struct {
 type ucclRun struct {
 	run
 	Ended bool
+	Died  bool // an error has followed it, so that the next start is another run's
 
 	// Of intranode and internode:
 	Configs int             // [config] lines: one from each node
@@ -45,9 +46,9 @@ const (
 
 var (
 	ucclPhrases = []string{
-		"[config] ", "[tuning] ", "] Dispatch ", ucclChecked, deepEPStarting,
+		"[config] ", "[tuning] ", "] Dispatch", ucclChecked, deepEPStarting,
 	}
-	ucclRecordStart = regexp.MustCompile(`\[config\] +num_tokens=|\[tuning\] +(?:Best|SMs) |\[rank +\d+\] +Dispatch `)
+	ucclRecordStart = regexp.MustCompile(`\[config\] +num_tokens=|\[tuning\] +(?:Best|SMs )|\[rank +\d+\] +Dispatch`)
 	// debugTail is what an NCCL message adds to the line that it cuts.
 	debugTail = regexp.MustCompile(`([A-Za-z][\w.-]*):\d+:\d+ \[\d+\]`)
 )
@@ -85,13 +86,23 @@ func (p *ucclParser) endStep() {
 	}
 }
 
+// deathPhrases are signs that the programs have ended, though some of their output may still follow.
+var deathPhrases = []string{"Traceback (most recent call last)", "srun: error: ", " CANCELLED AT "}
+
+func (p *ucclParser) noteDeath() {
+	if run := p.current(); run != nil && (run.Configs > 0 || len(run.Records) > 0) {
+		run.Died = true
+	}
+}
+
 func (p *ucclParser) wants([]byte) bool { return p.Partial != nil }
 
 func (p *ucclParser) feed(l line) bool {
 	starts := ucclRecordStart.FindAllStringIndex(l.text, maxRecordsOnLine)
 	if len(starts) == 0 {
-		if strings.Contains(l.text, ucclChecked) || strings.Contains(l.text, deepEPStarting) {
-			if p.current() == nil {
+		if strings.Contains(l.text, ucclChecked) || strings.Contains(l.text, deepEPStarting) && strings.Contains(l.text, " MB ...") {
+			// A rank whose output is buffered says so after others have printed their figures.
+			if run := p.current(); run == nil || run.Tuning || run.Died {
 				p.open(l.number, lowLatency)
 			}
 			return true
@@ -110,7 +121,7 @@ func (p *ucclParser) feed(l line) bool {
 		switch {
 		case p.full(l.number) || p.readRecord(record, source) || record.cut:
 		case last:
-			p.Partial = partialRow{l.number, record.text, []string{source}}.kept()
+			p.Partial = partialRow{Line: l.number, Text: record.text, Cells: []string{source}}.kept()
 		default:
 			p.unreadable(l.number, record.text)
 		}

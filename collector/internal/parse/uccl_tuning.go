@@ -57,10 +57,13 @@ func (p *ucclParser) readConfig(l line, source string) {
 	for _, match := range ucclSetting.FindAllStringSubmatch(l.text, maxOptions) {
 		set(&settings, match[1], match[2])
 	}
+	if settings["hidden"] == "" || settings["num_topk"] == "" { // some other program's
+		return
+	}
 	run := p.enter(l.number, testOf(l.text), func(run *ucclRun) bool {
-		// The nodes work in step. Only a label can show that a later line is another node's, from a log that was appended.
-		isLate := run.Tuning && (source == "" || len(run.Sources) == 0)
-		return isLate || run.repeats(source, "config") && run.Tuning || !maps.Equal(run.Options, settings)
+		// All nodes print this before any starts tuning. Only a label can show that a later one is from another node's log.
+		isAnotherNode := source != "" && len(run.Sources) > 0 && !run.repeats(source, "config")
+		return (run.Tuning || run.Died) && !isAnotherNode || !maps.Equal(run.Options, settings)
 	})
 	run.Options = settings
 	run.Configs++
@@ -125,7 +128,7 @@ func setValues(values map[string]float64, names, numbers []string) bool {
 
 // summariseTuning takes the slowest node's figures.
 func (r *ucclRun) summariseTuning(run *result.Run) {
-	run.Complete = r.Said[combinePhase] >= max(1, run.Nodes)
+	run.Complete = r.Said[combinePhase] >= max(1, run.Nodes, r.Said["dispatch_bf16"])
 	run.Metrics = map[string]float64{}
 	for _, record := range run.Records {
 		for _, link := range []string{"nvl_GBps", "rdma_GBps"} {

@@ -2,6 +2,8 @@
 package report
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"io"
 
@@ -10,11 +12,29 @@ import (
 
 // JSON writes every job whole.
 func JSON(w io.Writer, jobs []result.Job) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
+	// Job by job, because the text of a whole database would not fit in memory.
+	out := bufio.NewWriter(w)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("    ", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
-		Schema int          `json:"schema"`
-		Jobs   []result.Job `json:"jobs"`
-	}{1, append([]result.Job{}, jobs...)})
+	text.WriteString("{\n  \"schema\": 1,\n  \"jobs\": [")
+	for i := range jobs {
+		text.WriteString("\n    ")
+		if err := encoder.Encode(&jobs[i]); err != nil {
+			return err
+		}
+		if i < len(jobs)-1 {
+			text.Truncate(text.Len() - 1)
+			text.WriteByte(',')
+		} else {
+			text.WriteString("  ")
+		}
+		if _, err := text.WriteTo(out); err != nil {
+			return err
+		}
+	}
+	text.WriteString("]\n}\n")
+	_, _ = text.WriteTo(out) // Flush has the error
+	return out.Flush()
 }

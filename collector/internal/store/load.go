@@ -15,6 +15,7 @@ import (
 type Query struct {
 	// Name is a log's file name or path, or a job's id. That of an array or a heterogeneous job stands for all its parts.
 	Name string
+	Path string // is what Name would be as a path
 	// Urgent keeps to this many: the newest jobs with a problem, then the newest of the rest.
 	Urgent int
 	Detail bool // with devices and table rows, which are most of a database
@@ -69,9 +70,9 @@ func (l *loader) choose(query Query) {
 	}
 	var keys []string
 	l.err = l.store.each(`SELECT key FROM job
-		WHERE ?1 IN ('', id, log, path) OR substr(id, 1, length(?1) + 1) IN (?1 || '_', ?1 || '+')
+		WHERE ?1 IN ('', id, log, path) OR path = ?3 OR substr(id, 1, length(?1) + 1) IN (?1 || '_', ?1 || '+')
 		ORDER BY verdict IN ('pass', 'unjudged'), coalesce(started, modified) DESC, key DESC LIMIT ?2`,
-		[]driver.Value{query.Name, int64(cmp.Or(query.Urgent, -1))},
+		[]driver.Value{query.Name, int64(cmp.Or(query.Urgent, -1)), query.Path},
 		func(c *cursor) {
 			var key int
 			integer(c, &key)

@@ -102,10 +102,7 @@ func (w *writer) forget(old *source) {
 	remove := func(from string, key driver.Value) {
 		w.write("DELETE FROM "+from+" = ?", []driver.NamedValue{{Ordinal: 1, Value: key}})
 	}
-	remove("source WHERE path", old.path)
+	remove("source WHERE path", old.path) // for a file that was no job's log
 	remove("checkpoint WHERE path", old.path)
-	remove("job WHERE key", int64(old.job))
-	for _, table := range []string{findingTable.name, runTable.name, detailTable.name} {
-		remove(table+" WHERE job", int64(old.job))
-	}
+	remove("job WHERE key", int64(old.job)) // a trigger does the rest
 }

@@ -50,14 +50,17 @@ const (
 // Save stores all of the entries or none. Each replaces what its log gave before, under the same key.
 // An entry takes over the job of a path that isGone, if it has the identity of the log that was there.
 func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path string) bool) ([]Outcome, error) {
-	if s.writing > turnTime {
+	if time.Duration(s.writing.Load()) > turnTime {
+		s.writing.Store(0)
 		time.Sleep(yieldTime)
-		s.writing = 0
 	}
-	defer func(start time.Time) { s.writing += time.Since(start) }(time.Now())
+	defer func(start time.Time) { s.writing.Add(int64(time.Since(start))) }(time.Now())
 
 	outcomes := make([]Outcome, len(entries))
 	return outcomes, s.transaction(ctx, writing, func() error {
+		if _, err := s.format(); err != nil { // a newer release may have migrated it meanwhile
+			return err
+		}
 		w := s.newWriter(entries, isGone)
 		sources, checkpoints, jobs := newInserter(w, sourceTable), newInserter(w, checkpointTable), newInserter(w, jobTable)
 		findings, runs, details := newInserter(w, findingTable), newInserter(w, runTable), newInserter(w, detailTable)

@@ -126,3 +126,15 @@ CREATE VIEW records AS
 SELECT job, run, json_extract(value, '$.line') AS line, json_extract(value, '$.source') AS source,
        json_extract(value, '$.phase') AS phase, json_extract(value, '$.values') AS figures, simulated
 FROM job JOIN detail ON job.key = detail.job CROSS JOIN json_each(records);
+
+CREATE TRIGGER forget AFTER DELETE ON job BEGIN
+    DELETE FROM finding WHERE job = old.key;
+    DELETE FROM run WHERE job = old.key;
+    DELETE FROM detail WHERE job = old.key;
+    DELETE FROM source WHERE path = old.path;
+    DELETE FROM checkpoint WHERE path = old.path;
+END;
+
+CREATE TRIGGER forget_through_view INSTEAD OF DELETE ON jobs BEGIN
+    DELETE FROM job WHERE key = old.job;
+END;

@@ -12,8 +12,10 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mattn/go-sqlite3"
@@ -34,11 +36,11 @@ var errNotOurs = errors.New("not a fabricbench database; it was left untouched, 
 type Store struct {
 	path     string
 	lockWait time.Duration
+	writing  atomic.Int64 // nanoseconds since other writers last had a turn
 
 	mutex      sync.Mutex // held for a transaction
 	conn       *sqlite3.SQLiteConn
 	statements map[string]*sqlite3.SQLiteStmt
-	writing    time.Duration // since other writers last had a turn
 }
 
 // Open opens the database at path, and creates it if it does not exist. Each call waits up to
@@ -47,6 +49,10 @@ func Open(ctx context.Context, path string, lockWait time.Duration) (*Store, err
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
+	}
+	// SQLite takes a file of one byte for an empty database, and tries to write to a device.
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() == 1) {
+		return nil, fmt.Errorf("database %s: %w", path, errNotOurs)
 	}
 	s := &Store{path: path, lockWait: lockWait, statements: map[string]*sqlite3.SQLiteStmt{}}
 	// The default rollback journal stays: WAL is unsafe on the NFS and Lustre that hold home folders.
@@ -118,7 +124,7 @@ func (s *Store) patiently(ctx context.Context, try func() error) error {
 	case sqlite3.ErrCorrupt:
 		err = fmt.Errorf("%w; restore a copy, or collect the logs into a new file", err)
 	case sqlite3.ErrCantOpen, sqlite3.ErrReadonly:
-		err = fmt.Errorf("%w; to be written, both it and its folder must be writable", err)
+		err = fmt.Errorf("%w; to be written it must stay in its place, and both it and its folder must be writable", err)
 	}
 	if err != nil {
 		return fmt.Errorf("database %s: %w", s.path, err)

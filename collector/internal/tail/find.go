@@ -29,6 +29,14 @@ type Source struct {
 	Maybe bool
 }
 
+// Size is that of both files.
+func (s Source) Size() int64 {
+	if s.Errors != nil {
+		return s.Stat.Size + s.Errors.Stat.Size
+	}
+	return s.Stat.Size
+}
+
 // Find lists the logs among files, folders (at any depth) and "-", each once.
 // It returns what it could find along with the errors for the rest.
 func Find(paths []string) ([]Source, error) {
@@ -54,7 +62,7 @@ func (s *search) argument(path string) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		s.errs = append(s.errs, err)
+		s.fail(err)
 	case info.IsDir():
 		s.folder(s.canonicalFolder(path))
 	case info.Mode().IsRegular():
@@ -122,7 +130,7 @@ func list(folder string) (logs, folders []string, err error) {
 
 func (s *search) folder(path string) {
 	logs, folders, err := list(path)
-	s.errs = append(s.errs, err)
+	s.fail(err)
 	slices.SortFunc(logs, result.CompareNaturally)
 	slices.SortFunc(folders, result.CompareNaturally)
 	exists := existsAmong(logs)
@@ -156,13 +164,23 @@ func (s *search) file(folder, name string, named bool, exists func(name string) 
 	if isErrors(name) && !named { // what is left of a job whose log was deleted
 		return
 	}
-	log, ok := s.look(folder, name)
+	maybe := !named && !isSlurms(name)
+	log, ok, err := look(folder, name)
+	if !maybe || !errors.Is(err, fs.ErrNotExist) { // a latest.log outlives its log
+		s.fail(err)
+	}
 	if !ok {
 		return
 	}
-	source := Source{File: log, Maybe: !named && !isSlurms(name)}
+	if target := filepath.Base(log.Path); log.Path != join(folder, name) && errorsName == "" && (isSlurms(target) || isOutput(target) && !isSlurms(name)) {
+		// The id and the error file go by the name that the link leads to.
+		s.file(filepath.Dir(log.Path), target, !maybe, existsIn(filepath.Dir(log.Path)))
+		return
+	}
+	source := Source{File: log, Maybe: maybe}
 	if errorsName != "" {
-		if file, ok := s.look(folder, errorsName); ok && file.Path != log.Path {
+		file, ok, err := look(folder, errorsName)
+		if s.fail(err); ok && file.Path != log.Path {
 			source.Errors = &file
 		}
 	}
@@ -170,21 +188,27 @@ func (s *search) file(folder, name string, named bool, exists func(name string) 
 }
 
 // look passes over a file that has just been deleted, and a pipe, which would hang a reader.
-func (s *search) look(folder, name string) (File, bool) {
+func look(folder, name string) (file File, ok bool, err error) {
 	path, op := join(folder, name), "stat"
 	var raw unix.Stat_t
-	err := uninterrupted(func() error { return unix.Lstat(path, &raw) })
+	err = uninterrupted(func() error { return unix.Lstat(path, &raw) })
 	if errors.Is(err, fs.ErrNotExist) {
-		return File{}, false
+		return File{}, false, nil
 	}
 	if err == nil && raw.Mode&unix.S_IFMT == unix.S_IFLNK {
 		path, op = Canonical(path), "follow the link"
 		err = uninterrupted(func() error { return unix.Stat(path, &raw) })
 	}
 	if err != nil {
-		s.errs = append(s.errs, &fs.PathError{Op: op, Path: path, Err: err})
+		return File{}, false, &fs.PathError{Op: op, Path: path, Err: err}
 	}
-	return File{name, path, statOf(&raw)}, err == nil && raw.Mode&unix.S_IFMT == unix.S_IFREG
+	return File{name, path, statOf(&raw)}, raw.Mode&unix.S_IFMT == unix.S_IFREG, nil
+}
+
+func (s *search) fail(err error) {
+	if err != nil {
+		s.errs = append(s.errs, err)
+	}
 }
 
 func (s *search) add(source Source) {

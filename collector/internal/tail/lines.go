@@ -4,6 +4,7 @@ package tail
 import (
 	"bytes"
 	"encoding/binary"
+	"hash/crc32"
 	"math/bits"
 )
 
@@ -22,16 +23,22 @@ type Line struct {
 type splitter struct {
 	newlines int
 	offset   int64  // of the next block
-	lastNUL  int64  // the offset past the last block that had one
+	sum      uint32 // of the text so far
+	summed   int64  // how much of that an earlier read has added
+	lastHole int64  // the offset past the last block that had one
 	held     []byte // the start of a line that has not ended
 }
+
+// hole is how NFS shows a write that has not arrived.
+var hole = make([]byte, 16)
 
 // split finds the lines in the first length bytes of a block.
 func (s *splitter) split(b *block, length int) {
 	s.offset += int64(length)
 	text, newlines := b.text[:length], uint32(0)
-	if bytes.IndexByte(text, 0) >= 0 {
-		s.lastNUL = s.offset
+	s.sum = crc32.Update(s.sum, crc32.IEEETable, text[length-int(min(max(s.offset-s.summed, 0), int64(length))):])
+	if at := bytes.IndexByte(text, 0); at >= 0 && bytes.Contains(text[at:], hole) {
+		s.lastHole = s.offset
 	}
 	for start := 0; start < length; {
 		end := start + indexUnusual(text[start:])

@@ -13,7 +13,7 @@ import (
 const (
 	// sampleLength bytes at each end of what was read tell a file that has grown from one that was written anew.
 	sampleLength = 4096
-	// NULs this near the end may be writes that NFS has yet to deliver.
+	// Holes this near the end may be writes that NFS has yet to deliver.
 	unsettledLength = 8 << 20
 )
 
@@ -32,6 +32,9 @@ type Position struct {
 	Offset   int64
 	Newlines int
 	Samples  uint32
+	// The checksum covers the unfinished line too, which was Rest bytes long.
+	Sum  uint32
+	Rest int
 }
 
 // End is what is left after the whole lines of a log.
@@ -39,6 +42,7 @@ type End struct {
 	Position Position // the start, if the log can only be read as a whole
 	Rest     Line     // a last line without an ending, which the next read will meet again
 	Length   int64    // of the text, unpacked
+	Sum      uint32   // of that text
 	// Unsettled means that bytes before Position may yet change.
 	Unsettled bool
 }
@@ -137,11 +141,11 @@ func (l *Log) Read(ctx context.Context, from Position, resumable bool, to Reader
 	if !isPlain(head[:n]) {
 		return readEncoded(ctx, content, to)
 	}
-	lines := splitter{newlines: from.Newlines, offset: from.Offset}
+	lines := splitter{newlines: from.Newlines, offset: from.Offset, sum: from.Sum, summed: from.Offset + int64(from.Rest)}
 	err := lines.readAll(ctx, content, to.Receive)
-	end := End{Rest: lines.rest(), Length: lines.offset, Unsettled: lines.lastNUL > max(0, lines.offset-unsettledLength)}
+	end := End{Rest: lines.rest(), Length: lines.offset, Sum: lines.sum, Unsettled: lines.lastHole > max(0, lines.offset-unsettledLength)}
 	if offset := lines.offset - int64(len(lines.held)); resumable {
-		end.Position = Position{l.Stat, offset, lines.newlines, l.samples(offset)}
+		end.Position = Position{l.Stat, offset, lines.newlines, l.samples(offset), lines.sum, len(lines.held)}
 	}
 	return end, err
 }
@@ -158,7 +162,7 @@ func readEncoded(ctx context.Context, content io.Reader, to Reader) (End, error)
 	}
 	var lines splitter
 	err = lines.readAll(ctx, text, to.Receive)
-	return End{Rest: lines.rest(), Length: lines.offset}, err
+	return End{Rest: lines.rest(), Length: lines.offset, Sum: lines.sum}, err
 }
 
 func (r Reader) counted(content io.Reader) io.Reader {

@@ -57,5 +57,9 @@ func pair(name string, exists func(name string) bool) (log, errors string) {
 	if !isOutput(name) {
 		return name, ""
 	}
-	return name, withEnding(name, errorEndings, exists)
+	errors = withEnding(name, errorEndings, exists)
+	if _, ending := splitEnding(name); errors != "" && withEnding(name, outputEndings[:slices.Index(outputEndings, ending)], exists) != "" {
+		return name, "" // it is the .out's, not the .log's
+	}
+	return name, errors
 }

@@ -1,6 +1,7 @@
 package tail
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func split(chunks ...string) (lines []string) {
@@ -94,6 +96,14 @@ func TestReadingGoesOnOnlyInAFileThatHasGrown(t *testing.T) {
 }
 
 func TestAWatcherSeesEveryIdleLogWithinARound(t *testing.T) {
+	t.Run("on this file system", watchIdleLogs)
+	types := localTypes
+	defer func() { localTypes = types }()
+	localTypes = nil
+	t.Run("without inotify", watchIdleLogs)
+}
+
+func watchIdleLogs(t *testing.T) {
 	dir := t.TempDir()
 	const logs = 3 * maxBusy
 	name := func(i int) string { return filepath.Join(dir, fmt.Sprintf("slurm-%d.out", i)) }
@@ -104,6 +114,7 @@ func TestAWatcherSeesEveryIdleLogWithinARound(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer func() { w.Close() }()
 	round := func() (names []string) {
 		for range pollsPerRound {
 			sources, err := w.Changes()
@@ -136,5 +147,34 @@ func TestAWatcherSeesEveryIdleLogWithinARound(t *testing.T) {
 	}
 	if got := round(); !slices.Equal(got, []string{"job.log", "slurm-7.out", "slurm-7.err"}) || w.byPath[name(8)] != nil {
 		t.Errorf("saw %q", got)
+	}
+
+	// A folder is swapped for another with a log of the same name, which then grows.
+	write(t, filepath.Join(dir, ".next", "job.log"), "other")
+	if err := errors.Join(os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, ".old")), os.Rename(filepath.Join(dir, ".next"), filepath.Join(dir, "new"))); err != nil {
+		t.Fatal(err)
+	}
+	swapped := round()
+	write(t, filepath.Join(dir, "new", "job.log"), "other, longer")
+	if grown := round(); len(swapped) != 1 || len(grown) != 1 {
+		t.Errorf("saw %q, then %q", swapped, grown)
+	}
+
+	// A log that has lain for days is seen in the slow round at the latest.
+	if err := os.Chtimes(name(9), time.Time{}, time.Unix(1, 0)); err != nil {
+		t.Fatal(err)
+	}
+	w.Close()
+	if w, err = Watch([]string{dir}); err != nil {
+		t.Fatal(err)
+	}
+	round()
+	write(t, name(9), "awake")
+	var woken []string
+	for range pollsPerSlowRound/pollsPerRound + 1 {
+		woken = append(woken, round()...)
+	}
+	if !slices.Equal(woken, []string{"slurm-9.out"}) {
+		t.Errorf("saw %q", woken)
 	}
 }

@@ -22,21 +22,27 @@ const (
 	// from a cache that may be a minute old.
 	maxBusy  = 128
 	busyTime = time.Hour
-	// All the others get a stat in turn, once in pollsPerRound polls unless they are too many.
+	// The others get a stat in turn: once in pollsPerRound polls, unless that would be over maxStats a poll.
 	pollsPerRound = 4
 	maxStats      = 3000
+	// Once in pollsPerSlowRound will do for those that inotify covers, or that have not changed for dormantTime.
+	pollsPerSlowRound = 75
+	dormantTime       = 24 * time.Hour
 	// Lustre's clock has whole seconds, so a folder can change twice and keep its time.
 	clockStep = 1100 * time.Millisecond
 )
 
-// Watcher finds the logs that appear or change. It polls: inotify does not see what other hosts write.
+// Watcher finds the logs that appear or change. It polls, for inotify does not see what other hosts write.
 type Watcher struct {
-	byPath  map[string]*watched
-	all     []*watched
-	turn    int // the next of all to get a stat
-	busy    []*watched
-	changed []*watched // files, since the last poll
-	errs    []error
+	byPath   map[string]*watched
+	all      []*watched
+	polls    int
+	polled   int // how many of all were in the quick round at the last poll
+	anyGone  bool
+	notifier *notifier
+	busy     []*watched
+	changed  []*watched // files, since the last poll
+	errs     []error
 }
 
 type watched struct {
@@ -45,6 +51,8 @@ type watched struct {
 	named   bool // by the user, so that it is waited for when it is gone
 	gone    bool
 	busy    bool
+	covered bool // by inotify
+	turn    int  // spreads the stats over a round
 	stat    Stat
 	active  time.Time // when it last changed
 	relist  time.Time // when a folder is due, although it has not changed
@@ -53,11 +61,12 @@ type watched struct {
 
 // Watch starts to watch files and folders, the latter at any depth. All their logs are the first Changes.
 func Watch(paths []string) (*Watcher, error) {
-	w := &Watcher{byPath: map[string]*watched{}}
+	w := &Watcher{byPath: map[string]*watched{}, notifier: newNotifier()}
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		switch {
 		case err != nil:
+			w.Close()
 			return nil, err
 		case info.IsDir():
 			w.add(&watched{path: Canonical(path), folder: true, named: true})
@@ -65,18 +74,24 @@ func Watch(paths []string) (*Watcher, error) {
 			folder, name := filepath.Split(path)
 			w.addNamedFile(Canonical(folder), name)
 		default:
+			w.Close()
 			return nil, fmt.Errorf("%s: only files and folders can be followed", path)
 		}
 	}
 	return w, nil
 }
 
+// Close ends the watch.
+func (w *Watcher) Close() { w.notifier.close() }
+
 // addNamedFile also waits for the error file, which may come later.
 func (w *Watcher) addNamedFile(folder, name string) {
 	name, errorsName := pair(name, existsIn(folder))
 	w.add(&watched{path: join(folder, name), named: true})
 	if stem, _ := splitEnding(name); isOutput(name) {
-		w.add(&watched{path: join(folder, cmp.Or(errorsName, stem+errorEndings[0])), named: true})
+		for _, ending := range errorEndings {
+			w.add(&watched{path: join(folder, cmp.Or(errorsName, stem+ending)), named: true})
+		}
 	}
 }
 
@@ -85,21 +100,42 @@ func (w *Watcher) add(item *watched) {
 		known.named = known.named || item.named
 		return
 	}
+	item.turn = len(w.all)
 	w.byPath[item.path], w.all = item, append(w.all, item)
 	w.look(item, false)
 }
 
 // Changes returns the logs that have changed since the last call, and the problems that are new.
 func (w *Watcher) Changes() ([]Source, error) {
-	for _, item := range w.busy {
-		w.look(item, true)
-	}
-	for range min(len(w.all)/pollsPerRound+1, len(w.all), maxStats) {
-		if w.turn = (w.turn + 1) % len(w.all); !w.all[w.turn].busy {
-			w.look(w.all[w.turn], false)
+	w.polls++
+	told, toldAll := w.notifier.changes()
+	for path := range told {
+		if item := w.byPath[path]; item != nil {
+			if item.folder {
+				item.relist = time.Unix(1, 0) // its time may not have moved on yet
+			}
+			w.look(item, false)
 		}
 	}
-	w.tidy()
+	for _, item := range w.busy {
+		w.look(item, !item.covered)
+	}
+	now, round := time.Now(), max(pollsPerRound, w.polled/maxStats+1)
+	w.polled = 0
+	for _, item := range w.all {
+		every := pollsPerSlowRound
+		if !item.covered && (item.named || item.folder || now.Sub(item.active) < dormantTime) {
+			every = round
+			w.polled++
+		}
+		if !item.busy && (w.polls+item.turn)%every == 0 || !toldAll {
+			w.look(item, false)
+		}
+	}
+	if w.anyGone {
+		w.forget()
+	}
+	w.limitBusy()
 
 	slices.SortFunc(w.changed, func(a, b *watched) int { return result.CompareNaturally(a.path, b.path) })
 	s := search{errs: w.errs}
@@ -110,23 +146,26 @@ func (w *Watcher) Changes() ([]Source, error) {
 			return other != nil && !other.gone
 		})
 	}
-	w.changed, w.errs = nil, nil
+	w.changed, w.errs, w.anyGone = nil, nil, false
 	return s.sources, errors.Join(s.errs...)
 }
 
 func (w *Watcher) look(item *watched, fresh bool) {
 	stat, err := statPath(item.path, fresh)
 	if item.gone = err != nil && IsGone(item.path); item.gone {
-		item.stat = Stat{}
+		item.stat, w.anyGone = Stat{}, w.anyGone || !item.named
 		return
 	} else if err != nil {
 		stat = Stat{Size: -1} // a change, once, on which the search or the listing says what is wrong
 	}
-	now, changed := time.Now(), stat != item.stat
+	now, changed, isNew := time.Now(), stat != item.stat, stat.Inode != item.stat.Inode
 	if changed {
 		// A first look goes by the file's time. Later ones do not, for the server's clock may differ from ours.
 		if item.active = now; item.stat == (Stat{}) {
 			item.active = time.Unix(0, stat.Modified)
+		}
+		if isNew || item.folder {
+			item.covered = w.covers(item)
 		}
 		if !item.busy && (now.Sub(item.active) < busyTime || item.named && item.folder) {
 			item.busy, w.busy = true, append(w.busy, item)
@@ -136,13 +175,23 @@ func (w *Watcher) look(item *watched, fresh bool) {
 	switch {
 	case changed && item.folder:
 		item.relist = now.Add(clockStep)
-		w.list(item)
+		w.list(item, isNew)
 	case changed:
 		w.changed = append(w.changed, item)
 	case item.problem || !item.relist.IsZero() && now.After(item.relist):
 		item.relist = time.Time{}
-		w.list(item)
+		w.list(item, false)
 	}
+}
+
+// covers starts to have a folder's writes told. A write through another name of a file is not told.
+func (w *Watcher) covers(item *watched) bool {
+	if item.folder {
+		return w.notifier.watch(item.path)
+	}
+	var raw unix.Stat_t
+	folder := w.byPath[filepath.Dir(item.path)]
+	return folder != nil && folder.covered && unix.Lstat(item.path, &raw) == nil && raw.Mode&unix.S_IFMT == unix.S_IFREG && raw.Nlink == 1
 }
 
 func statPath(path string, fresh bool) (Stat, error) {
@@ -157,21 +206,25 @@ func statPath(path string, fresh bool) (Stat, error) {
 	return statOf(&raw), err
 }
 
-func (w *Watcher) list(folder *watched) {
+// list looks at known entries too if the folder isNew: another has taken its place.
+func (w *Watcher) list(folder *watched, isNew bool) {
 	logs, folders, err := list(folder.path)
 	if err != nil && !folder.problem {
 		w.errs = append(w.errs, err)
 	}
 	folder.problem = err != nil
 	for i, name := range slices.Concat(logs, folders) {
-		if path := join(folder.path, name); w.byPath[path] == nil {
+		path := join(folder.path, name)
+		if known := w.byPath[path]; known == nil {
 			w.add(&watched{path: path, folder: i >= len(logs)})
+		} else if isNew || known.gone {
+			w.look(known, false)
 		}
 	}
 }
 
-// tidy forgets what was deleted, and keeps the busy ones few. The user's own folders stay among them.
-func (w *Watcher) tidy() {
+// forget drops what was deleted.
+func (w *Watcher) forget() {
 	w.all = slices.DeleteFunc(w.all, func(item *watched) bool {
 		if item.gone && !item.named {
 			delete(w.byPath, item.path)
@@ -182,6 +235,10 @@ func (w *Watcher) tidy() {
 		}
 		return item.gone && !item.named
 	})
+}
+
+// limitBusy keeps those that changed last, and the user's own folders.
+func (w *Watcher) limitBusy() {
 	slices.SortFunc(w.busy, func(a, b *watched) int { return b.active.Compare(a.active) })
 	kept := 0
 	w.busy = slices.DeleteFunc(w.busy, func(item *watched) bool {

@@ -1,0 +1,43 @@
+package collector
+
+import (
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/internal/tail"
+)
+
+// stamp changes whenever reading a source again could give another job.
+type stamp struct{ version, log, errors string }
+
+func stampOf(source tail.Source) stamp {
+	s := stamp{version: strconv.Itoa(readerVersion), log: statText(source.Stat)}
+	if source.Errors != nil {
+		s.errors = statText(source.Errors.Stat)
+	}
+	return s
+}
+
+func statText(stat tail.Stat) string {
+	text := make([]byte, 0, 48)
+	for _, n := range [...]uint64{uint64(stat.Size), uint64(stat.Modified), stat.Inode} {
+		text = strconv.AppendUint(append(text, ' '), n, 16)
+	}
+	return string(text)
+}
+
+func (s stamp) String() string { return s.version + ";" + s.log + ";" + s.errors }
+
+func parseStamp(text string) (s stamp) {
+	s.version, text, _ = strings.Cut(text, ";")
+	s.log, s.errors, _ = strings.Cut(text, ";")
+	return s
+}
+
+// needsReading compares with the stamp of the last read.
+func (s stamp) needsReading(last stamp, reread bool) bool {
+	if s.log == last.log && s.errors == "" && last.errors != "" {
+		return false // its error file has been deleted, and the findings would go with it
+	}
+	return reread || s != last
+}
