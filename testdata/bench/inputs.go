@@ -19,7 +19,7 @@ type inputs struct{ makeLogs, dir string }
 
 // folder is logs, and what make-logs says that they hold.
 type folder struct {
-	path              string
+	path, writeIn     string
 	Files, Runs, Rows int
 }
 
@@ -77,13 +77,20 @@ func (in inputs) training() folder {
 	})
 }
 
-// idle is written anew each time, because following appends to it.
-func (in inputs) idle(many folder) folder {
+// idle is written anew each time, because following appends to it. What is written through
+// a second name, in another folder, inotify does not tell, so that it is polled as on NFS.
+func (in inputs) idle(many folder, polled bool) folder {
 	logs := folder{path: filepath.Join(in.dir, "idle"), Files: 10_000}
-	check(os.MkdirAll(logs.path, 0o755))
+	if logs.writeIn = logs.path; polled {
+		logs.writeIn = filepath.Join(logs.path, ".links")
+	}
+	check(os.RemoveAll(logs.path))
+	check(os.MkdirAll(logs.writeIn, 0o755))
 	text := must(os.ReadFile(filepath.Join(many.path, "slurm-1.out")))
-	for i := range logs.Files {
-		check(os.WriteFile(filepath.Join(logs.path, fmt.Sprintf("slurm-%d.out", i+1)), text, 0o644))
+	for _, name := range logs.names() {
+		if check(os.WriteFile(filepath.Join(logs.path, name), text, 0o644)); polled {
+			check(os.Link(filepath.Join(logs.path, name), filepath.Join(logs.writeIn, name)))
+		}
 	}
 	return logs
 }

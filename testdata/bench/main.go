@@ -49,7 +49,8 @@ func main() {
 		}
 	}
 	measure(order)
-	idleShare, delay := follow(binary, db, in.idle(many), many)
+	localShare, localDelay := follow(binary, db, in.idle(many, false), many)
+	polledShare, polledDelay := follow(binary, db, in.idle(many, true), many)
 
 	r := results{out: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	fmt.Printf("Synthetic logs in the page cache, %d cores, the median of %d runs.\n\n", runtime.NumCPU(), repeats)
@@ -66,8 +67,10 @@ func main() {
 	r.figure("memory on 200 MB", t["big"].megabytes, "MB", 64)
 	r.figure("memory on 2 GB", t["huge"].megabytes, "MB", 64)
 	r.figure("memory on 20,000 logs", t["more"].megabytes, "MB", 0)
-	r.figure("following 10,000 idle logs", 100*idleShare, "% of a core", 0)
-	r.figure("a row's way from an idle log, at worst", delay.Seconds(), "s", 2)
+	r.figure("following 10,000 idle logs, local", 100*localShare, "% of a core", 0)
+	r.figure("  a row's way from one, at worst", localDelay.Seconds(), "s", 2)
+	r.figure("the same, polled and all written today", 100*polledShare, "% of a core", 0)
+	r.figure("  a row's way from one, at worst", polledDelay.Seconds(), "s", 2)
 	check(r.out.Flush())
 	if r.missed {
 		os.Exit(1)

@@ -76,7 +76,7 @@ func follow(binary, db string, idle, sample folder) (share float64, delay time.D
 	run := must(os.ReadFile(filepath.Join(sample.path, "slurm-1.out")))
 	for i := range 12 {
 		rows := count(db).Rows
-		file := must(os.OpenFile(filepath.Join(idle.path, idle.names()[i*811]), os.O_WRONLY|os.O_APPEND, 0))
+		file := must(os.OpenFile(filepath.Join(idle.writeIn, idle.names()[i*811]), os.O_WRONLY|os.O_APPEND, 0))
 		must(file.Write(run))
 		check(file.Close())
 		written := time.Now()
