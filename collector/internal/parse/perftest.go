@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"fabricbench/collector/result"
 )
 
 // perftestParser reads ib_write_bw and its siblings. A server and its client each print a whole
@@ -22,28 +20,10 @@ type perftestParser struct {
 	OneWay bool // the next table is one of those for each direction that --report-both adds
 }
 
-// So many ends may print at once: in all, and with no label to part them.
 const (
-	maxOpenEnds  = 1024
-	maxMixedEnds = 64
+	perftestRule = "----------------------------------------" // the least that is taken for one
+	usualRule    = 87
 )
-
-// perftestEnd is what one process has printed.
-type perftestEnd struct {
-	run
-	Source        string
-	Server        bool // it has printed the banner
-	Titled        bool
-	InSettings    bool // between the title and the next rule
-	Prefix        int  // fields before the title
-	Local, Remote string
-	Figures       figureTable
-	Rule          int // the length of the last rule before its rows
-	// Group is set if its lines are mixed with those of other ends that have no other label: the Number of the first.
-	Group int
-}
-
-const perftestRule = "----------------------------------------"
 
 var (
 	perftestPhrases = []string{"BW Test", "Latency Test", "Waiting for client to connect", " address: LID", "iterations", "Local results:", "Remote results:"}
@@ -52,21 +32,6 @@ var (
 	perftestRow     = regexp.MustCompile(`\b\d+ +\d+(?: +\d+\.\d+){2,} *$`)
 	perftestAddress = regexp.MustCompile(`(local|remote) address: LID +(\w{1,10}) +QPN +(\w{1,10}) +PSN +(\w{1,10})`)
 )
-
-func (p *perftestParser) open(line int, source string) *perftestEnd {
-	p.Runs++
-	end := &perftestEnd{run: run{result.Run{Tool: result.Perftest, Line: line}, p.Runs}, Source: source}
-	alike := 0
-	p.Open = slices.DeleteFunc(p.Open[:min(len(p.Open), maxOpenEnds-1)], func(i int) bool {
-		if p.Ends[i].Source == source {
-			alike++
-		}
-		return p.Ends[i].Source == source && alike >= maxMixedEnds
-	})
-	p.Open = slices.Insert(p.Open, 0, len(p.Ends))
-	p.Ends = append(p.Ends, end)
-	return end
-}
 
 func (p *perftestParser) startStep(line int, program string) { p.open(line, "").Benchmark = program }
 
@@ -78,48 +43,6 @@ func (p *perftestParser) wants(text []byte) bool {
 	}
 	inSettings := len(p.Open) > 0 && p.Ends[p.Open[0]].InSettings || len(p.Open) > 1
 	return hasNumber(text) || bytes.Contains(text, []byte(perftestRule)) || inSettings && bytes.Contains(text, []byte(": "))
-}
-
-// candidates returns the open ends that can have written a line, the newest first. The source may
-// have words of the line itself at its end. If no end has it, it is some prefix that changes from line to line.
-func (p *perftestParser) candidates(source string) (ends []*perftestEnd) {
-	for {
-		for _, i := range p.Open {
-			if p.Ends[i].Source == source {
-				ends = append(ends, p.Ends[i])
-			}
-		}
-		if len(ends) > 0 {
-			return ends
-		} else if source == "" {
-			break
-		}
-		source = source[:max(0, strings.LastIndexByte(source, ' '))]
-	}
-	for _, i := range p.Open[:min(len(p.Open), maxMixedEnds)] {
-		ends = append(ends, p.Ends[i])
-	}
-	return ends
-}
-
-// writer picks the newest end that lacks what a line says. That is right for reports that follow
-// each other; where several are mixed line by line, the further copies of a line go to the older.
-func (p *perftestParser) writer(ends []*perftestEnd, lacks func(*perftestEnd) bool) *perftestEnd {
-	i := slices.IndexFunc(ends, lacks)
-	if i < 0 {
-		return nil
-	}
-	end := ends[i]
-	for _, later := range slices.Backward(p.Ends[max(0, len(p.Ends)-maxOpenEnds):]) {
-		if later.Number <= end.Number {
-			break
-		}
-		if later.Source == end.Source {
-			end.Group = cmp.Or(end.Group, end.Number)
-			later.Group = end.Group
-		}
-	}
-	return end
 }
 
 func (p *perftestParser) feed(l line) bool {
@@ -267,8 +190,8 @@ func (p *perftestParser) readRow(l line) bool {
 // readRule closes a table, which is the only sign that a test has ended. Scripts and mpirun draw rules too, of other lengths.
 func (p *perftestParser) readRule(prefix string, length int) {
 	ends := p.candidates(sourceOf(prefix))
-	// An older end that shares the source with a newer, and has no lines mixed with any, has died.
-	ends = slices.DeleteFunc(ends, func(end *perftestEnd) bool { return end != ends[0] && end.Group == 0 })
+	// An older end that shares the source with a newer, and has no lines mixed with that, has died.
+	ends = slices.DeleteFunc(ends, func(end *perftestEnd) bool { return end != ends[0] && (end.Group == 0 || end.Group != ends[0].Group) })
 	opening := false
 	for _, end := range ends {
 		if end.Figures.Columns == nil {
@@ -276,7 +199,7 @@ func (p *perftestParser) readRule(prefix string, length int) {
 		}
 	}
 	i := slices.IndexFunc(ends, func(end *perftestEnd) bool {
-		return (len(end.Records) > 0 || end.Figures.Partial != nil) && cmp.Or(end.Rule, length) == length
+		return (len(end.Records) > 0 || end.Figures.Partial != nil) && (length == usualRule || cmp.Or(end.Rule, length) == length)
 	})
 	if i < 0 || opening {
 		if i = slices.IndexFunc(ends, func(end *perftestEnd) bool { return end.InSettings && len(end.Options) > 1 }); i >= 0 {
@@ -288,18 +211,4 @@ func (p *perftestParser) readRule(prefix string, length int) {
 	ends[i].Complete = true
 	at := slices.IndexFunc(p.Open, func(n int) bool { return p.Ends[n] == ends[i] })
 	p.Closed, p.Open = p.Open[at]+1, slices.Delete(p.Open, at, at+1)
-}
-
-func (e *perftestEnd) hasSize(size float64) bool {
-	recent := e.Records[max(0, len(e.Records)-sweepRows):]
-	return slices.ContainsFunc(recent, func(row result.Record) bool { return row.Values["size_bytes"] == size })
-}
-
-// sweepRows is the number of sizes that -a runs: 2 bytes to 8 MiB.
-const sweepRows = 23
-
-func (e *perftestEnd) stopsShort() bool {
-	n := len(e.Records)
-	isSweep := n > 1 || n == 1 && e.Records[0].Values["size_bytes"] == 2 && strings.HasSuffix(e.Benchmark, "_bw")
-	return isSweep && e.Records[n-1].Values["size_bytes"] < 1<<sweepRows
 }
