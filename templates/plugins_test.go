@@ -12,6 +12,8 @@ func TestABrokenPluginIsReportedByFileAndLine(t *testing.T) {
 	const build = "image:\n  sets: [perftest-efa]\n  build:\n"
 	for _, c := range []struct{ file, text, want string }{
 		{"workload.yaml", "summary: s\n\tenv: {}", "workload.yaml:2: .. indent with spaces"},
+		{"workload.yaml", "```yaml\nsummary: s\n```", "workload.yaml:1: .. remove the ``` lines"},
+		{"workload.yaml", "summary:\u00a0s\nenv: {}", "workload.yaml:2: .. no-break spaces"},
 		{"workload.yaml", "summary: s\nparameter: []", `workload.yaml:2: unknown key "parameter"; did you mean "parameters"`},
 		{"workload.yaml", "summary: s\nsummary: t", "workload.yaml:2: summary is there twice"},
 		{"workload.yaml", parameter + "    min: few", "workload.yaml:6: parameters.n.min takes a whole number"},
