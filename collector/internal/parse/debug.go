@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -176,14 +175,14 @@ func (b *ledger) readNetwork(message []byte) {
 	}
 }
 
-var libfabricFact = regexp.MustCompile(`^(?:(?:Initializing|Using) (aws-ofi-nccl|Libfabric)(?: version)? (\S+)|Selected [Pp]rovider is ([^\s,]+)|Setting ([A-Z]\w+) (?:environment variable )?to (\S+))`)
+var libfabricFact = lazy(`^(?:(?:Initializing|Using) (aws-ofi-nccl|Libfabric)(?: version)? (\S+)|Selected [Pp]rovider is ([^\s,]+)|Setting ([A-Z]\w+) (?:environment variable )?to (\S+))`)
 
 // readLibfabric takes a message of aws-ofi-nccl.
 func (b *ledger) readLibfabric(message []byte) {
 	if !starts(message, "Initializing ") && !starts(message, "Using ") && !starts(message, "Se") {
 		return
 	}
-	switch match := libfabricFact.FindStringSubmatch(string(message)); {
+	switch match := libfabricFact().FindStringSubmatch(string(message)); {
 	case match == nil:
 	case match[1] != "":
 		set(&b.section().Versions, strings.ToLower(match[1]), match[2])

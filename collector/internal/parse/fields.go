@@ -5,27 +5,33 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
 
 var (
 	// Launchers that tag each write put these in the middle of a row too: mpirun --tag-output
 	// (with --timestamp-output's date), torchrun --tee, and a rank or a time in brackets.
-	launcherTag = regexp.MustCompile(`(?:[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ [\d:]{8} \d{4})?(?:\[[^\]\s]+\]){0,3}<std(?:out|err)>:|\[\w+\]:|\[[\d :.,/TZ+-]+\]`)
+	launcherTag = lazy(`(?:[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ [\d:]{8} \d{4})?(?:\[[^\]\s]+\]){0,3}<std(?:out|err)>:|\[\w+\]:|\[[\d :.,/TZ+-]+\]`)
 	// sourceTag is the part of a prefix that says which process wrote the line.
-	sourceTag = regexp.MustCompile(`\[[^\]\s]+,\d+\]` + // mpirun
+	sourceTag = lazy(`\[[^\]\s]+,\d+\]` + // mpirun
 		`|\B\[(?:[A-Za-z][\w./-]*|\d{1,6})\]` + // kubectl, torchrun, and scripts' own
 		`|\([^\s,]+, rank=\d+` + // SkyPilot
 		`|(?:^|\s)(?:(?:P\d+ +)?\d{1,6}|[A-Za-z][\w.-]*|\d+(?:\.\d+){3}):\B` + // srun --label, pdsh
 		`|^[\w.-]+ +\|`) // docker compose
 )
 
+// lazy spares every command's start the patterns that few logs need.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 // rowFields splits a line at spaces, without the tags and labels that can stand inside a row.
 func rowFields(text string) []string { return appendRowFields(nil, text) }
 
 func appendRowFields(fields []string, text string) []string {
 	if strings.IndexByte(text, '[') >= 0 || strings.IndexByte(text, '<') >= 0 {
-		text = launcherTag.ReplaceAllString(text, " ")
+		text = launcherTag().ReplaceAllString(text, " ")
 	}
 	for start, end := 0, 0; start < len(text); start = end + 1 {
 		for end = start; end < len(text) && text[end] != ' '; {
@@ -43,7 +49,7 @@ func sourceOf(prefix string) string {
 	if !strings.ContainsAny(prefix, ":[(|") {
 		return ""
 	}
-	tags := sourceTag.FindAllString(prefix[:min(len(prefix), maxText)], 4)
+	tags := sourceTag().FindAllString(prefix[:min(len(prefix), maxText)], 4)
 	for i, tag := range tags {
 		tags[i] = strings.Join(strings.Fields(strings.Trim(tag, " :[]()|")), " ")
 	}
@@ -82,6 +88,9 @@ func isDebugOrigin(field string) bool {
 	_, ok := cutDebugOrigin(field)
 	return ok
 }
+
+// mayBeContainer is true of a hexadecimal host name: there is no telling where a number before it ends.
+func mayBeContainer(host string) bool { return strings.Trim(host, "0123456789abcdef") == "" }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 

@@ -63,9 +63,8 @@ func (c figureColumn) cutCell(field string) (number, glued string, ok bool) {
 		}
 		glued = glued[len(c.Units[unit]):]
 	}
-	// A container's host name is hexadecimal, so there is no telling where a number before it ends.
 	host, _, _ := strings.Cut(glued, ":")
-	isClear := len(c.Units) > 0 || strings.Trim(host, "0123456789abcdef") != ""
+	isClear := len(c.Units) > 0 || !mayBeContainer(host)
 	return number, glued, ok && len(number) < maxName && (glued == "" || isDebugOrigin(glued) && isClear)
 }
 
@@ -120,17 +119,17 @@ func (t *figureTable) read(book *ledger, l line) (row *result.Record, claimed bo
 			}
 			cells[last] = "" // the row is of use without it
 		}
-		t.dropPartial(book)
+		book.drop(&t.Partial)
 		return t.record(start.Line, cells), true
 	case fit && (len(cells) > 1 || len(cells) == 1 && interrupted):
-		t.dropPartial(book)
+		book.drop(&t.Partial)
 		start.Cells = cells
 		t.Partial = start.kept()
 	case !looksLikeRow(fields):
 		return nil, false
 	case l.cut: // the writer was stopped, or has not got further yet: the run shows as incomplete
 	case t.Partial != nil: // these are its remains
-		t.dropPartial(book)
+		book.drop(&t.Partial)
 	default:
 		book.unreadable(l.number, l.text)
 	}
@@ -156,12 +155,4 @@ func (t *figureTable) record(line int, cells []string) *result.Record {
 		}
 	}
 	return &result.Record{Line: line, Values: values}
-}
-
-// dropPartial reports a row that can no longer be finished.
-func (t *figureTable) dropPartial(book *ledger) {
-	if t.Partial != nil {
-		book.unreadable(t.Partial.Line, t.Partial.Text)
-		t.Partial = nil
-	}
 }

@@ -58,6 +58,16 @@ func (s *Sighting) Add(line int, text string) {
 
 func (b *ledger) unreadable(line int, text string) { b.Problems.addUnreadable(line, text) }
 
+// drop reports and forgets a row that can no longer be finished, and says whether there was one.
+func (b *ledger) drop(partial **partialRow) bool {
+	row := *partial
+	if row != nil {
+		b.unreadable(row.Line, row.Text)
+		*partial = nil
+	}
+	return row != nil
+}
+
 func (p *Problems) addUnreadable(line int, text string) {
 	rows := &p.Unreadable
 	if rows.Add(line, text); len(rows.Lines) < maxLines {

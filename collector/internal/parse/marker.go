@@ -121,7 +121,7 @@ func (p *Parser) startStep(l line, program string) {
 	switch workload := p.Markers.Workload; {
 	case strings.Contains(program, "_perf"):
 		p.NCCL.startStep(l.number, workload, program)
-	case perftestProgram.MatchString(program):
+	case perftestProgram().MatchString(program):
 		p.Perftest.startStep(l.number, program)
 	case workload == result.PplxKernels:
 		p.Pplx.open(l.number).Nodes = p.Nodes.of(p.Markers.NodeList)

@@ -3,7 +3,6 @@ package parse
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -53,8 +52,8 @@ func spaced(names []string) (phrases []string) {
 }
 
 var (
-	testsVersion = regexp.MustCompile(`([nr]ccl)-tests version (\S+)(?:.*[nr]ccl-library=(\d+))?`)
-	rcclVersion  = regexp.MustCompile(`rccl-tests: +Version +(\S+)`)
+	testsVersion = lazy(`([nr]ccl)-tests version (\S+)(?:.*[nr]ccl-library=(\d+))?`)
+	rcclVersion  = lazy(`rccl-tests: +Version +(\S+)`)
 )
 
 func (p *ncclParser) inTable() bool {
@@ -226,7 +225,7 @@ func (p *ncclParser) readAverage(l line) {
 
 // readBanner takes the line with the version of the tests.
 func (p *ncclParser) readBanner(l line) bool {
-	if match := testsVersion.FindStringSubmatch(l.text); match != nil {
+	if match := testsVersion().FindStringSubmatch(l.text); match != nil {
 		p.enter(atVersion, l.number)
 		versions := &p.section().Versions
 		set(versions, match[1]+"-tests", match[2])
@@ -235,27 +234,21 @@ func (p *ncclParser) readBanner(l line) bool {
 		}
 		return true
 	}
-	match := rcclVersion.FindStringSubmatch(l.text)
+	match := rcclVersion().FindStringSubmatch(l.text)
 	if match != nil {
 		set(&p.section().Versions, result.RCCLTests, match[1])
 	}
 	return match != nil
 }
 
-func (p *ncclParser) runs() []run {
+func (p *ncclParser) runs(problems *Problems) []run {
 	runs := make([]run, len(p.All))
 	for i, read := range p.All {
 		runs[i] = read.summary()
-	}
-	return runs
-}
-
-// addProblems adds those that later lines may yet clear up.
-func (p *ncclParser) addProblems(problems *Problems) {
-	for _, run := range p.All {
-		if run.wrongInPartialRow() > 0 {
-			problems.WrongData.Add(run.Partial.Line, run.Partial.Text)
+		if read.wrongInPartialRow() > 0 {
+			problems.WrongData.Add(read.Partial.Line, read.Partial.Text)
 		}
 	}
 	problems.Singletons, problems.Interleaved = p.Overlap.classify(p.All)
+	return runs
 }

@@ -178,10 +178,4 @@ func (p *ncclParser) addRow(row result.Row, text string) {
 	}
 }
 
-// dropPartialRow reports a row that can no longer be finished.
-func (p *ncclParser) dropPartialRow(run *ncclRun) {
-	if run.Partial != nil {
-		p.unreadable(run.Partial.Line, run.Partial.Text)
-		run.Partial, run.LostRow = nil, true
-	}
-}
+func (p *ncclParser) dropPartialRow(run *ncclRun) { run.LostRow = p.drop(&run.Partial) || run.LostRow }

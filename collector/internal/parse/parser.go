@@ -39,7 +39,8 @@ type format interface {
 	wants(text []byte) bool
 	// endStep says that the programs so far have ended.
 	endStep()
-	runs() []run
+	// runs also adds to problems those that later lines may yet clear up.
+	runs(problems *Problems) []run
 }
 
 // run is a run and its place among those of all formats, from 1. Its line does not tell that where
@@ -211,9 +212,11 @@ func (p *Parser) Rows() int { return p.Ledger.Rows }
 func (p *Parser) Job() (result.Job, Problems) {
 	job := p.Markers
 	job.Pins, job.Parameters, job.Env = maps.Clone(job.Pins), maps.Clone(job.Parameters), maps.Clone(job.Env)
+	problems := p.Ledger.Problems
+	problems.Unreadable.Lines = slices.Clone(problems.Unreadable.Lines)
 	var runs []run
 	for _, format := range p.formats {
-		runs = append(runs, format.runs()...)
+		runs = append(runs, format.runs(&problems)...)
 	}
 	slices.SortFunc(runs, func(a, b run) int { return a.Number - b.Number })
 	p.Ledger.explain(&job, runs)
@@ -222,11 +225,5 @@ func (p *Parser) Job() (result.Job, Problems) {
 	for i := range runs {
 		job.Runs[i] = runs[i].Run
 	}
-
-	problems := p.Ledger.Problems
-	problems.Unreadable.Lines = slices.Clone(problems.Unreadable.Lines)
-	p.NCCL.addProblems(&problems)
-	p.UCCL.addProblems(&problems)
-	p.Perftest.addProblems(&problems)
 	return job, problems
 }

@@ -3,7 +3,6 @@ package parse
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -27,10 +26,10 @@ const (
 
 var (
 	perftestPhrases = []string{"BW Test", "Latency Test", "Waiting for client to connect", " address: LID", "iterations", "Local results:", "Remote results:"}
-	perftestProgram = regexp.MustCompile(`^ib_(send|write|read|atomic)_(bw|lat)$`)
-	perftestTitle   = regexp.MustCompile(`\b(Send|RDMA_Write(?:_imm)?|RDMA_Read|Atomic)((?: +\w+){0,5}?) +(BW|Latency) Test`)
-	perftestRow     = regexp.MustCompile(`\b\d+ +\d+(?: +\d+\.\d+){2,} *$`)
-	perftestAddress = regexp.MustCompile(`(local|remote) address: LID +(\w{1,10}) +QPN +(\w{1,10}) +PSN +(\w{1,10})`)
+	perftestProgram = lazy(`^ib_(send|write|read|atomic)_(bw|lat)$`)
+	perftestTitle   = lazy(`\b(Send|RDMA_Write(?:_imm)?|RDMA_Read|Atomic)((?: +\w+){0,5}?) +(BW|Latency) Test`)
+	perftestRow     = lazy(`\b\d+ +\d+(?: +\d+\.\d+){2,} *$`)
+	perftestAddress = lazy(`(local|remote) address: LID +(\w{1,10}) +QPN +(\w{1,10}) +PSN +(\w{1,10})`)
 )
 
 func (p *perftestParser) startStep(line int, program string) { p.open(line, "").Benchmark = program }
@@ -64,7 +63,7 @@ func (p *perftestParser) readTitle(l line, closed int) bool {
 	if !strings.Contains(l.text, " Test") {
 		return false
 	}
-	match := perftestTitle.FindStringSubmatch(l.text)
+	match := perftestTitle().FindStringSubmatch(l.text)
 	if match == nil {
 		return false
 	}
@@ -134,7 +133,7 @@ func (p *perftestParser) readAddress(l line) bool {
 	if !found {
 		return false
 	}
-	if match, ends := perftestAddress.FindStringSubmatch(l.text), p.candidates(sourceOf(prefix)); match != nil && len(ends) > 0 {
+	if match, ends := perftestAddress().FindStringSubmatch(l.text), p.candidates(sourceOf(prefix)); match != nil && len(ends) > 0 {
 		address := &ends[0].Local
 		if match[1] == "remote" {
 			address = &ends[0].Remote
@@ -168,7 +167,7 @@ func (p *perftestParser) readRow(l line) bool {
 	isOpen := len(ends) > 0
 	if ends = slices.DeleteFunc(ends, func(end *perftestEnd) bool { return end.Figures.Columns == nil }); len(ends) == 0 {
 		// Without its header a row's unit is unknown.
-		lost := isOpen && !l.cut && perftestRow.MatchString(l.text)
+		lost := isOpen && !l.cut && perftestRow().MatchString(l.text)
 		if lost {
 			p.unreadable(l.number, l.text)
 		}
@@ -207,7 +206,7 @@ func (p *perftestParser) readRule(prefix string, length int) {
 		}
 		return
 	}
-	ends[i].Figures.dropPartial(p.ledger)
+	p.drop(&ends[i].Figures.Partial)
 	ends[i].Complete = true
 	at := slices.IndexFunc(p.Open, func(n int) bool { return p.Ends[n] == ends[i] })
 	p.Closed, p.Open = p.Open[at]+1, slices.Delete(p.Open, at, at+1)

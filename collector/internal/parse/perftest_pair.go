@@ -36,42 +36,21 @@ func (p *perftestParser) tests() (tests []test) {
 	return tests
 }
 
-// mixedUp returns the groups that hold several tests, in which nothing says which row is whose.
-func mixedUp(tests []test) map[int]bool {
-	seen, several := map[int]bool{}, map[int]bool{}
+func (p *perftestParser) runs(problems *Problems) (runs []run) {
+	tests, inGroup := p.tests(), map[int]int{}
 	for _, test := range tests {
-		several[test.group], seen[test.group] = seen[test.group] && test.group != 0, true
+		inGroup[test.group]++
 	}
-	return several
-}
-
-func (p *perftestParser) runs() (runs []run) {
-	if len(p.Ends) == 0 {
-		return nil
-	}
-	tests := p.tests()
-	mixed := mixedUp(tests)
 	for _, test := range tests {
-		if mixed[test.group] {
-			delete(test.Options, "device") // it might accuse a healthy one
+		// Nothing says which row is whose, and a device's name might accuse a healthy one.
+		if test.group != 0 && inGroup[test.group] > 1 {
+			delete(test.Options, "device")
 			delete(test.Options, "server_device")
+			problems.Interleaved.Add(test.Line, "the reports of several perftest pairs are mixed")
 		}
 		runs = append(runs, test.run)
 	}
 	return runs
-}
-
-func (p *perftestParser) addProblems(problems *Problems) {
-	if !slices.ContainsFunc(p.Ends, func(end *perftestEnd) bool { return end.Group != 0 }) {
-		return
-	}
-	tests := p.tests()
-	mixed := mixedUp(tests)
-	for _, test := range tests {
-		if mixed[test.group] {
-			problems.Interleaved.Add(test.Line, "the reports of several perftest pairs are mixed")
-		}
-	}
 }
 
 // relation is how sure it is that two ends are those of one test.

@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +29,7 @@ type pplxRun struct {
 
 var (
 	pplxPhrases = append([]string{"E/tok", "_all_to_all.tsv"}, eachDigit(" DP=")...)
-	pplxOpening = regexp.MustCompile(`\bEP=(\d{1,7}) +DP=(\d{1,7})\b`)
+	pplxOpening = lazy(`\bEP=(\d{1,7}) +DP=(\d{1,7})\b`)
 )
 
 // eachDigit makes phrases that are long enough to look for.
@@ -73,7 +72,7 @@ func (p *pplxParser) feed(l line) bool {
 	hasTable := run != nil && run.Figures.Columns != nil
 	switch {
 	case strings.Contains(l.text, " DP="):
-		match := pplxOpening.FindStringSubmatch(l.text)
+		match := pplxOpening().FindStringSubmatch(l.text)
 		if match != nil {
 			p.Opening = pplxSizes{*optionalInt(match[1]), strings.Clone(match[2])}
 		}
@@ -93,7 +92,7 @@ func (p *pplxParser) feed(l line) bool {
 	case !hasTable:
 		return false
 	case strings.Contains(l.text, "Saved to "):
-		run.Figures.dropPartial(p.ledger)
+		p.drop(&run.Figures.Partial)
 		run.Complete, run.Ended = true, true
 		p.closeSection()
 	default:
@@ -151,7 +150,7 @@ func pplxTable(names []string) (table figureTable, ok bool) {
 	return table, ok
 }
 
-func (p *pplxParser) runs() (runs []run) {
+func (p *pplxParser) runs(*Problems) (runs []run) {
 	for _, read := range p.All {
 		run := read.run
 		run.Rows, run.Metrics = len(run.Records), map[string]float64{}

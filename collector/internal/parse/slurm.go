@@ -1,7 +1,6 @@
 package parse
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +9,7 @@ import (
 
 var (
 	slurmPhrases = []string{"*** JOB ", "*** STEP "}
-	slurmMessage = regexp.MustCompile(`\*\*\* (JOB|STEP) (\d{1,10})\S* ON \S+ CANCELLED AT `)
+	slurmMessage = lazy(`\*\*\* (JOB|STEP) (\d{1,10})\S* ON \S+ CANCELLED AT `)
 )
 
 const maxAttempts = 1000
@@ -23,7 +22,7 @@ type requeue struct {
 }
 
 func (p *Parser) readSlurmMessage(text string) {
-	match := slurmMessage.FindStringSubmatch(text)
+	match := slurmMessage().FindStringSubmatch(text)
 	if match == nil {
 		return
 	}

@@ -2,7 +2,6 @@ package parse
 
 import (
 	"maps"
-	"regexp"
 	"strings"
 
 	"fabricbench/collector/result"
@@ -48,9 +47,9 @@ var (
 	ucclPhrases = []string{
 		"[config] ", "[tuning] ", "] Dispatch", ucclChecked, deepEPStarting,
 	}
-	ucclRecordStart = regexp.MustCompile(`\[config\] +num_tokens=|\[tuning\] +(?:Best|SMs )|\[rank +\d+\] +Dispatch`)
+	ucclRecordStart = lazy(`\[config\] +num_tokens=|\[tuning\] +(?:Best|SMs )|\[rank +\d+\] +Dispatch`)
 	// debugTail is what an NCCL message adds to the line that it cuts.
-	debugTail = regexp.MustCompile(`([A-Za-z][\w.-]*):\d+:\d+ \[\d+\]`)
+	debugTail = lazy(`([A-Za-z][\w.-]*):\d+:\d+ \[\d+\]`)
 )
 
 func (p *ucclParser) current() *ucclRun {
@@ -98,7 +97,7 @@ func (p *ucclParser) noteDeath() {
 func (p *ucclParser) wants([]byte) bool { return p.Partial != nil }
 
 func (p *ucclParser) feed(l line) bool {
-	starts := ucclRecordStart.FindAllStringIndex(l.text, maxRecordsOnLine)
+	starts := ucclRecordStart().FindAllStringIndex(l.text, maxRecordsOnLine)
 	if len(starts) == 0 {
 		if strings.Contains(l.text, ucclChecked) || strings.Contains(l.text, deepEPStarting) && strings.Contains(l.text, " MB ...") {
 			// A rank whose output is buffered says so after others have printed their figures.
@@ -109,7 +108,7 @@ func (p *ucclParser) feed(l line) bool {
 		}
 		return p.mend(l)
 	}
-	p.dropPartial()
+	p.drop(&p.Partial)
 	source := sourceOf(l.text[:starts[0][0]])
 	for i, start := range starts {
 		last, record := i == len(starts)-1, line{number: l.number, text: l.text[start[0]:]}
@@ -136,14 +135,14 @@ const maxRecordsOnLine = 20_000
 // the host's name starts that an NCCL message has glued to the record, so it tries each place.
 func (p *ucclParser) mend(l line) bool {
 	// A message, or what precedes one on its line, is not the rest.
-	if p.Partial == nil || len(l.text) > maxText || debugTail.MatchString(l.text) {
+	if p.Partial == nil || len(l.text) > maxText || debugTail().MatchString(l.text) {
 		return false
 	}
 	head, glued := p.Partial.Text, ""
-	if match := debugTail.FindStringSubmatchIndex(head); match != nil {
+	if match := debugTail().FindStringSubmatchIndex(head); match != nil {
 		head, glued = head[:match[0]], head[match[2]:match[3]]
-		if strings.Trim(glued, "0123456789abcdef") == "" && !strings.HasSuffix(head, " ") { // a container's name may start with a digit
-			p.dropPartial()
+		if mayBeContainer(glued) && !strings.HasSuffix(head, " ") {
+			p.drop(&p.Partial)
 			return false
 		}
 	}
@@ -159,15 +158,8 @@ func (p *ucclParser) mend(l line) bool {
 			}
 		}
 	}
-	p.dropPartial()
+	p.drop(&p.Partial)
 	return false
-}
-
-func (p *ucclParser) dropPartial() {
-	if p.Partial != nil {
-		p.unreadable(p.Partial.Line, p.Partial.Text)
-		p.Partial = nil
-	}
 }
 
 func (p *ucclParser) readRecord(l line, source string) bool {
@@ -185,7 +177,10 @@ func (p *ucclParser) readRecord(l line, source string) bool {
 	return true
 }
 
-func (p *ucclParser) runs() (runs []run) {
+func (p *ucclParser) runs(problems *Problems) (runs []run) {
+	if p.Partial != nil { // its rest has not come
+		problems.addUnreadable(p.Partial.Line, p.Partial.Text)
+	}
 	for _, read := range p.All {
 		run := read.run
 		run.Rows, run.Options = len(run.Records), maps.Clone(run.Options)
@@ -197,11 +192,4 @@ func (p *ucclParser) runs() (runs []run) {
 		runs = append(runs, run)
 	}
 	return runs
-}
-
-// addProblems reports a record whose rest has not come.
-func (p *ucclParser) addProblems(problems *Problems) {
-	if p.Partial != nil {
-		problems.addUnreadable(p.Partial.Line, p.Partial.Text)
-	}
 }

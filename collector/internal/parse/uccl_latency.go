@@ -12,7 +12,7 @@ import (
 
 // In the low-latency test every rank prints three records, which become one.
 var rankRecords = []struct {
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	names   []string
 }{
 	{
@@ -32,13 +32,13 @@ var rankRecords = []struct {
 
 const lastRankRecord = 1 << 2
 
-func rankRecord(pattern string) *regexp.Regexp {
-	return regexp.MustCompile(`^\[rank (\d{1,7})\] ` + pattern)
+func rankRecord(pattern string) func() *regexp.Regexp {
+	return lazy(`^\[rank (\d{1,7})\] ` + pattern)
 }
 
 func (p *ucclParser) readRank(l line) bool {
 	for kind, record := range rankRecords {
-		match, values := record.pattern.FindStringSubmatch(l.text), map[string]float64{}
+		match, values := record.pattern().FindStringSubmatch(l.text), map[string]float64{}
 		if match == nil || !setValues(values, record.names, match[2:]) {
 			continue
 		}

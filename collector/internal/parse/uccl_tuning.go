@@ -13,21 +13,21 @@ import (
 const combinePhase = "combine"
 
 var (
-	ucclSetting = regexp.MustCompile(`(\w+)=([\w.]+)`)
-	ucclBest    = regexp.MustCompile(`^\[tuning\] Best (?:dispatch \((FP8|BF16)\)|combine):.*\(NVL\)`)
+	ucclSetting = lazy(`(\w+)=([\w.]+)`)
+	ucclBest    = lazy(`^\[tuning\] Best (?:dispatch \((FP8|BF16)\)|combine):.*\(NVL\)`)
 	// Releases word the line in many ways, but each figure has its own words beside it.
 	bestFigures = []struct {
-		pattern *regexp.Regexp
+		pattern func() *regexp.Regexp
 		names   []string
 	}{
-		{regexp.MustCompile(`[:,] ([\d.]+) GB/s \(RDMA\)`), []string{"rdma_GBps"}},
-		{regexp.MustCompile(`[:,] ([\d.]+) GB/s \(NVL\)`), []string{"nvl_GBps"}},
-		{regexp.MustCompile(`SMs (\d+),`), []string{"sms"}},
-		{regexp.MustCompile(`NVL chunk (\d+)[:,]`), []string{"nvl_chunk"}},
-		{regexp.MustCompile(`RDMA chunk (\d+)[:,]`), []string{"rdma_chunk"}},
-		{regexp.MustCompile(` (?:t|transmit): ([\d.]+) us`), []string{"transmit_us"}},
-		{regexp.MustCompile(` notify: ([\d.]+) us`), []string{"notify_us"}},
-		{regexp.MustCompile(`[:,] ([\d.]+) \+ ([\d.]+) us`), []string{"notify_us", "transmit_us"}},
+		{lazy(`[:,] ([\d.]+) GB/s \(RDMA\)`), []string{"rdma_GBps"}},
+		{lazy(`[:,] ([\d.]+) GB/s \(NVL\)`), []string{"nvl_GBps"}},
+		{lazy(`SMs (\d+),`), []string{"sms"}},
+		{lazy(`NVL chunk (\d+)[:,]`), []string{"nvl_chunk"}},
+		{lazy(`RDMA chunk (\d+)[:,]`), []string{"rdma_chunk"}},
+		{lazy(` (?:t|transmit): ([\d.]+) us`), []string{"transmit_us"}},
+		{lazy(` notify: ([\d.]+) us`), []string{"notify_us"}},
+		{lazy(`[:,] ([\d.]+) \+ ([\d.]+) us`), []string{"notify_us", "transmit_us"}},
 	}
 )
 
@@ -54,7 +54,7 @@ func (p *ucclParser) readConfig(l line, source string) {
 		return
 	}
 	var settings map[string]string
-	for _, match := range ucclSetting.FindAllStringSubmatch(l.text, maxOptions) {
+	for _, match := range ucclSetting().FindAllStringSubmatch(l.text, maxOptions) {
 		set(&settings, match[1], match[2])
 	}
 	if settings["hidden"] == "" || settings["num_topk"] == "" { // some other program's
@@ -78,7 +78,7 @@ func (p *ucclParser) readSweep(l line) {
 }
 
 func (p *ucclParser) readBest(l line, source string) bool {
-	match := ucclBest.FindStringSubmatch(l.text)
+	match := ucclBest().FindStringSubmatch(l.text)
 	if match == nil {
 		return false
 	}
@@ -87,7 +87,7 @@ func (p *ucclParser) readBest(l line, source string) bool {
 		record.Phase = "dispatch_" + strings.ToLower(match[1])
 	}
 	for _, figure := range bestFigures {
-		if found := figure.pattern.FindStringSubmatch(l.text); found != nil && !setValues(record.Values, figure.names, found[1:]) {
+		if found := figure.pattern().FindStringSubmatch(l.text); found != nil && !setValues(record.Values, figure.names, found[1:]) {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql/driver"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -16,14 +17,20 @@ const (
 // inserter gathers the rows of one table into statements of many.
 type inserter struct {
 	*writer
-	table, columns string
-	values         []driver.Value
-	rows, bytes    int
-	args           []driver.NamedValue
+	width       int
+	one, many   string // the statements for one row and for rowsPerInsert
+	values      []driver.Value
+	rows, bytes int
+	args        []driver.NamedValue
 }
 
 func newInserter[T any](w *writer, t table[T]) *inserter {
-	return &inserter{writer: w, table: t.name, columns: strings.TrimPrefix(t.keys+", "+t.columns, ", ")}
+	columns := strings.TrimPrefix(t.keys+", "+t.columns, ", ")
+	width := strings.Count(columns, ",") + 1
+	row := "(?" + strings.Repeat(",?", width-1) + ")"
+	// OR FAIL spares SQLite a journal for each statement: any error ends the whole transaction anyway.
+	one := fmt.Sprintf("INSERT OR FAIL INTO %s (%s) VALUES %s", t.name, columns, row)
+	return &inserter{writer: w, width: width, one: one, many: one + strings.Repeat(","+row, rowsPerInsert-1)}
 }
 
 func (i *inserter) add(values row, keys ...int) {
@@ -46,25 +53,21 @@ func (i *inserter) addNumbered(rows []row, job int) {
 // flush inserts an odd number of rows one by one, so that no statement has to be prepared for it.
 func (i *inserter) flush() {
 	if i.rows == rowsPerInsert {
-		i.insert(i.values, i.rows)
+		i.insert(i.many, i.values)
 	} else {
-		for n := range i.rows {
-			width := len(i.values) / i.rows
-			i.insert(i.values[n*width:][:width], 1)
+		for values := range slices.Chunk(i.values, i.width) {
+			i.insert(i.one, values)
 		}
 	}
 	i.values, i.rows, i.bytes = i.values[:0], 0, 0
 }
 
-func (i *inserter) insert(values []driver.Value, rows int) {
+func (i *inserter) insert(query string, values []driver.Value) {
 	i.args = i.args[:0]
 	for n, value := range values {
 		if value != nil { // what is not bound is NULL, without a call into C
 			i.args = append(i.args, driver.NamedValue{Ordinal: n + 1, Value: value})
 		}
 	}
-	row := ",(?" + strings.Repeat(",?", len(values)/rows-1) + ")"
-	// OR FAIL spares SQLite a journal for each statement: any error ends the whole transaction anyway.
-	query := fmt.Sprintf("INSERT OR FAIL INTO %s (%s) VALUES %s", i.table, i.columns, strings.Repeat(row, rows)[1:])
 	i.write(query, i.args)
 }
