@@ -47,6 +47,8 @@ func Read(ctx context.Context, paths []string, options Options) ([]result.Job, e
 	return jobs, cmp.Or(ctx.Err(), errors.Join(errs...))
 }
 
+const manyLogs = 200
+
 // readAll reads several sources at once. For each in turn it sends the channel on which its reading
 // will arrive. It keeps only a few ahead of the receiver, who must take them all unless ctx ends.
 func (r *reader) readAll(ctx context.Context, sources []tail.Source, workers int) <-chan chan reading {
@@ -67,6 +69,11 @@ func (r *reader) readAll(ctx context.Context, sources []tail.Source, workers int
 	go func() {
 		defer close(inOrder)
 		defer close(tasks)
+		// Small logs leave so little alive that the garbage collector would run every few of them.
+		// These pages count towards its goal, and are never touched.
+		if len(sources) >= manyLogs {
+			defer runtime.KeepAlive(make([]byte, 12<<20))
+		}
 		for _, source := range sources {
 			done := make(chan reading, 1)
 			select {

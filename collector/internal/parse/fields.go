@@ -33,11 +33,15 @@ func appendRowFields(fields []string, text string) []string {
 	if strings.IndexByte(text, '[') >= 0 || strings.IndexByte(text, '<') >= 0 {
 		text = launcherTag().ReplaceAllString(text, " ")
 	}
-	for start, end := 0, 0; start < len(text); start = end + 1 {
-		for end = start; end < len(text) && text[end] != ' '; {
+	for end := 0; end < len(text); end++ {
+		if text[end] == ' ' {
+			continue
+		}
+		start := end
+		for end < len(text) && text[end] != ' ' {
 			end++
 		}
-		if isLabel := end > start && text[end-1] == ':' && isInteger(text[start:end-1]); end > start && !isLabel {
+		if isLabel := text[end-1] == ':' && isInteger(text[start:end-1]); !isLabel {
 			fields = append(fields, text[start:end])
 		}
 	}

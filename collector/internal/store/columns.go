@@ -74,7 +74,7 @@ var runTable = table[result.Run]{
 		integer(c, &r.Rows)
 		pointer(c, &r.Wrong, 1, integer)
 		pointer(c, &r.OutOfBounds, 1, integer)
-		object(c, &r.Metrics)
+		asJSON(c, &r.Metrics, r.Metrics == nil)
 		object(c, &r.Versions)
 		object(c, &r.Options)
 		asJSON(c, &r.NCCL, r.NCCL == nil)

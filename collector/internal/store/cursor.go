@@ -3,6 +3,8 @@ package store
 import (
 	"database/sql/driver"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -151,6 +153,20 @@ func asJSON[T any](c *cursor, value *T, absent bool) {
 	}
 }
 
-func object[V any](c *cursor, value *map[string]V) { asJSON(c, value, *value == nil) }
+// object writes what asJSON would, without reflection: every run has several.
+func object(c *cursor, value *map[string]string) {
+	if c.loading || len(*value) == 0 {
+		asJSON(c, value, *value == nil)
+		return
+	}
+	names := slices.AppendSeq(make([]string, 0, 16), maps.Keys(*value))
+	slices.Sort(names)
+	packed := append(make([]byte, 0, 256), '{')
+	for _, name := range names {
+		packed = append(appendText(append(appendText(packed, name), ':'), (*value)[name]), ',')
+	}
+	packed[len(packed)-1] = '}'
+	c.putText(string(packed))
+}
 
 func array[V any](c *cursor, value *[]V) { asJSON(c, value, *value == nil) }
