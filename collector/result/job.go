@@ -66,6 +66,13 @@ type Finding struct {
 	Advice   string   `json:"advice"`
 }
 
+// Cause is a kind of finding.
+type Cause struct {
+	Code     string
+	Severity Severity
+	Advice   string
+}
+
 // Severity says how much a finding matters.
 type Severity string
 
@@ -73,6 +80,7 @@ type Severity string
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
+	Info    Severity = "info"
 )
 
 // Census counts jobs. The zero value is ready.
