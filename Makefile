@@ -35,7 +35,7 @@ lint:
 	go vet $(PACKAGES)
 	golangci-lint run $(PACKAGES)
 	cd testdata/dockerfile-lint && go vet . && golangci-lint run .
-	shellcheck .ci/run testdata/logs/regenerate testdata/with-hosts
+	shellcheck .ci/run testdata/logs/regenerate testdata/with-hosts sbatch/*/*.sh sbatch/internal/nodes/*.sh
 
 # The simulated benchmark programs, for a Slurm without GPUs.
 sim:

@@ -3,7 +3,6 @@ package sbatch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -47,7 +46,7 @@ func Submit(ctx context.Context, rendered *templates.Job, dir string, log logrus
 	for _, option := range rendered.SbatchOptions {
 		name, _, _ := strings.Cut(option, "=")
 		if slices.ContainsFunc(unfollowable, func(full string) bool { return strings.HasPrefix(full, name) }) { // sbatch takes abbreviations
-			return nil, usageError("with " + name + " there is no single job to follow; use `fabricbench render` and sbatch instead")
+			return nil, slurm.Refusalf("with %s there is no single job to follow; use `fabricbench render` and sbatch instead", name)
 		}
 	}
 	if rendered.NeedsPyxis && slurm.LacksPyxis(ctx) {
@@ -91,14 +90,8 @@ func Submit(ctx context.Context, rendered *templates.Job, dir string, log logrus
 	return job, nil
 }
 
-// usageError is a refusal of our own.
-type usageError string
-
-func (e usageError) Error() string      { return string(e) }
-func (usageError) Is(target error) bool { return target == ErrRefused }
-
 // ErrInterrupted means that the user stopped the job.
-var ErrInterrupted = errors.New("interrupted")
+var ErrInterrupted = slurm.ErrInterrupted
 
 func (j *Job) setLog(path string) {
 	if path != "" && path != j.Log {

@@ -39,7 +39,7 @@ func Survey(ctx context.Context, partition string, root fs.FS) (templates.Site, 
 		isDefault := func(name string) int { return map[bool]int{true: 1}[members[name][0].IsDefault] }
 		partition = slices.MaxFunc(names, func(a, b string) int { return cmp.Or(weight[a]-weight[b], isDefault(a)-isDefault(b)) })
 	case members[partition] == nil:
-		return templates.Site{}, usageError(fmt.Sprintf("there is no partition %q; sinfo shows %s", partition, strings.Join(names, ", ")))
+		return templates.Site{}, slurm.Refusalf("there is no partition %q; sinfo shows %s", partition, strings.Join(names, ", "))
 	}
 
 	typical := typicalNode(members[partition])

@@ -93,6 +93,18 @@ func (c *Catalog) render(workload string, all []Setting) (*Job, error) {
 	return rendered, nil
 }
 
+// SlurmSettings returns the partition and the sbatch options that the configuration gives every job on Slurm.
+func (c *Catalog) SlurmSettings() (partition string, options []string, err error) {
+	all, err := c.stack(nil)
+	scope := settings.Scope{Target: "slurm"}
+	for _, setting := range all {
+		if setting.Key == "sbatch" && setting.Only.Admits(scope) {
+			options = append(options, setting.Value)
+		}
+	}
+	return settings.Last(all, "partition", scope).Value, options, err
+}
+
 // meantForAnother reports whether a parameter or a pin is not this workload's, and is that of another
 // which the setting was made for. One that is nobody's stays, to be refused.
 func (c *Catalog) meantForAnother(s Setting, workload string, named []string) bool {

@@ -38,15 +38,21 @@ func parseNodes(text string) (nodes []Node) {
 		}
 		node := Node{Name: fields[0], Features: strings.Split(fields[3], ",")}
 		node.Partition, node.IsDefault = strings.CutSuffix(fields[1], "*")
-		for resource := range strings.SplitSeq(brackets.ReplaceAllString(fields[2], ""), ",") {
-			if match := gpuResource.FindStringSubmatch(resource); match != nil && !migSlice.MatchString(match[1]) {
-				count, _ := strconv.Atoi(match[2]) // digits
-				node.GPUs, node.GPUTypes = node.GPUs+count, append(node.GPUTypes, match[1])
-			}
-		}
+		node.GPUs, node.GPUTypes = countGPUs(fields[2])
 		nodes = append(nodes, node)
 	}
 	return nodes
+}
+
+// countGPUs reads a list of generic resources.
+func countGPUs(resources string) (gpus int, types []string) {
+	for resource := range strings.SplitSeq(brackets.ReplaceAllString(resources, ""), ",") {
+		if match := gpuResource.FindStringSubmatch(resource); match != nil && !migSlice.MatchString(match[1]) {
+			count, _ := strconv.Atoi(match[2]) // digits
+			gpus, types = gpus+count, append(types, match[1])
+		}
+	}
+	return gpus, types
 }
 
 // Shown is what `scontrol show` printed.

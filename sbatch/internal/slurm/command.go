@@ -55,6 +55,17 @@ func (id JobID) arguments(args ...string) []string {
 // ErrRefused means that Slurm works, and will not take the job as it is.
 var ErrRefused = errors.New("sbatch refused the job")
 
+// Refusalf words a refusal of our own, which is an ErrRefused too.
+func Refusalf(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+
+type refusal string
+
+func (r refusal) Error() string      { return string(r) }
+func (refusal) Is(target error) bool { return target == ErrRefused }
+
+// ErrInterrupted means that the user stopped the job.
+var ErrInterrupted = errors.New("interrupted")
+
 var (
 	// Sites wrap sbatch in scripts that print more, or drop --parsable.
 	submitted = regexp.MustCompile(`(?m)^(?:Submitted batch job )?(\d+)(?:(?:;| on cluster )(\S+))?\s*$`)

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+	"fabricbench/sbatch"
+	"fabricbench/sbatch/cores"
+)
+
+func (s *invocation) coresCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "cores",
+		Usage:     "check whether nodes keep core dumps; set up or restore their core_pattern",
+		UsageText: "fabricbench cores check|setup|restore [options]",
+		Description: "Without --nodelist, --partition, --job or --local it takes the current allocation, or this host\n" +
+			"if there is no Slurm; check falls back on the configured or default partition.\n" +
+			"setup and restore only say what they would do, unless --yes is given.\n\n" +
+			"Examples:\n" +
+			"  fabricbench cores check --partition gpu\n" +
+			"  fabricbench cores setup --nodelist 'node[01-04]' --sudo --yes\n" +
+			"  fabricbench cores restore --nodelist 'node[01-04]' --sudo --yes",
+		Flags: withSiteFlags(
+			&cli.StringFlag{Name: "nodelist", Usage: "the nodes, as a host `LIST` such as node[01-04]"},
+			&cli.StringFlag{Name: "partition", Usage: "the nodes of the partition of this `NAME`"},
+			&cli.StringFlag{Name: "job", Usage: "the nodes of your running job of this `ID`"},
+			&cli.BoolFlag{Name: "local", Usage: "this host only, without Slurm", DisableDefaultText: true},
+			waitFlag(),
+			&cli.GenericFlag{Name: "sbatch", Usage: "an `OPTION` that Slurm needs to admit a job, as in --sbatch=--account=hpc (repeatable)", Value: &repeated{}},
+			&cli.StringFlag{Name: "pattern", Usage: "the `PATTERN` that setup sets", DefaultText: cores.DefaultPattern},
+			&cli.BoolFlag{Name: "yes", Usage: "make the change", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "sudo", Usage: "become root on the nodes with sudo -n", DisableDefaultText: true},
+			textOrJSONFlag(),
+		),
+		Action: s.cores,
+	}
+}
+
+func (s *invocation) cores(c *cli.Context) error {
+	verb := c.Args().First()
+	switch {
+	case c.NArg() != 1 || !slices.Contains([]string{"check", "setup", "restore"}, verb):
+		return usagef("cores takes one of check, setup and restore, as in `fabricbench cores check`")
+	case verb != "setup" && c.IsSet("pattern"):
+		return usagef("--pattern is for `cores setup`")
+	case verb == "check" && (c.Bool("yes") || c.Bool("sudo")):
+		return usagef("`cores check` changes nothing, so it takes neither --yes nor --sudo")
+	}
+	format, err := textOrJSON(c)
+	if err != nil {
+		return err
+	}
+	where, err := s.coresNodes(c, verb)
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted(c)
+	defer stop()
+	if c.Context = ctx; verb != "check" {
+		return s.changeCores(c, where, format)
+	}
+	survey, err := cores.Check(ctx, where)
+	if err == nil {
+		err = s.writeAs(format, survey)
+	}
+	if err == nil && len(survey.Groups) == 0 {
+		return errors.New("no node could be asked")
+	}
+	return runStatus(err)
+}
+
+// coresNodes never takes the nodes to change from a file or a variable of ours.
+func (s *invocation) coresNodes(c *cli.Context, verb string) (sbatch.Nodes, error) {
+	where, err := reachingNodes(c)
+	if err != nil {
+		return where, err
+	}
+	if where.Hosts, err = result.ExpandHosts(c.String("nodelist")); err != nil {
+		return where, usagef("--nodelist: %w", err)
+	}
+	named := where.Hosts != nil || c.String("partition") != "" || where.Job != ""
+	switch allocation := os.Getenv("SLURM_JOB_ID"); {
+	case c.IsSet("nodelist") && where.Hosts == nil || c.IsSet("partition") && c.String("partition") == "":
+		return where, usagef("--nodelist or --partition is empty; name the nodes")
+	case c.Bool("local") && named || where.Job != "" && c.IsSet("partition"):
+		return where, usagef("choose the nodes in one way: --nodelist, --partition, --job or --local")
+	case c.Bool("local") || !named && !sbatch.Installed():
+		return sbatch.Nodes{Local: true}, nil
+	case !named && allocation != "":
+		where.Job = allocation
+	case !named && verb != "check":
+		return where, usagef("`cores %s` needs the nodes: give --nodelist, --partition or --job, or --local for this host", verb)
+	}
+	catalog, err := s.loadCatalog(c)
+	if err != nil {
+		return where, err
+	}
+	partition, options, err := catalog.SlurmSettings()
+	where.Partition = cmp.Or(flagOrVariable(c, "partition"), partition)
+	where.Options = slices.Concat(options, variableLines("sbatch"), *c.Generic("sbatch").(*repeated))
+	return where, usageError(err)
+}
+
+const coresCaution = `core_pattern is one setting for the whole host: it holds for every user, job and container until
+` + "`fabricbench cores restore`" + ` or a reboot, and a handler such as apport or systemd-coredump gets no more crashes.
+The old value is saved in /run/fabricbench, and a missing folder is made with mode 1777. Nothing empties that
+folder, and one core can take many GB and holds the secrets of its process.`
+
+func (s *invocation) changeCores(c *cli.Context, where sbatch.Nodes, format collector.Format) error {
+	request := cores.Request{Act: c.Bool("yes"), Sudo: c.Bool("sudo")}
+	if c.Args().First() == "setup" {
+		if request.Pattern = cores.DefaultPattern; c.IsSet("pattern") {
+			request.Pattern = c.String("pattern")
+		}
+		if err := cores.CheckPattern(request.Pattern); err != nil {
+			return usagef("--pattern %q: %w; the default is %s", request.Pattern, err, cores.DefaultPattern)
+		}
+		s.log.Warn(coresCaution)
+	}
+	outcome, err := cores.Change(c.Context, where, request)
+	if len(outcome.Groups)+len(outcome.NotAsked) > 0 { // after Ctrl-C too, for some nodes may have changed
+		err = errors.Join(err, s.writeAs(format, outcome))
+	}
+	if outcome.Pending() {
+		s.log.Info("nothing was changed; to make the change, add --yes")
+	}
+	if left := outcome.Unfinished(); err == nil && left != nil {
+		return fmt.Errorf("not done on %s", result.CompressHosts(left))
+	}
+	return runStatus(err)
+}

@@ -1,0 +1,214 @@
+package nodes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fabricbench/collector/result"
+	"fabricbench/sbatch/internal/slurm"
+)
+
+// Selection says which nodes to ask. The zero value is the default partition.
+type Selection struct {
+	Local     bool     // this host, without Slurm
+	Job       string   // the nodes of a running job, beside its own steps
+	Hosts     []string // these nodes; with Job, these of its nodes
+	Partition string   // its nodes; with Hosts, the partition to prefer
+	Limit     int      // of a partition take only this many, free ones first; 0 is all
+
+	Wait         time.Duration // in the queue
+	QueueForBusy bool          // else busy nodes are left alone, since a job for them could preempt another
+	Options      []string      // sbatch's; those that admit a job are passed on
+}
+
+// visit is one srun.
+type visit struct {
+	hosts   []string
+	options []string
+	owner   string // of the job that it joins
+}
+
+// maxVisits keeps a large cluster's controller from a job for each node. Up to this many nodes get
+// one each, so that a node which is taken or dead holds up no other.
+const maxVisits = 32
+
+// divide cuts up the nodes that can share their options, which the keys hold one a line.
+func divide(alike map[string][]string, owner string) (visits []visit) {
+	total := 0
+	for _, hosts := range alike {
+		total += len(hosts)
+	}
+	for _, key := range slices.Sorted(maps.Keys(alike)) {
+		for hosts := range slices.Chunk(alike[key], (total+maxVisits-1)/maxVisits) {
+			visits = append(visits, visit{hosts, strings.Split(key, "\n")[1:], owner})
+		}
+	}
+	return visits
+}
+
+func (s Selection) immediate() string {
+	return fmt.Sprintf("--immediate=%.0f", max(1, math.Ceil(s.Wait.Seconds())))
+}
+
+// inJob plans steps in a running job.
+func (s Selection) inJob(ctx context.Context) ([]visit, error) {
+	jobs, err := slurm.Allocations(ctx, s.Job)
+	if errors.Is(err, slurm.ErrNoSuchJob) {
+		return nil, slurm.Refusalf("Slurm knows no job %s; squeue lists the running ones", s.Job)
+	} else if err != nil {
+		return nil, err
+	}
+	if own := slices.IndexFunc(jobs, func(job slurm.Allocation) bool { return job.Number == s.Job }); own >= 0 {
+		jobs = jobs[own : own+1]
+	}
+	job := jobs[0]
+	switch {
+	case len(jobs) > 1:
+		return nil, slurm.Refusalf("%s stands for %d jobs; name one, as squeue shows it", s.Job, len(jobs))
+	case job.State != "RUNNING":
+		return nil, slurm.Refusalf("job %s is %s; name one that is running", s.Job, job.State)
+	}
+	alike, hosts := map[string][]string{}, job.Hosts
+	if s.Hosts != nil {
+		hosts = s.Hosts
+	}
+	for _, host := range hosts {
+		gpus, holds := job.GPUs[host]
+		if !holds {
+			return nil, slurm.Refusalf("job %s runs on %s, not on %s", s.Job, result.CompressHosts(job.Hosts), host)
+		}
+		// Left to inherit the job's request, a step gets one GPU of --gpus-per-task, none of --exclusive, and fails on --gpus.
+		resources := "--gres=none"
+		if gpus > 0 {
+			resources = "--gres=gpu:" + strconv.Itoa(gpus)
+		}
+		key := strings.Join([]string{"", "--jobid=" + job.Number, "--overlap", "--mem=0", resources, s.immediate()}, "\n")
+		alike[key] = append(alike[key], host)
+	}
+	return divide(alike, job.User), nil
+}
+
+// inQueue plans small jobs of our own, which may take up to limit, and passes over the nodes that would not run one.
+func (s Selection) inQueue(ctx context.Context, limit time.Duration) (visits []visit, passed []Answer, err error) {
+	all, err := slurm.Standings(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	chosen, err := s.among(all)
+	if err != nil {
+		return nil, nil, err
+	}
+	alike, admission := map[string][]string{}, admitting(s.Options)
+	for _, node := range chosen {
+		if problem := s.obstacle(node); problem != "" {
+			passed = append(passed, Answer{Host: node.Name, Problem: problem})
+			continue
+		}
+		options := []string{node.State, "--partition=" + node.Partition, s.immediate(), fmt.Sprintf("--time=%.0f", math.Ceil(limit.Minutes()))}
+		// The default is often all of a node's memory. But where RealMemory is not set, Slurm believes in 1 MB.
+		if node.MemoryMB >= 1024 {
+			options = append(options, "--mem=512M")
+		}
+		key := strings.Join(append(options, admission...), "\n")
+		alike[key] = append(alike[key], node.Name)
+	}
+	return divide(alike, ""), passed, nil
+}
+
+// among gives each selected node once, as a member of the partition that suits best.
+func (s Selection) among(all []slurm.Standing) (chosen []slurm.Standing, err error) {
+	wanted := func(node slurm.Standing) bool {
+		return slices.Contains(strings.Split(s.Partition, ","), node.Partition) || s.Partition == "" && node.IsDefault
+	}
+	slices.SortStableFunc(all, func(a, b slurm.Standing) int {
+		return cmp.Or(trueFirst(wanted(a), wanted(b)), trueFirst(a.IsUp, b.IsUp), trueFirst(a.State == "idle", b.State == "idle"))
+	})
+	best, partitions := map[string]slurm.Standing{}, map[string]bool{}
+	for _, node := range all {
+		if _, seen := best[node.Name]; !seen {
+			if best[node.Name] = node; s.Hosts == nil && wanted(node) && (s.Limit == 0 || len(chosen) < s.Limit) {
+				chosen = append(chosen, node)
+			}
+		}
+		partitions[node.Partition] = true
+	}
+	for _, host := range s.Hosts {
+		node, known := best[host]
+		if !known {
+			return nil, slurm.Refusalf("Slurm has no node %s in any partition; sinfo --Node lists them", host)
+		}
+		chosen = append(chosen, node)
+	}
+	switch names := strings.Join(slices.Sorted(maps.Keys(partitions)), ", "); {
+	case len(all) == 0:
+		return nil, errors.New("sinfo shows no nodes")
+	case chosen == nil && s.Partition == "":
+		return nil, slurm.Refusalf("there is no default partition; give --partition with one of %s", names)
+	case chosen == nil:
+		return nil, slurm.Refusalf("there is no partition %q; sinfo shows %s", s.Partition, names)
+	}
+	return chosen, nil
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+const busyAdvice = "--wait TIME queues for it, and --job ID asks beside a job of yours"
+
+// obstacle says why a node is not asked, if it is not.
+func (s Selection) obstacle(node slurm.Standing) string {
+	state := strings.TrimRight(node.State, "-+$@") // plans for later, which do not stop a job now
+	hasReservation := slices.ContainsFunc(s.Options, func(option string) bool { return strings.HasPrefix(option, "--reservation") })
+	switch {
+	case !node.IsUp:
+		return "its partition " + node.Partition + " is not up"
+	case strings.HasSuffix(state, "*"):
+		return "not responding"
+	case strings.ContainsAny(state, "~%!"):
+		return "powered down, and not woken for this"
+	case state == "reserved" || state == "maint":
+		if !hasReservation {
+			return "reserved; give --sbatch=--reservation=NAME"
+		}
+	case state == "allocated":
+		if !s.QueueForBusy {
+			return "busy; " + busyAdvice
+		}
+	case !slices.Contains([]string{"idle", "mixed", "planned", "completing"}, state):
+		return strings.TrimSuffix(state+": "+node.Reason, ": ")
+	}
+	return ""
+}
+
+// admitting keeps the options without which a site may refuse a job or hide its GPUs. The others
+// describe the user's own job.
+func admitting(options []string) (kept []string) {
+	for _, option := range options {
+		name, value := option, ""
+		if at := strings.IndexAny(option, "= "); strings.HasPrefix(option, "--") && at > 0 {
+			name, value = option[:at], "="+strings.TrimSpace(option[at+1:])
+		} else if !strings.HasPrefix(option, "--") && len(option) > 2 {
+			name, value = option[:2], strings.TrimSpace(option[2:])
+		}
+		names := []string{"--account", "-A", "--qos", "-q", "--reservation", "--wckey", "--comment", "--gres", "--gpus-per-node", "--mem"}
+		if slices.Contains(names, name) && !strings.Contains(value, "\n") {
+			kept = append(kept, name+value)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,55 @@
+package nodes
+
+import (
+	"fmt"
+
+	"fabricbench/collector/result"
+)
+
+// Group is nodes of which the same is true.
+type Group[T comparable] struct {
+	Hosts []string
+	Value T
+}
+
+// Fold groups the nodes that have answered by what read makes of their facts, in the order of their first nodes.
+func Fold[T comparable](answers []Answer, read func(facts map[string]string) T) (groups []Group[T]) {
+	index := map[T]int{}
+	for _, answer := range answers {
+		if answer.Problem != "" {
+			continue
+		}
+		value := read(answer.Facts)
+		if _, seen := index[value]; !seen {
+			index[value], groups = len(groups), append(groups, Group[T]{Value: value})
+		}
+		groups[index[value]].Hosts = append(groups[index[value]].Hosts, answer.Host)
+	}
+	return groups
+}
+
+// Missed is nodes that told nothing, for one reason.
+type Missed struct {
+	Nodes  []string `json:"nodes"`
+	Reason string   `json:"reason"`
+}
+
+func (m Missed) String() string {
+	return result.Printable(fmt.Sprintf("%s: %s", result.CompressHosts(m.Nodes), m.Reason))
+}
+
+// Silent groups the nodes that have not answered.
+func Silent(answers []Answer) []Missed {
+	missed, index := []Missed{}, map[string]int{}
+	for _, answer := range answers {
+		if answer.Problem == "" {
+			continue
+		}
+		reason := answer.Problem
+		if _, seen := index[reason]; !seen {
+			index[reason], missed = len(missed), append(missed, Missed{Reason: reason})
+		}
+		missed[index[reason]].Nodes = append(missed[index[reason]].Nodes, answer.Host)
+	}
+	return missed
+}

@@ -1,0 +1,50 @@
+package slurm
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// terminationTime is how long srun gets to take its job out of the queue, or its tasks off the nodes.
+const terminationTime = 3 * time.Second
+
+// Srun runs srun until it ends or ctx does, and returns what it printed until then.
+func Srun(ctx context.Context, args ...string) (stdout, stderr string, err error) {
+	var out, errOut strings.Builder
+	command := exec.CommandContext(ctx, "srun", args...)
+	command.Env, command.Stdout, command.Stderr = srunEnvironment(os.Environ()), &out, &errOut
+	// One Ctrl-C only makes srun print its tasks' state. SIGTERM ends it tidily, also if we are killed.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, terminationTime
+	err = command.Run()
+	return out.String(), errOut.String(), err
+}
+
+// srunEnvironment drops what srun would take for options: inside a job those describe that job's
+// tasks and container. What says where the cluster is and who pays stays.
+func srunEnvironment(all []string) (kept []string) {
+	admission := []string{"ACCOUNT", "QOS", "RESERVATION"}
+	for _, variable := range all {
+		name, _, _ := strings.Cut(variable, "=")
+		switch family, rest, _ := strings.Cut(name, "_"); {
+		case family == "SBATCH" && slices.Contains(admission, rest):
+			kept = slices.Insert(kept, 0, "SLURM"+variable[len(family):]) // a later one wins
+		case family == "SLURM" && (slices.Contains(admission, rest) || strings.HasPrefix(rest, "CONF") || rest == "JWT"),
+			!slices.Contains([]string{"SLURM", "SLURMD", "SRUN", "PYXIS", ""}, family):
+			kept = append(kept, variable)
+		}
+	}
+	return kept
+}
+
+// CancelNamed ends the user's jobs of one name.
+func CancelNamed(name string) error {
+	_, _, err := run(context.Background(), "", "scancel", "--name="+name, "--user="+strconv.Itoa(os.Getuid()))
+	return err
+}
