@@ -1,6 +1,9 @@
 package result
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // Topology is what one probe saw of one node; its JSON form is what `probe --format json` prints.
 // What the node would not say is nil or empty, which is no fault.
@@ -15,9 +18,17 @@ type Topology struct {
 
 	Driver string `json:"driver,omitempty"`
 	CUDA   string `json:"cuda,omitempty"` // the newest that the driver runs
+	// DriverFault is Unresponsive or Mismatched if NVIDIA's driver is there and cannot be used.
+	DriverFault Fault `json:"driver_fault,omitempty"`
 
 	GPUs []GPU `json:"gpus"`
 	NICs []NIC `json:"nics"`
+	// InstalledGPUs counts those on the PCI bus. GPUs has fewer where a job's cgroup hides the rest.
+	InstalledGPUs int `json:"installed_gpus,omitempty"`
+
+	// These are nil where they cannot be read, which takes root, and empty where there are none.
+	ACSBridges []string `json:"acs_bridges,omitzero"` // PCIe switch ports above a GPU that redirect peer traffic
+	Xids       []Xid    `json:"xids,omitzero"`
 
 	GDRDrv     bool   `json:"gdrdrv"`                // GDRCopy's module is loaded
 	PeerMemory string `json:"peer_memory,omitempty"` // the loaded module that maps GPU memory for NICs
@@ -33,14 +44,107 @@ type Topology struct {
 // Unlimited is the value of a limit that is not set.
 const Unlimited = -1
 
-// GPU is one of a node's GPUs.
+// Fault says why a device or a driver could not be read to the end.
+type Fault string
+
+// The faults.
+const (
+	Lost         Fault = "lost" // it fell off the bus
+	Unresponsive Fault = "unresponsive"
+	NeedsReset   Fault = "needs-reset"
+	Mismatched   Fault = "mismatched" // the library is of another version than the kernel module
+)
+
+// Counters holds the error counters that are above zero. It is nil if none could be read.
+type Counters map[string]uint64
+
+// GPU is one of a node's GPUs. Its index depends on which GPUs the probe may see; its PCI address does not.
 type GPU struct {
 	Index    int    `json:"index"`
 	UUID     string `json:"uuid"`
 	Name     string `json:"name"`
-	PCIBusID string `json:"pci_bus_id"`
-	Vendor   string `json:"vendor"` // nvidia or amd
+	PCIBusID string `json:"pci_bus_id"` // as sysfs writes it: 0000:1b:00.0
+	Vendor   string `json:"vendor"`     // nvidia or amd
 	Serial   string `json:"serial,omitempty"`
+	VBIOS    string `json:"vbios,omitempty"`
+	Fault    Fault  `json:"fault,omitempty"`
+
+	MemoryMiB   int    `json:"memory_MiB,omitempty"`
+	PCIe        PCIe   `json:"pcie,omitzero"`
+	NUMANode    *int   `json:"numa_node,omitempty"`
+	CPUAffinity string `json:"cpu_affinity,omitempty"` // such as 0-55,112-167
+	MIG         *bool  `json:"mig,omitempty"`
+
+	ClockMHz           *int     `json:"clock_MHz,omitempty"` // of the multiprocessors
+	MaxClockMHz        int      `json:"max_clock_MHz,omitempty"`
+	MemoryClockMHz     *int     `json:"memory_clock_MHz,omitempty"`
+	UtilizationPercent *int     `json:"utilization_percent,omitempty"`
+	TemperatureC       *int     `json:"temperature_C,omitempty"`
+	PowerW             *int     `json:"power_W,omitempty"`
+	PowerLimitW        int      `json:"power_limit_W,omitempty"`
+	Throttle           []string `json:"throttle,omitzero"` // why the clock is held down, idleness apart
+
+	ECC          *bool    `json:"ecc,omitempty"`           // whether it is on
+	RemapPending *bool    `json:"remap_pending,omitempty"` // bad rows or pages stay in use until a reset
+	RemapFailed  *bool    `json:"remap_failed,omitempty"`
+	Errors       Counters `json:"errors,omitzero"`
+
+	NVLinks  *NVLinks `json:"nvlinks,omitempty"`
+	Fabric   string   `json:"fabric,omitempty"` // FabricReady, or how far registration with NVSwitch got
+	XGMIHive string   `json:"xgmi_hive,omitempty"`
+
+	Processes []Process `json:"processes,omitzero"`
+
+	// This GPU's row of the matrix, in the terms of `nvidia-smi topo -m`; "" is unknown.
+	ToGPUs     []string `json:"to_gpus,omitempty"`
+	ToNICs     []string `json:"to_nics,omitempty"`
+	NearestNIC string   `json:"nearest_nic,omitempty"`
+}
+
+// These name a GPU's error counters. ECC errors count from the driver's start, remapped rows for life.
+const (
+	ECCCorrected   = "ecc_corrected"
+	ECCUncorrected = "ecc_uncorrected"
+	RemappedRows   = "remapped_rows"
+	PCIeReplays    = "pcie_replays"
+)
+
+// FabricReady is the state of a GPU that Fabric Manager has set up.
+const FabricReady = "ready"
+
+// PCIe is a device's link. The maxima are what device and slot both allow; 0 is unknown.
+type PCIe struct {
+	Generation    int `json:"gen,omitempty"`
+	MaxGeneration int `json:"max_gen,omitempty"`
+	Width         int `json:"width,omitempty"`
+	MaxWidth      int `json:"max_width,omitempty"`
+}
+
+// NVLinks sums up a GPU's links.
+type NVLinks struct {
+	Active   int            `json:"active"`
+	Inactive []int          `json:"inactive,omitempty"` // their numbers
+	Peers    map[string]int `json:"peers,omitempty"`    // active links to each PCI address, or to NVSwitch
+	Errors   Counters       `json:"errors,omitzero"`    // by link and counter, such as 3/replay
+}
+
+// NVSwitch is the peer of every link that leads to a switch.
+const NVSwitch = "nvswitch"
+
+// Process is one that computes on a GPU.
+type Process struct {
+	PID       int    `json:"pid"`
+	Name      string `json:"name,omitempty"`
+	MemoryMiB *int   `json:"memory_MiB,omitempty"`
+}
+
+// Xid is an error that NVIDIA's driver wrote to the kernel log, with its repeats.
+type Xid struct {
+	Code     int     `json:"code"`
+	PCIBusID string  `json:"pci_bus_id"`
+	Count    int     `json:"count"`
+	UptimeS  float64 `json:"uptime_s"` // of the last, as dmesg shows it
+	Text     string  `json:"text,omitempty"`
 }
 
 // NIC is one port of an RDMA or EFA device.
@@ -52,6 +156,24 @@ type NIC struct {
 	State    string  `json:"state"`  // ACTIVE, DOWN, INIT or ARMED
 	RateGbps float64 `json:"rate_Gbps,omitempty"`
 	Firmware string  `json:"firmware,omitempty"`
+	Board    string  `json:"board,omitempty"` // the card's model, such as MT_0000000838
+	GUID     string  `json:"guid,omitempty"`
+	Fault    Fault   `json:"fault,omitempty"`
+
+	PCIe     PCIe     `json:"pcie,omitzero"`
+	NUMANode *int     `json:"numa_node,omitempty"`
+	Errors   Counters `json:"errors,omitzero"` // by their names in sysfs
+}
+
+// Active reports whether the port can carry traffic.
+func (n NIC) Active() bool { return n.State == "ACTIVE" }
+
+// Label names the port as NCCL_IB_HCA would: mlx5_0, or mlx4_0:2.
+func (n NIC) Label() string {
+	if n.Port > 1 {
+		return n.Name + ":" + strconv.Itoa(n.Port)
+	}
+	return n.Name
 }
 
 // Node is a node as a job's probes saw it.

@@ -1,0 +1,78 @@
+package probe
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+func (p prober) hostSteps(gpus []result.GPU) []func(*result.Topology) {
+	return []func(*result.Topology){
+		p.readSystem, p.readModules, p.readMemlock, p.findFabricManager,
+		func(t *result.Topology) {
+			if slices.ContainsFunc(gpus, isNVIDIA) || p.root.has("proc/driver/nvidia") {
+				if t.Xids = readXids(p.root.path("dev/kmsg")); t.Xids == nil {
+					t.Notes = append(t.Notes, "Xids are unknown: the kernel log cannot be read, which may take root")
+				}
+			}
+		},
+		func(t *result.Topology) { t.ACSBridges = p.redirectingBridges(gpus) },
+		func(t *result.Topology) {
+			if restricted := count(p.root.field("proc/driver/nvidia/params", "RmProfilingAdminOnly")); restricted != nil {
+				t.ProfilingRestricted = new(*restricted != 0)
+			}
+		},
+	}
+}
+
+func (p prober) readSystem(t *result.Topology) {
+	if !p.root.has("sys") {
+		t.Notes = append(t.Notes, "there is no "+p.root.path("sys"))
+	}
+	t.BootID, t.Kernel = p.root.text("proc/sys/kernel/random/boot_id"), p.root.text("proc/sys/kernel/osrelease")
+	t.Product, t.Serial = p.root.text("sys/class/dmi/id/product_name"), p.root.text("sys/class/dmi/id/product_serial")
+}
+
+func (p prober) readModules(t *result.Topology) {
+	modules := p.root.in("sys/module")
+	t.Driver, t.GDRDrv = cmp.Or(modules.text("nvidia/version"), modules.text("amdgpu/version")), modules.has("gdrdrv")
+	for _, name := range []string{"nvidia_peermem", "nv_peer_mem", "efa_nv_peermem"} {
+		if modules.has(name) {
+			t.PeerMemory = name
+			break
+		}
+	}
+}
+
+func (p prober) readMemlock(t *result.Topology) {
+	_, limits, _ := strings.Cut(p.root.text("proc/self/limits"), "Max locked memory")
+	softAndHard := strings.Fields(limits)
+	if len(softAndHard) < 2 {
+		return
+	}
+	if hard := softAndHard[1]; hard == "unlimited" {
+		t.MemlockBytes = new(int64(result.Unlimited))
+	} else if bytes := count(hard); bytes != nil {
+		t.MemlockBytes = new(int64(*bytes))
+	}
+}
+
+func (p prober) findFabricManager(t *result.Topology) {
+	if t.NVSwitches == 0 {
+		return
+	}
+	processes := p.root.in("proc")
+	for _, pid := range processes.list(".") {
+		// The kernel keeps 15 characters of a name.
+		if count(pid) != nil && processes.text(pid+"/comm") == "nv-fabricmanage" {
+			t.FabricManager = new(true)
+			return
+		}
+	}
+	// A container or hidepid hides the host's daemons, and the kernel's threads with them.
+	if processes.text("2/comm") == "kthreadd" {
+		t.FabricManager = new(false)
+	}
+}

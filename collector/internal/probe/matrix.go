@@ -1,0 +1,90 @@
+package probe
+
+import (
+	"slices"
+	"strconv"
+
+	"fabricbench/collector/result"
+)
+
+// pciPaths are the ways between two devices, nearest first.
+var pciPaths = []string{"PIX", "PXB", "PHB", "NODE", "SYS"}
+
+type position struct {
+	ancestry []string
+	numaNode *int
+}
+
+// connect fills in each GPU's row of the matrix and its nearest NIC.
+func (p prober) connect(t *result.Topology) {
+	var gpus, nics []position
+	for _, gpu := range t.GPUs {
+		gpus = append(gpus, position{p.ancestry(gpu.PCIBusID), gpu.NUMANode})
+	}
+	for _, nic := range t.NICs {
+		nics = append(nics, position{p.ancestry(nic.PCIBusID), nic.NUMANode})
+	}
+	taken := make([]int, len(nics))
+	for i := range t.GPUs {
+		gpu := &t.GPUs[i]
+		for j, peer := range t.GPUs {
+			path := "X"
+			if j != i {
+				if path = directPath(*gpu, peer); path == "" {
+					path = pciPath(gpus[i], gpus[j])
+				}
+			}
+			gpu.ToGPUs = append(gpu.ToGPUs, path)
+		}
+		for _, nic := range nics {
+			gpu.ToNICs = append(gpu.ToNICs, pciPath(gpus[i], nic))
+		}
+		if j := nearest(gpu.ToNICs, t.NICs, taken); j >= 0 {
+			gpu.NearestNIC = t.NICs[j].Label()
+			taken[j]++
+		}
+	}
+}
+
+// nearest picks an active port, or -1. GPUs that share a switch spread over its ports.
+func nearest(paths []string, nics []result.NIC, taken []int) int {
+	best, least := -1, len(pciPaths)
+	for i, path := range paths {
+		distance := slices.Index(pciPaths, path)
+		if distance >= 0 && nics[i].Active() && (distance < least || distance == least && taken[i] < taken[best]) {
+			best, least = i, distance
+		}
+	}
+	return best
+}
+
+func directPath(a, b result.GPU) string {
+	if a.XGMIHive != "" && a.XGMIHive == b.XGMIHive {
+		return "XGMI"
+	}
+	from, to := orZero(a.NVLinks).Peers, orZero(b.NVLinks).Peers
+	if links := from[b.PCIBusID] + min(from[result.NVSwitch], to[result.NVSwitch]); links > 0 {
+		return "NV" + strconv.Itoa(links)
+	}
+	return ""
+}
+
+func pciPath(a, b position) string {
+	shared := 0
+	for shared < min(len(a.ancestry), len(b.ancestry)) && a.ancestry[shared] == b.ancestry[shared] {
+		shared++
+	}
+	switch {
+	case a.ancestry == nil || b.ancestry == nil:
+		return ""
+	case shared == 0 && a.numaNode != nil && b.numaNode != nil && *a.numaNode != *b.numaNode:
+		return "SYS"
+	case shared == 0:
+		return "NODE"
+	case shared == 1:
+		return "PHB"
+	case max(len(a.ancestry), len(b.ancestry))-shared <= 2: // a port of the shared switch, and the device
+		return "PIX"
+	}
+	return "PXB"
+}

@@ -1,0 +1,77 @@
+package probe
+
+import (
+	"path"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+// portCounters are the files of a port that count errors. Each driver has some of them.
+var portCounters = [...]string{
+	"counters/link_downed", "counters/link_error_recovery", "counters/symbol_error", "counters/port_rcv_errors",
+	"counters/local_link_integrity_errors", "counters/excessive_buffer_overrun_errors", "counters/port_xmit_discards",
+	// mlx5
+	"hw_counters/local_ack_timeout_err", "hw_counters/packet_seq_err", "hw_counters/req_transport_retries_exceeded",
+	// EFA
+	"hw_counters/rx_drops", "hw_counters/retrans_timeout_events", "hw_counters/unresponsive_remote_events",
+	"hw_counters/impaired_remote_conn_events", "hw_counters/rdma_read_wr_err", "hw_counters/rdma_write_wr_err",
+}
+
+// startPorts reads each port by itself, since most of its files ask the card's firmware.
+func (p prober) startPorts() (ports []*reading[result.NIC]) {
+	devices := p.root.in("sys/class/infiniband")
+	for _, name := range devices.list(".") {
+		device := devices.in(name)
+		for _, number := range device.list("ports") {
+			port := rdmaPort{device, device.in("ports").in(number)}
+			nic := result.NIC{Name: name, Port: orZero(count(number))}
+			if address := device.linkName("device"); strings.Contains(address, ":") {
+				nic.PCIBusID = address
+			}
+			ports = append(ports, start(p.readLimit, nic, port.identify, port.readState, p.placeNIC, port.readErrors))
+		}
+	}
+	return ports
+}
+
+func (p prober) placeNIC(nic *result.NIC) {
+	if nic.PCIBusID != "" {
+		nic.PCIe, nic.NUMANode = p.link(nic.PCIBusID), p.pciDevice(nic.PCIBusID).number("numa_node")
+	}
+}
+
+type rdmaPort struct{ device, port folder }
+
+func (r rdmaPort) identify(nic *result.NIC) {
+	nic.Fabric = map[string]string{"InfiniBand": "infiniband", "Ethernet": "roce"}[r.port.text("link_layer")]
+	if r.device.text("device/vendor") == vendorAmazon {
+		nic.Fabric = "efa"
+	}
+	nic.Board = r.device.text("board_id")
+	// EFA has neither, and says so with zeros.
+	if firmware := r.device.text("fw_ver"); strings.Trim(firmware, "0.") != "" {
+		nic.Firmware = firmware
+	}
+	if guid := r.device.text("node_guid"); strings.Trim(guid, "0:") != "" {
+		nic.GUID = guid
+	}
+}
+
+func (r rdmaPort) readState(nic *result.NIC) {
+	_, nic.State, _ = strings.Cut(r.port.text("state"), ": ") // "4: ACTIVE"
+	if nic.State != "DOWN" {                                  // without a link the rate is a placeholder
+		nic.RateGbps = leadingFigure(r.port.text("rate"))
+	}
+}
+
+func (r rdmaPort) readErrors(nic *result.NIC) {
+	for _, file := range portCounters {
+		record(&nic.Errors, path.Base(file), r.port.number(file))
+	}
+	if nic.Fabric == "roce" { // Ethernet counts its flaps on the network interface
+		for _, name := range r.device.list("device/net") {
+			record(&nic.Errors, "carrier_down_count", r.device.number("device/net/"+name+"/carrier_down_count"))
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"fabricbench/collector/result"
+)
+
+// driver is what NVML says.
+type driver struct {
+	version, cuda string
+	fault         result.Fault
+	listed        bool // count is known
+	count         int
+	gpus          []result.GPU
+	notes         []string
+}
+
+// readDriver never shuts NVML down: that would unload the library under a call that still hangs.
+func (p prober) readDriver(ctx context.Context) driver {
+	d, hung := start(p.startLimit, driver{}, p.openDriver).wait(ctx)
+	if hung {
+		d.fault = result.Unresponsive
+	}
+	var readings []*reading[result.GPU]
+	for index := range d.count {
+		reader := &nvmlGPU{library: p.library, root: p.root}
+		readings = append(readings, start(p.readLimit, result.GPU{Index: index, Vendor: "nvidia"}, reader.steps()...))
+	}
+	d.gpus = slices.DeleteFunc(waitForGPUs(ctx, readings), func(gpu result.GPU) bool {
+		return gpu.Fault == "" && gpu.UUID == "" && gpu.PCIBusID == ""
+	})
+	if denied := d.count - len(d.gpus); denied > 0 {
+		d.notes = append(d.notes, fmt.Sprintf("NVML gave no access to %d of its %d GPUs", denied, d.count))
+	}
+	return d
+}
+
+func (p prober) openDriver(d *driver) {
+	// The library binds lazily, so any call after a failed Init would kill the process.
+	switch status := p.library.Init(); status {
+	case nvml.SUCCESS:
+	case nvml.ERROR_LIBRARY_NOT_FOUND:
+		d.notes = []string{"no NVIDIA driver: libnvidia-ml.so.1 was not found"}
+		return
+	case nvml.ERROR_DRIVER_NOT_LOADED:
+		d.notes = []string{"no NVIDIA driver: its kernel module is not loaded"}
+		return
+	case nvml.ERROR_LIB_RM_VERSION_MISMATCH:
+		d.fault = result.Mismatched
+		return
+	default:
+		d.notes = []string{fmt.Sprintf("NVML did not start: error %d", int(status))}
+		return
+	}
+	if version, status := p.library.SystemGetDriverVersion(); status == nvml.SUCCESS {
+		d.version = version
+	}
+	if version, status := p.library.SystemGetCudaDriverVersion(); status == nvml.SUCCESS {
+		d.cuda = fmt.Sprintf("%d.%d", version/1000, version%1000/10)
+	}
+	if count, status := p.library.DeviceGetCount(); status == nvml.SUCCESS {
+		d.count, d.listed = count, true
+	} else {
+		d.notes = []string{"NVML did not count its GPUs: " + status.Error()}
+	}
+}
+
+// nvmlGPU asks NVML about one GPU.
+type nvmlGPU struct {
+	library nvml.Interface
+	root    folder
+	device  nvml.Device
+	fault   result.Fault
+}
+
+// steps put a GPU's identity first, so that one which hangs can be named.
+func (n *nvmlGPU) steps() []func(*result.GPU) {
+	steps := []func(*result.GPU){n.open}
+	for _, step := range []func(*result.GPU){
+		n.locate, n.identify, n.readPCIe, n.readAffinity, n.readLoad, n.readThrottle, n.readErrors, n.readFabric, n.readProcesses, n.readNVLinks,
+	} {
+		steps = append(steps, func(gpu *result.GPU) {
+			if n.device != nil && n.fault != result.Lost {
+				step(gpu)
+				gpu.Fault = n.fault
+			}
+		})
+	}
+	return steps
+}
+
+func (n *nvmlGPU) open(gpu *result.GPU) {
+	device, status := n.library.DeviceGetHandleByIndex(gpu.Index)
+	if n.succeeded(status) {
+		n.device = device
+	} else if status == nvml.ERROR_UNKNOWN { // how most drivers refuse a GPU that has left the bus
+		n.fault = result.Lost
+	}
+	gpu.Fault = n.fault
+}
+
+// exports must precede a call that some driver lacks, since a missing symbol kills the process.
+func (n *nvmlGPU) exports(function string) bool {
+	return n.library.Extensions().LookupSymbol("nvmlDevice"+function) == nil
+}
+
+// succeeded notes the refusals that are faults. All others, such as Not Supported, mean unknown.
+func (n *nvmlGPU) succeeded(status nvml.Return) bool {
+	switch status {
+	case nvml.ERROR_GPU_IS_LOST:
+		n.fault = result.Lost
+	case nvml.ERROR_RESET_REQUIRED:
+		n.fault = result.NeedsReset
+	}
+	return status == nvml.SUCCESS
+}
+
+// ask calls the named function if the driver has it, and returns nil for no answer.
+func ask[T any](n *nvmlGPU, function string, call func() (T, nvml.Return)) *T {
+	if n.exports(function) {
+		if value, status := call(); n.succeeded(status) {
+			return &value
+		}
+	}
+	return nil
+}
+
+// askAbout is ask for a function with an argument.
+func askAbout[A, T any](n *nvmlGPU, function string, call func(A) (T, nvml.Return), argument A) *T {
+	return ask(n, function, func() (T, nvml.Return) { return call(argument) })
+}
