@@ -1,0 +1,150 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+// between returns what went wrong from one probe of a node to the next.
+func between(before, after *result.Topology) (faults []fault) {
+	if before == nil || after == nil {
+		return nil
+	}
+	if before.BootID != after.BootID && before.BootID != "" && after.BootID != "" {
+		return []fault{{cause: rebooted, evidence: "the node rebooted between its two probes"}}
+	}
+	for _, was := range before.GPUs {
+		i := slices.IndexFunc(after.GPUs, func(now result.GPU) bool { return sameGPU(was, now) })
+		if i >= 0 {
+			faults = append(faults, gpuEvents(was, after.GPUs[i])...)
+		} else if was.Fault == "" && vanished(before, after) {
+			faults = append(faults, gpuFault(gpuLost, was, "disappeared during the job").asFatal())
+		}
+	}
+	for _, was := range before.NICs {
+		if i := slices.IndexFunc(after.NICs, func(now result.NIC) bool { return now.Label() == was.Label() }); i >= 0 {
+			faults = append(faults, portEvents(was, after.NICs[i])...)
+		} else if was.Active() {
+			faults = append(faults, portFault(portDown, was, "disappeared during the job").ofKind("went down").asFatal())
+		}
+	}
+	for _, xid := range after.Xids {
+		old := slices.ContainsFunc(before.Xids, func(x result.Xid) bool {
+			return x.Code == xid.Code && x.PCIBusID == xid.PCIBusID && x.UptimeS >= xid.UptimeS && x.Count >= xid.Count
+		})
+		if !old && before.Xids != nil {
+			faults = append(faults, xidFault(after, xid, "during the job"))
+		}
+	}
+	return faults
+}
+
+func sameGPU(a, b result.GPU) bool {
+	if a.PCIBusID == "" || b.PCIBusID == "" {
+		return a.Index == b.Index
+	}
+	return a.PCIBusID == b.PCIBusID
+}
+
+// vanished tells a GPU that is gone from one that only a probe without NVML lists, from the PCI bus.
+func vanished(before, after *result.Topology) bool {
+	return after.DriverFault == "" && (before.CUDA == after.CUDA || after.InstalledGPUs < before.InstalledGPUs)
+}
+
+func gpuEvents(was, now result.GPU) (faults []fault) {
+	if now.Fault == result.Lost && was.Fault != result.Lost {
+		lost := gpuFault(gpuLost, was, "fell off the bus during the job").asFatal()
+		lost.device = gpuFault(gpuLost, now, "").device // which may have no address any more
+		return []fault{lost}
+	}
+	for _, r := range rises(was.Errors, now.Errors) {
+		if r.name == result.ECCUncorrected {
+			faults = append(faults, gpuFault(gpuECC, now, "%s", r).asFatal())
+		} else {
+			faults = append(faults, gpuFault(gpuErrors, now, "%s", r).ofKind(r.name).by(r.size()))
+		}
+	}
+	if was.NVLinks == nil || now.NVLinks == nil {
+		return faults
+	}
+	if now.NVLinks.Active < was.NVLinks.Active {
+		f := gpuFault(nvlinkDown, now, "went from %d to %d NVLinks during the job; down: %v", was.NVLinks.Active, now.NVLinks.Active, now.NVLinks.Inactive)
+		faults = append(faults, f.ofKind("went down").asFatal())
+	}
+	if risen := rises(was.NVLinks.Errors, now.NVLinks.Errors); len(risen) > 0 {
+		faults = append(faults, gpuFault(nvlinkErrors, now, "NVLink %s", describe(risen)).by(risen[0].size()))
+	}
+	return faults
+}
+
+func portEvents(was, now result.NIC) (faults []fault) {
+	if !was.Active() || now.State == "" {
+		return nil
+	}
+	if !now.Active() {
+		return []fault{portFault(portDown, now, "went from ACTIVE to %s during the job", now.State).ofKind("went down").asFatal()}
+	}
+	if 0 < now.RateGbps && now.RateGbps < was.RateGbps {
+		faults = append(faults, portFault(portSlow, now, "fell from %g to %g Gb/s during the job", was.RateGbps, now.RateGbps))
+	}
+	var errors []rise
+	for _, r := range rises(was.Errors, now.Errors) {
+		if r.name == "link_downed" || r.name == "carrier_down_count" {
+			faults = append(faults, portFault(portDown, now, "flapped: %s", r).ofKind("flapped").asFatal().by(r.size()))
+		} else {
+			errors = append(errors, r)
+		}
+	}
+	if len(errors) > 0 {
+		faults = append(faults, portFault(nicErrors, now, "%s", describe(errors)).by(errors[0].size()))
+	}
+	return faults
+}
+
+type rise struct {
+	name     string
+	from, to uint64
+}
+
+func (r rise) size() float64 { return float64(r.to - r.from) }
+
+func (r rise) String() string { return fmt.Sprintf("%s rose from %d to %d", r.name, r.from, r.to) }
+
+// rises returns the counters that rose by more than a healthy link's do, the steepest first.
+func rises(was, now result.Counters) (risen []rise) {
+	if was == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		if r := (rise{name, was[name], now[name]}); r.to > r.from && r.to-r.from >= leastRise(name) {
+			risen = append(risen, r)
+		}
+	}
+	slices.SortStableFunc(risen, func(a, b rise) int { return cmp.Compare(b.size(), a.size()) })
+	return risen
+}
+
+// leastRise is higher for what hardware corrects or resends as a matter of course.
+func leastRise(counter string) uint64 {
+	switch counter[strings.IndexByte(counter, '/')+1:] { // without an NVLink's number
+	case result.ECCCorrected, result.PCIeReplays, "replay", "crc_flit", "crc_data",
+		"port_xmit_discards", "packet_seq_err", "local_ack_timeout_err", "rx_drops", "retrans_timeout_events":
+		return 100
+	}
+	return 1
+}
+
+func describe(risen []rise) string {
+	switch len(risen) {
+	case 1:
+		return risen[0].String()
+	case 2:
+		return fmt.Sprintf("%s, %s", risen[0], risen[1])
+	}
+	return fmt.Sprintf("%s, and %d other counters rose", risen[0], len(risen)-1)
+}

@@ -1,0 +1,166 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+const maxExamples = 3 // in a finding's evidence
+
+// fault is one thing that is wrong with one device of one node.
+type fault struct {
+	cause    cause
+	kind     string // tells apart faults of one cause that must not fold, such as two Xids
+	device   string
+	evidence string
+	serious  bool    // it justifies draining the node
+	fatal    bool    // it would explain the failure of a job
+	extent   float64 // orders faults of one cause: the higher, the worse
+
+	host, file string // no host: nobody is accused
+	line       int
+}
+
+func (f fault) severity() result.Severity {
+	switch {
+	case f.serious:
+		return result.Error
+	case causes[f.cause].Severity == result.Info:
+		return result.Info
+	}
+	return result.Warning
+}
+
+func worstFirst(a, b fault) int {
+	if a.serious != b.serious {
+		if a.serious {
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(a.cause, b.cause), cmp.Compare(b.extent, a.extent))
+}
+
+// seenIn says where faults were found.
+func seenIn(node result.Node, line int, faults []fault) []fault {
+	for i := range faults {
+		faults[i].host, faults[i].file, faults[i].line = node.Host, node.File, line
+	}
+	return faults
+}
+
+// distinct keeps the first account of each fault, since several checks may notice the same one.
+func distinct(faults []fault) []fault {
+	type key struct {
+		cause              cause
+		host, device, kind string
+	}
+	seen := map[key]bool{}
+	return slices.DeleteFunc(faults, func(f fault) bool {
+		k := key{f.cause, f.host, f.device, f.kind}
+		if f.cause == portDown || f.cause == nvlinkDown {
+			k.kind = "" // a link that went down is also down
+		}
+		repeated := seen[k]
+		seen[k] = true
+		return repeated
+	})
+}
+
+// fold makes one finding of the faults of each kind, most important first.
+func fold(faults []fault) []result.Finding {
+	type key struct {
+		cause            cause
+		kind             string
+		serious, accuses bool
+	}
+	var groups [][]fault
+	places := map[key]int{}
+	for _, f := range faults {
+		k := key{f.cause, f.kind, f.serious, f.host != ""}
+		if _, known := places[k]; !known {
+			places[k], groups = len(groups), append(groups, nil)
+		}
+		groups[places[k]] = append(groups[places[k]], f)
+	}
+	slices.SortStableFunc(groups, func(a, b []fault) int { return worstFirst(a[0], b[0]) })
+	findings := []result.Finding{}
+	for _, group := range groups {
+		findings = append(findings, findingOf(group))
+	}
+	return findings
+}
+
+func findingOf(group []fault) result.Finding {
+	slices.SortStableFunc(group, func(a, b fault) int { return result.CompareNaturally(a.host, b.host) })
+	first := group[0]
+	finding := result.Finding{
+		Code: causes[first.cause].Code, Severity: first.severity(), Advice: causes[first.cause].Advice,
+		File: first.file, Line: first.line, Count: len(group),
+	}
+	for _, f := range group {
+		if f.host != "" {
+			finding.Nodes = append(finding.Nodes, f.host)
+		}
+	}
+	finding.Nodes = slices.Compact(finding.Nodes)
+
+	if !slices.ContainsFunc(group, func(f fault) bool { return f.evidence != first.evidence }) {
+		finding.Evidence = first.evidence
+		return finding
+	}
+	slices.SortStableFunc(group, worstFirst)
+	var examples []string
+	for _, f := range group[:min(len(group), maxExamples)] {
+		if len(finding.Nodes) > 1 {
+			f.evidence = f.host + ": " + f.evidence
+		}
+		examples = append(examples, f.evidence)
+	}
+	if more := len(group) - len(examples); more > 0 {
+		examples = append(examples, fmt.Sprintf("and %d more", more))
+	}
+	finding.Evidence = strings.Join(examples, "; ")
+	return finding
+}
+
+// gpuFault starts its evidence with the GPU's name.
+func gpuFault(cause cause, gpu result.GPU, format string, args ...any) fault {
+	name := fmt.Sprintf("GPU %d", gpu.Index)
+	device := cmp.Or(gpu.PCIBusID, name)
+	if gpu.PCIBusID != "" {
+		name += " (" + gpu.PCIBusID + ")"
+	}
+	return fault{cause: cause, device: device, evidence: name + " " + fmt.Sprintf(format, args...)}
+}
+
+// portFault starts its evidence with the port's name.
+func portFault(cause cause, nic result.NIC, format string, args ...any) fault {
+	return fault{cause: cause, device: nic.Label(), evidence: nic.Label() + " " + fmt.Sprintf(format, args...)}
+}
+
+func (f fault) ofKind(kind string) fault {
+	f.kind = kind
+	return f
+}
+
+func (f fault) seriousIf(serious bool) fault {
+	f.serious = serious
+	return f
+}
+
+func (f fault) asFatal() fault {
+	f.serious, f.fatal = true, true
+	return f
+}
+
+func (f fault) by(extent float64) fault {
+	f.extent = extent
+	return f
+}
+
+func isTrue(known *bool) bool { return known != nil && *known }

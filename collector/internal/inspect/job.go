@@ -1,0 +1,59 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+
+	"fabricbench/collector/result"
+)
+
+// Job returns the findings of a job's probes. They are warnings, except that in a job that failed
+// those which would explain the failure are errors.
+func Job(nodes []result.Node, failed bool) []result.Finding {
+	faults := jobFaults(nodes)
+	for _, node := range nodes {
+		faults = append(faults, seenIn(node, 1, strangers(node.Before))...)
+	}
+	for i := range faults {
+		faults[i].serious = failed && faults[i].fatal
+	}
+	return fold(faults)
+}
+
+func jobFaults(nodes []result.Node) (faults []fault) {
+	var standing []fault
+	for _, node := range nodes {
+		faults = append(faults, seenIn(node, 2, between(node.Before, node.After))...)
+		standing = append(append(standing, seenIn(node, 1, faultsOf(node.Before))...), seenIn(node, 2, faultsOf(node.After))...)
+	}
+	differences, alike := comparePeers(nodes)
+	// A port that is down or slow on all nodes alike is unused, or serves another network.
+	standing = slices.DeleteFunc(standing, func(f fault) bool {
+		return f.cause == portDown && alike[fact{portState, f.device}] || f.cause == portSlow && alike[fact{portRate, f.device}]
+	})
+	return distinct(slices.Concat(faults, standing, differences))
+}
+
+// strangers returns the GPUs that were in use before the job began.
+func strangers(before *result.Topology) (faults []fault) {
+	if before == nil {
+		return nil
+	}
+	for _, gpu := range before.GPUs {
+		// The MPS server stays attached between jobs.
+		i := slices.IndexFunc(gpu.Processes, func(p result.Process) bool { return p.Name != "nvidia-cuda-mps" })
+		if i < 0 {
+			continue
+		}
+		process := gpu.Processes[i]
+		f := gpuFault(gpuBusy, gpu, "was in use before the job, by process %d", process.PID)
+		if process.Name != "" {
+			f.evidence += " (" + process.Name + ")"
+		}
+		if process.MemoryMiB != nil {
+			f.evidence += fmt.Sprintf(" with %d MiB", *process.MemoryMiB)
+		}
+		faults = append(faults, f)
+	}
+	return faults
+}

@@ -1,0 +1,133 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+const busyPercent = 50 // a GPU's utilisation from which it is under load
+
+// Node returns the faults that one probe shows. An error justifies draining the node.
+func Node(t *result.Topology) []result.Finding {
+	if t == nil {
+		return fold(nil)
+	}
+	return fold(distinct(seenIn(result.Node{Host: t.Host}, 0, faultsOf(t))))
+}
+
+func faultsOf(t *result.Topology) []fault {
+	if t == nil {
+		return nil
+	}
+	faults := slices.Concat(driverFaults(t), portFaults(t.NICs))
+	for _, gpu := range t.GPUs {
+		faults = append(faults, healthFaults(gpu)...)
+		if gpu.Fault == "" {
+			faults = append(append(faults, pcieFaults(gpu, t.GPUs)...), nvlinkFaults(gpu, t)...)
+		}
+	}
+	// The log goes back to boot, and the GPU may have been reset since, so these only warn.
+	for _, xid := range t.Xids {
+		if f := xidFault(t, xid, "since boot"); f.fatal {
+			f.serious, f.fatal = false, false
+			faults = append(faults, f)
+		}
+	}
+	sharesSwitch := func(gpu result.GPU) bool {
+		return slices.ContainsFunc(slices.Concat(gpu.ToGPUs, gpu.ToNICs), func(path string) bool { return path == "PIX" || path == "PXB" })
+	}
+	if len(t.ACSBridges) > 0 && slices.ContainsFunc(t.GPUs, sharesSwitch) {
+		evidence := "ACS redirects peer-to-peer traffic at the PCIe switch port " + t.ACSBridges[0]
+		if more := len(t.ACSBridges) - 1; more > 0 {
+			evidence += fmt.Sprintf(" and %d more", more)
+		}
+		faults = append(faults, fault{cause: acsEnabled, evidence: evidence})
+	}
+	return faults
+}
+
+func driverFaults(t *result.Topology) (faults []fault) {
+	switch t.DriverFault {
+	case result.Unresponsive:
+		faults = append(faults, fault{cause: gpuUnresponsive, kind: "driver", evidence: "NVIDIA's driver did not answer in time"}.asFatal())
+	case result.Mismatched:
+		evidence := strings.TrimSpace("NVML is of another version than the kernel module " + t.Driver)
+		faults = append(faults, fault{cause: driverMismatch, evidence: evidence}.asFatal())
+	}
+	// A fabric that is ready was set up from somewhere, such as a service VM.
+	ready := slices.ContainsFunc(t.GPUs, func(gpu result.GPU) bool { return gpu.Fabric == result.FabricReady })
+	if t.NVSwitches > 0 && t.FabricManager != nil && !*t.FabricManager && !ready {
+		evidence := fmt.Sprintf("no nv-fabricmanager runs for the node's %d NVSwitches", t.NVSwitches)
+		return append(faults, fault{cause: noFabricManager, evidence: evidence}.asFatal())
+	}
+	for _, gpu := range t.GPUs {
+		if gpu.Fabric != "" && gpu.Fabric != result.FabricReady {
+			faults = append(faults, gpuFault(fabricNotReady, gpu, "has the fabric state %q", gpu.Fabric).asFatal())
+		}
+	}
+	return faults
+}
+
+func healthFaults(gpu result.GPU) (faults []fault) {
+	switch gpu.Fault {
+	case result.Lost:
+		return []fault{gpuFault(gpuLost, gpu, "has fallen off the bus").asFatal()}
+	case result.Unresponsive:
+		faults = append(faults, gpuFault(gpuUnresponsive, gpu, "did not answer in time").asFatal())
+	case result.NeedsReset:
+		faults = append(faults, gpuFault(gpuNeedsReset, gpu, "refuses work until it is reset").asFatal())
+	}
+	if n := gpu.Errors[result.ECCUncorrected]; n > 0 {
+		faults = append(faults, gpuFault(gpuECC, gpu, "has %s=%d since the driver started", result.ECCUncorrected, n).seriousIf(true))
+	}
+	if isTrue(gpu.RemapFailed) {
+		faults = append(faults, gpuFault(gpuECC, gpu, "failed to remap a bad row of memory").ofKind("remap").seriousIf(true))
+	} else if isTrue(gpu.RemapPending) {
+		faults = append(faults, gpuFault(remapPending, gpu, "has bad memory that waits to be remapped"))
+	}
+	// The power cap and the clock settings also hold back a healthy GPU.
+	reasons := slices.DeleteFunc(slices.Clone(gpu.Throttle), func(reason string) bool {
+		return !strings.HasPrefix(reason, "hw_") && reason != "sw_thermal"
+	})
+	if len(reasons) > 0 {
+		f := gpuFault(gpuThrottled, gpu, "is throttled by %s", strings.Join(reasons, ", "))
+		if gpu.ClockMHz != nil && gpu.MaxClockMHz > 0 {
+			f.evidence += fmt.Sprintf(" to %d of %d MHz", *gpu.ClockMHz, gpu.MaxClockMHz)
+			f.extent = 1 - float64(*gpu.ClockMHz)/float64(gpu.MaxClockMHz)
+		}
+		if gpu.TemperatureC != nil {
+			f.evidence += fmt.Sprintf(" at %d °C", *gpu.TemperatureC)
+		}
+		faults = append(faults, f)
+	}
+	return faults
+}
+
+func underLoad(gpu result.GPU) bool {
+	return gpu.UtilizationPercent != nil && *gpu.UtilizationPercent >= busyPercent
+}
+
+func xidFault(t *result.Topology, xid result.Xid, when string) fault {
+	name := "the GPU at " + xid.PCIBusID
+	if i := slices.IndexFunc(t.GPUs, func(gpu result.GPU) bool { return gpu.PCIBusID == xid.PCIBusID }); i >= 0 {
+		name = fmt.Sprintf("GPU %d (%s)", t.GPUs[i].Index, xid.PCIBusID)
+	}
+	f := fault{
+		cause: gpuXid, kind: strconv.Itoa(xid.Code), device: xid.PCIBusID,
+		evidence: strings.TrimSuffix(fmt.Sprintf("%s logged Xid %d %s: %s", name, xid.Code, when, xid.Text), ": "),
+	}
+	switch xid.Code {
+	case 13, 31, 43, 45: // an illegal instruction or address, and the clearing up after a program
+		f.cause = programFault
+	case 48, 64, 94, 95, 140, // memory errors that were not corrected
+		74, 149, // NVLink
+		79,                     // off the bus
+		62, 119, 120, 143, 154: // the firmware halted, or asks for a reset
+		return f.asFatal()
+	}
+	return f
+}

@@ -1,0 +1,195 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+// fact is something to know about a node, or about one of its devices.
+type fact struct{ name, device string }
+
+const (
+	portState = "state"
+	portRate  = "rate"
+	factJoint = " of "
+)
+
+func (f fact) String() string {
+	if f.device == "" {
+		return f.name
+	}
+	return f.name + factJoint + f.device
+}
+
+// nodeFacts describes a node as a whole, in facts that do not depend on which GPUs a job was given.
+// "" is unknown.
+func nodeFacts(t *result.Topology) map[fact]string {
+	facts := map[fact]string{
+		{name: "driver"}: t.Driver, {name: "kernel"}: t.Kernel,
+		{name: "NIC firmware"}:    variety(t.NICs, func(nic result.NIC) string { return nic.Firmware }),
+		{name: "RDMA port count"}: strconv.Itoa(len(t.NICs)),
+	}
+	if count := cmp.Or(t.InstalledGPUs, len(t.GPUs)); count > 0 || t.DriverFault == "" {
+		facts[fact{name: "GPU count"}] = strconv.Itoa(count)
+	}
+	for _, nic := range t.NICs {
+		facts[fact{portState, nic.Label()}] = nic.State
+		if nic.Active() && nic.RateGbps > 0 {
+			facts[fact{portRate, nic.Label()}] = fmt.Sprintf("%g Gb/s", nic.RateGbps)
+		}
+		if nic.Fault != "" {
+			delete(facts, fact{name: "NIC firmware"})
+		}
+	}
+	return facts
+}
+
+// peerFacts are what the nodes of one job should have in common.
+func peerFacts(t *result.Topology) map[fact]string {
+	facts := nodeFacts(t)
+	facts[fact{name: "peer memory module"}], facts[fact{name: "gdrdrv"}] = cmp.Or(t.PeerMemory, "none"), onOff(&t.GDRDrv)
+	for name, read := range map[string]func(result.GPU) string{
+		"GPU model":   func(gpu result.GPU) string { return gpu.Name },
+		"VBIOS":       func(gpu result.GPU) string { return gpu.VBIOS },
+		"ECC":         func(gpu result.GPU) string { return onOff(gpu.ECC) },
+		"MIG":         func(gpu result.GPU) string { return onOff(gpu.MIG) },
+		"power limit": powerLimit,
+		"NVLinks up per GPU": func(gpu result.GPU) string {
+			if gpu.NVLinks == nil {
+				return ""
+			}
+			return strconv.Itoa(gpu.NVLinks.Active)
+		},
+	} {
+		facts[fact{name: name}] = variety(t.GPUs, read)
+	}
+	return facts
+}
+
+func powerLimit(gpu result.GPU) string {
+	if gpu.PowerLimitW == 0 {
+		return ""
+	}
+	return strconv.Itoa(gpu.PowerLimitW) + " W"
+}
+
+func onOff(known *bool) string {
+	switch {
+	case known == nil:
+		return ""
+	case *known:
+		return "on"
+	}
+	return "off"
+}
+
+// variety lists the values that devices have, each once.
+func variety[T any](devices []T, read func(T) string) string {
+	var values []string
+	for _, device := range devices {
+		if value := read(device); value != "" && !slices.Contains(values, value) {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
+	return strings.Join(values, " and ")
+}
+
+// camp is the nodes that agree on a fact.
+type camp struct {
+	value string
+	nodes []*result.Node
+}
+
+// comparePeers returns how the nodes differed at their first probe, and the facts that all share.
+func comparePeers(nodes []result.Node) (faults []fault, alike map[fact]bool) {
+	holders := map[fact]map[string][]*result.Node{}
+	for i := range nodes {
+		t := cmp.Or(nodes[i].Before, nodes[i].After)
+		if t == nil {
+			continue
+		}
+		for fact, value := range peerFacts(t) {
+			if value == "" {
+				continue
+			}
+			if holders[fact] == nil {
+				holders[fact] = map[string][]*result.Node{}
+			}
+			holders[fact][value] = append(holders[fact][value], &nodes[i])
+		}
+	}
+	alike = map[fact]bool{}
+	for _, fact := range slices.SortedFunc(maps.Keys(holders), func(a, b fact) int { return result.CompareNaturally(a.String(), b.String()) }) {
+		var camps []camp
+		for value, nodes := range holders[fact] {
+			camps = append(camps, camp{value, nodes})
+		}
+		slices.SortFunc(camps, func(a, b camp) int { return cmp.Or(len(b.nodes)-len(a.nodes), strings.Compare(a.value, b.value)) })
+		if len(camps) > 1 {
+			faults = append(faults, differences(fact, camps)...)
+		} else {
+			alike[fact] = len(camps[0].nodes) > 1
+		}
+	}
+	return faults, alike
+}
+
+// differences takes the largest camp first, and accuses the others only if it is a majority.
+func differences(fact fact, camps []camp) (faults []fault) {
+	usual, total := camps[0], 0
+	for _, camp := range camps {
+		total += len(camp.nodes)
+	}
+	// A port that works is not at fault for being down on most other nodes.
+	if 2*len(usual.nodes) <= total || fact.name == portState && usual.value != "ACTIVE" {
+		return []fault{disagreement(fact, camps)}
+	}
+	for _, camp := range camps[1:] {
+		f := fault{
+			cause: nodeDiffers, kind: fact.name, device: fact.device,
+			evidence: fmt.Sprintf("%s is %s, but %s on %d of %d nodes", fact, camp.value, usual.value, len(usual.nodes), total),
+		}
+		if fact.name == portState {
+			f.cause, f.kind = portDown, ""
+		} else if fact.name == portRate && result.CompareNaturally(camp.value, usual.value) < 0 {
+			f.cause, f.kind = portSlow, ""
+		}
+		for _, node := range camp.nodes {
+			faults = append(faults, seenIn(*node, firstLine(node), []fault{f})...)
+		}
+	}
+	return faults
+}
+
+func disagreement(fact fact, camps []camp) fault {
+	var parts []string
+	for _, camp := range camps[:min(len(camps), maxExamples)] {
+		where := camp.nodes[0].Host
+		if more := len(camp.nodes) - 1; more > 0 {
+			where += fmt.Sprintf(" and %d more", more)
+		}
+		parts = append(parts, camp.value+" on "+where)
+	}
+	if more := len(camps) - len(parts); more > 0 {
+		parts = append(parts, fmt.Sprintf("%d other values", more))
+	}
+	first := camps[0].nodes[0]
+	return fault{
+		cause: nodeDiffers, kind: fact.name, device: fact.device, file: first.File, line: firstLine(first),
+		evidence: fmt.Sprintf("the nodes differ in %s: %s", fact, strings.Join(parts, ", ")),
+	}
+}
+
+func firstLine(node *result.Node) int {
+	if node.Before == nil {
+		return 2
+	}
+	return 1
+}
