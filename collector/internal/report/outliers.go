@@ -1,0 +1,49 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"fabricbench/collector/internal/inspect"
+	"fabricbench/collector/result"
+)
+
+const outliersInFull = 10
+
+// Outliers writes the nodes that stand apart among those sampled, worst first.
+func Outliers(w io.Writer, sampled int, outliers []inspect.Outlier) error {
+	var p page
+	if len(outliers) == 0 {
+		p.line("%s sampled: none stands apart", plural(sampled, "node"))
+		return p.writeTo(w)
+	}
+	p.line("%s sampled: %s, worst first", plural(sampled, "node"), plural(len(outliers), "outlier"))
+	advised := map[string]bool{}
+	var others []string
+	for i, outlier := range outliers {
+		if i >= outliersInFull {
+			others = append(others, outlier.Host)
+			continue
+		}
+		p.line("")
+		p.line("%d. %s", i+1, outlier.Host)
+		p.probeFindings(outlier.Findings, advised)
+	}
+	if len(others) > 0 {
+		p.line("")
+		p.paragraph("", "--format json has the rest: "+shorten(result.CompressHosts(others), 3*pageWidth))
+	}
+	return p.writeTo(w)
+}
+
+// OutliersJSON writes every outlier.
+func OutliersJSON(w io.Writer, sampled int, outliers []inspect.Outlier) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(struct {
+		Schema   int               `json:"schema"`
+		Nodes    int               `json:"nodes"`
+		Outliers []inspect.Outlier `json:"outliers"`
+	}{1, sampled, outliers})
+}
