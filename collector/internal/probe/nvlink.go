@@ -3,6 +3,7 @@ package probe
 import (
 	"encoding/binary"
 	"fmt"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -26,6 +27,7 @@ func (n *nvmlGPU) readFabric(gpu *result.GPU) {
 
 func (n *nvmlGPU) readNVLinks(gpu *result.GPU) {
 	links := result.NVLinks{Peers: map[string]int{}}
+	var active []int
 	for link := range nvml.NVLINK_MAX_LINKS {
 		switch state := askAbout(n, "GetNvLinkState", n.device.GetNvLinkState, link); {
 		case state == nil: // no such link, though a later one may exist
@@ -36,8 +38,15 @@ func (n *nvmlGPU) readNVLinks(gpu *result.GPU) {
 			if peer := n.linkPeer(link); peer != "" {
 				links.Peers[peer]++
 			}
-			n.readLinkErrors(link, &links.Errors)
+			active = append(active, link)
 		}
+	}
+	for _, link := range active {
+		if time.Now().After(n.countUntil) {
+			links.Errors = nil
+			break
+		}
+		n.readLinkErrors(link, &links.Errors)
 	}
 	if links.Active+len(links.Inactive) > 0 && n.fault == "" {
 		gpu.NVLinks = &links

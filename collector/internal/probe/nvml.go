@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -28,7 +29,7 @@ func (p prober) readDriver(ctx context.Context) driver {
 	}
 	var readings []*reading[result.GPU]
 	for index := range d.count {
-		reader := &nvmlGPU{library: p.library, root: p.root}
+		reader := &nvmlGPU{library: p.library, root: p.root, countUntil: time.Now().Add(p.readLimit / 2)}
 		readings = append(readings, start(p.readLimit, result.GPU{Index: index, Vendor: "nvidia"}, reader.steps()...))
 	}
 	d.gpus = slices.DeleteFunc(waitForGPUs(ctx, readings), func(gpu result.GPU) bool {
@@ -76,6 +77,8 @@ type nvmlGPU struct {
 	root    folder
 	device  nvml.Device
 	fault   result.Fault
+	// NVLink's counters take hundreds of calls. Past this time they stay unknown, lest a slow GPU pass for hung.
+	countUntil time.Time
 }
 
 // steps put a GPU's identity first, so that one which hangs can be named.

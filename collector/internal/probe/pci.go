@@ -19,8 +19,8 @@ const (
 
 func (p prober) pciDevice(address string) folder { return p.root.in(pciDevices).in(address) }
 
-// scanBus reads only what the kernel remembers from boot, which no device can hold up.
-func (p prober) scanBus() (gpus []result.GPU, switches int) {
+// scanBus finds the GPUs and NVSwitches, whether or not a driver has.
+func (p prober) scanBus(t *result.Topology) {
 	vendors := map[string]string{vendorNVIDIA: "nvidia", vendorAMD: "amd"}
 	// Addresses are hexadecimal and of one length, so their plain order is the bus's.
 	for _, address := range slices.Sorted(slices.Values(p.root.list(pciDevices))) {
@@ -31,12 +31,11 @@ func (p prober) scanBus() (gpus []result.GPU, switches int) {
 		}
 		switch class := device.text("class"); {
 		case strings.HasPrefix(class, "0x03"), strings.HasPrefix(class, "0x12"): // display, accelerator
-			gpus = append(gpus, result.GPU{PCIBusID: address, Vendor: vendor})
+			t.GPUs = append(t.GPUs, result.GPU{PCIBusID: address, Vendor: vendor})
 		case strings.HasPrefix(class, "0x0680") && vendor == "nvidia":
-			switches++
+			t.NVSwitches++
 		}
 	}
-	return gpus, switches
 }
 
 // ancestry lists the way down to a device: the host bridge, the PCIe ports, and the device itself.

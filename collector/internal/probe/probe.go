@@ -36,17 +36,19 @@ func (p prober) read(ctx context.Context) result.Topology {
 	fromNVML := make(chan driver, 1)
 	go func() { fromNVML <- p.readDriver(ctx) }()
 
-	installed, switches := p.scanBus()
-	host := start(p.readLimit, result.Topology{NVSwitches: switches}, p.hostSteps(installed)...)
 	ports := p.startPorts()
+	bus, busHung := start(p.readLimit, result.Topology{}, p.scanBus).wait(ctx)
+	installed := bus.GPUs
+	host := start(p.readLimit, bus, p.hostSteps(installed)...)
 	var onBus []*reading[result.GPU]
 	for _, gpu := range installed {
 		onBus = append(onBus, start(p.readLimit, gpu, p.sysfsSteps(gpu)...))
 	}
 
 	t, hung := host.wait(ctx)
-	if hung {
-		t.Notes = append(t.Notes, "a read of the host's state did not return")
+	t.Notes = slices.Clone(t.Notes) // a step that hangs may yet append to them
+	if hung || busHung {
+		t.Notes = append(t.Notes, "a read of sysfs or procfs did not return")
 	}
 	t.Schema, t.Host, t.Time, t.InstalledGPUs, t.NICs = 1, p.host, began, len(installed), []result.NIC{}
 	for _, port := range ports {
