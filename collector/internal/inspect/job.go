@@ -29,7 +29,7 @@ func jobFaults(nodes []result.Node) (faults []fault) {
 	differences, alike := comparePeers(nodes)
 	// A port that is down or slow on all nodes alike is unused, or serves another network.
 	standing = slices.DeleteFunc(standing, func(f fault) bool {
-		return f.cause == portDown && alike[fact{portState, f.device}] || f.cause == portSlow && alike[fact{portRate, f.device}]
+		return f.cause == portDown && alike[fact{portState, f.device}] == "DOWN" || f.cause == portSlow && alike[fact{portRate, f.device}] != ""
 	})
 	return distinct(slices.Concat(faults, standing, differences))
 }

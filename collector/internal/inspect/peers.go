@@ -32,11 +32,13 @@ func (f fact) String() string {
 func nodeFacts(t *result.Topology) map[fact]string {
 	facts := map[fact]string{
 		{name: "driver"}: t.Driver, {name: "kernel"}: t.Kernel,
-		{name: "NIC firmware"}:    variety(t.NICs, func(nic result.NIC) string { return nic.Firmware }),
-		{name: "RDMA port count"}: strconv.Itoa(len(t.NICs)),
+		{name: "NIC firmware"}: variety(t.NICs, func(nic result.NIC) string { return nic.Firmware }),
 	}
-	if count := cmp.Or(t.InstalledGPUs, len(t.GPUs)); count > 0 || t.DriverFault == "" {
-		facts[fact{name: "GPU count"}] = strconv.Itoa(count)
+	for name, count := range map[string]int{"GPU count": cmp.Or(t.InstalledGPUs, len(t.GPUs)), "RDMA port count": len(t.NICs)} {
+		// Finding none says something only if the probe could look.
+		if count > 0 || t.Kernel != "" && t.DriverFault == "" {
+			facts[fact{name: name}] = strconv.Itoa(count)
+		}
 	}
 	for _, nic := range t.NICs {
 		facts[fact{portState, nic.Label()}] = nic.State
@@ -108,7 +110,7 @@ type camp struct {
 }
 
 // comparePeers returns how the nodes differed at their first probe, and the facts that all share.
-func comparePeers(nodes []result.Node) (faults []fault, alike map[fact]bool) {
+func comparePeers(nodes []result.Node) (faults []fault, alike map[fact]string) {
 	holders := map[fact]map[string][]*result.Node{}
 	for i := range nodes {
 		t := cmp.Or(nodes[i].Before, nodes[i].After)
@@ -125,7 +127,7 @@ func comparePeers(nodes []result.Node) (faults []fault, alike map[fact]bool) {
 			holders[fact][value] = append(holders[fact][value], &nodes[i])
 		}
 	}
-	alike = map[fact]bool{}
+	alike = map[fact]string{}
 	for _, fact := range slices.SortedFunc(maps.Keys(holders), func(a, b fact) int { return result.CompareNaturally(a.String(), b.String()) }) {
 		var camps []camp
 		for value, nodes := range holders[fact] {
@@ -134,8 +136,8 @@ func comparePeers(nodes []result.Node) (faults []fault, alike map[fact]bool) {
 		slices.SortFunc(camps, func(a, b camp) int { return cmp.Or(len(b.nodes)-len(a.nodes), strings.Compare(a.value, b.value)) })
 		if len(camps) > 1 {
 			faults = append(faults, differences(fact, camps)...)
-		} else {
-			alike[fact] = len(camps[0].nodes) > 1
+		} else if len(camps[0].nodes) > 1 {
+			alike[fact] = camps[0].value
 		}
 	}
 	return faults, alike
