@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
@@ -15,7 +16,8 @@ func (s *invocation) initCommand() *cli.Command {
 		Name:      "init",
 		Usage:     "draft a fabricbench.yaml from what Slurm and this node show",
 		UsageText: "fabricbench init [options]",
-		Description: "It submits no job. What it cannot see is left as a comment to fill in.\n\n" +
+		Description: "It submits no job. What it cannot see is left as a comment to fill in. The file names its\n" +
+			"database by an absolute path: that of --db, or else one beside the file.\n\n" +
 			"Example:\n  fabricbench init --partition gpu",
 		Flags: withSiteFlags(
 			&cli.StringFlag{Name: "partition", Usage: "describe the partition of this `NAME`", DefaultText: "the one with the most GPUs"},
@@ -34,11 +36,15 @@ func (s *invocation) init(c *cli.Context) error {
 	if _, err := os.Lstat(path); err == nil && path != "-" && !c.Bool("force") {
 		return usagef("%s exists; see a new draft with -o -, or replace it with --force", path)
 	}
+	config, database, err := draftPaths(c, path)
+	if err != nil {
+		return err
+	}
 	site, err := sbatch.Survey(c.Context, flagOrVariable(c, "partition"), os.DirFS("/"))
 	if err != nil {
 		return runStatus(err)
 	}
-	text, err := templates.Draft(site)
+	text, err := templates.Draft(site, config, database)
 	if err != nil {
 		return err
 	}
@@ -50,5 +56,21 @@ func (s *invocation) init(c *cli.Context) error {
 		return err
 	}
 	s.log.Infof("wrote %s for the partition %s; read it through before the first job", path, site.Partition)
+	s.log.Infof("to use it and its database from any folder: export FABRICBENCH_CONFIG=%s", shellWord(config))
 	return nil
+}
+
+// draftPaths gives the absolute paths of the draft and of its database. Without --db a file that is
+// replaced hands on its database, so that the history stays whole; a new one gets it beside itself.
+func draftPaths(c *cli.Context, path string) (config, database string, err error) {
+	if database = flagOrVariable(c, "db"); path == "-" {
+		path = configPath(c) // the one that it would replace
+	} else if config, err = filepath.Abs(path); err != nil {
+		return "", "", err
+	}
+	if info, err := os.Stat(path); database == "" && err == nil && info.Mode().IsRegular() {
+		database, _ = templates.ConfiguredDatabase(path) // a broken file is a reason to draft anew
+	}
+	database, err = filepath.Abs(cmp.Or(database, filepath.Join(filepath.Dir(path), defaultDatabase)))
+	return config, database, err
 }

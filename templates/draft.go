@@ -29,8 +29,9 @@ type Site struct {
 	NeedAccount bool
 }
 
-// Draft writes a commented fabricbench.yaml for a site.
-func Draft(site Site) ([]byte, error) {
+// Draft writes a commented fabricbench.yaml for a site. Both paths are absolute; that of the file
+// itself is empty if it is not known.
+func Draft(site Site, configPath, databasePath string) ([]byte, error) {
 	profiles, err := loadProfiles()
 	if err != nil {
 		return nil, err
@@ -39,7 +40,8 @@ func Draft(site Site) ([]byte, error) {
 		Site
 		GPU, Profile, MPIType string
 		FabricKnown           bool
-	}{Site: site, GPU: containers.Model(strings.Join(site.Names, " ")), Profile: defaultProfile}
+		Config, Database      string
+	}{Site: site, Config: configPath, Database: databasePath, GPU: containers.Model(strings.Join(site.Names, " ")), Profile: defaultProfile}
 	if _, exists := profiles["generic-"+site.Fabric]; exists {
 		data.Profile = "generic-" + site.Fabric
 	}
@@ -56,7 +58,7 @@ func Draft(site Site) ([]byte, error) {
 		data.MPIType = "pmi2"
 	}
 
-	parsed, err := template.New("draft.yaml.tmpl").Funcs(template.FuncMap{"value": yamlValue, "list": printableList}).ParseFS(builtIn, "draft.yaml.tmpl")
+	parsed, err := template.New("draft.yaml.tmpl").Funcs(template.FuncMap{"value": yamlValue, "list": printableList, "word": containers.Quote}).ParseFS(builtIn, "draft.yaml.tmpl")
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func Draft(site Site) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-var plainValue = regexp.MustCompile(`^\w[\w.-]*$`)
+var plainValue = regexp.MustCompile(`^[\w/][\w./-]*$`)
 
 func yamlValue(text string) (string, error) {
 	if plainValue.MatchString(text) && !strings.EqualFold(text, "null") {
