@@ -2,7 +2,6 @@ package templates
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -37,6 +36,7 @@ type Job struct {
 	// Unbuilt is the image file that the job needs and build.sh has not made yet, if any.
 	Unbuilt  string
 	Warnings []string
+	Needs    Needs
 }
 
 // Render renders a job for each workload. The layers of settings go over the configuration file and
@@ -75,11 +75,10 @@ func (c *Catalog) render(workload string, all []Setting) (*Job, error) {
 		Workload: workload, Target: checked.Target, FileName: out.Files[0].Name, Script: out.Files[0].Content, Files: out.Files[1:],
 		Steps: out.Steps, SbatchOptions: out.SbatchOptions, NeedsPyxis: checked.Target == "slurm" && checked.InContainer, Warnings: checked.Warnings,
 	}
-	exists := func(image job.Image) bool {
-		_, err := os.Stat(image.Location)
-		return err == nil
+	if rendered.Needs, err = needsOf(checked); err != nil {
+		return nil, err
 	}
-	if !rendered.NeedsPyxis || slices.ContainsFunc(checked.Images, exists) {
+	if !rendered.NeedsPyxis || slices.ContainsFunc(checked.Images, imageExists) {
 		return rendered, nil
 	}
 	switch image := checked.Image(); {

@@ -123,6 +123,8 @@ func (s Selection) explain(v visit, stderr string, err error) string {
 	switch {
 	case strings.Contains(stderr, "Unable to allocate") && (strings.Contains(stderr, "queued and waiting") || strings.Contains(stderr, "are busy")):
 		return fmt.Sprintf("not free within %s; %s", s.Wait, busyAdvice)
+	case strings.Contains(stderr, "Task launch for") && strings.Contains(stderr, "timed out"):
+		return "its slurmd does not answer"
 	case v.owner != "" && strings.Contains(stderr, "permission denied"):
 		return fmt.Sprintf("Slurm lets only %s start steps in this job; run this with sudo -u %[1]s", v.owner)
 	}

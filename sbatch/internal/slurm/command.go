@@ -92,6 +92,19 @@ func Submit(dir, script string, options []string) (id JobID, notes string, err e
 	return JobID{last[1], last[2]}, stderr, nil
 }
 
+// Forecast is when and where a job would start. What sbatch does not say is empty.
+type Forecast struct{ Start, Nodes, Partition string }
+
+// Rehearse asks whether sbatch would take a job, and submits none.
+func Rehearse(ctx context.Context, script string, options []string) (forecast Forecast, err error) {
+	stdout, stderr, err := run(ctx, "", "sbatch", append(append([]string{"--test-only"}, options...), script)...)
+	for label, value := range map[string]*string{" to start at ": &forecast.Start, " on nodes ": &forecast.Nodes, " in partition ": &forecast.Partition} {
+		_, rest, _ := strings.Cut(stdout+stderr, label)
+		_, _ = fmt.Sscan(rest, value) // it stays empty
+	}
+	return forecast, err
+}
+
 // Cancel asks Slurm to end the job.
 func Cancel(id JobID) error {
 	_, stderr, err := run(context.Background(), "", "scancel", id.arguments()...)

@@ -71,6 +71,7 @@ launch:
   rank_per: node
   rendezvous: env
   nodes: "2"
+  needs: '{{if eq .memory "gpu"}}peer_memory{{end}}'
 
 image:
   sets: [perftest-infiniband, perftest-efa]

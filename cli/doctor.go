@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/sbatch"
+	"fabricbench/sbatch/doctor"
+	"fabricbench/templates"
+)
+
+const defaultWorkload = "nccl-tests"
+
+func (s *invocation) doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "doctor",
+		Usage:     "say what would stop a job on this cluster, before it queues",
+		UsageText: "fabricbench doctor [WORKLOAD...] [options]",
+		Description: "Give it the options that you would give run; the default workload is " + defaultWorkload + ". It looks at the\n" +
+			"nodes that the job would get, for a few seconds. The exit status is 1 if a check failed.\n\n" +
+			"Examples:\n" +
+			"  fabricbench doctor\n" +
+			"  fabricbench doctor uccl-ep --profile aws-p5 --nodelist 'node[01-04]' -o /shared/logs",
+		Flags: withJobFlags(
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".", Usage: "the `DIR` that the job's log would go to"},
+			waitFlag(),
+			&cli.StringFlag{Name: "job", Usage: "look at the nodes of your running job of this `ID` instead"},
+			textOrJSONFlag(),
+		),
+		Action: s.doctor,
+	}
+}
+
+func (s *invocation) doctor(c *cli.Context) error {
+	format, err := textOrJSON(c)
+	if err != nil {
+		return err
+	}
+	where, err := reachingNodes(c)
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted(c)
+	defer stop()
+	jobs, err := s.jobsToExamine(ctx, c)
+	if err != nil {
+		return err
+	}
+	report, err := doctor.Examine(ctx, jobs, c.String("output"), where)
+	if err != nil {
+		return runStatus(err)
+	}
+	if err := s.writeAs(format, report); err != nil || !report.Failed {
+		return err
+	}
+	return errVerdict
+}
+
+// jobsToExamine renders the jobs as run would.
+func (s *invocation) jobsToExamine(ctx context.Context, c *cli.Context) ([]*templates.Job, error) {
+	catalog, err := s.loadCatalog(c)
+	if err != nil {
+		return nil, err
+	}
+	workloads := c.Args().Slice()
+	if len(workloads) == 0 {
+		workloads = []string{defaultWorkload}
+	}
+	jobs, err := catalog.Render(workloads, append(jobSettings(c), sbatch.ClusterSettings(ctx))...)
+	if err != nil {
+		return nil, usageError(err)
+	}
+	for _, job := range jobs {
+		if job.Target != "slurm" {
+			return nil, usagef("doctor checks Slurm clusters only, not the target %s; `fabricbench probe` works on any node", job.Target)
+		}
+		for _, warning := range job.Warnings {
+			s.log.Warn(warning)
+		}
+	}
+	return jobs, nil
+}

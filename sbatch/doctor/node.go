@@ -1,0 +1,207 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+	"fabricbench/containers"
+	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/templates"
+)
+
+// enoughMemlock is a limit that a site has plainly raised on purpose. The kernel's and systemd's defaults are 8 MiB at most.
+const enoughMemlock = 1 << 30
+
+// node is a job's needs beside one node's probe.
+type node struct {
+	needs templates.Needs
+	*result.Topology
+	faults []result.Finding
+}
+
+// nodeOutcomes runs the checks that apply to a job.
+func nodeOutcomes(needs templates.Needs, facts map[string]string) []outcome {
+	topology, problem := nodes.ReadProbe(facts)
+	n := node{needs, topology, collector.Faults(topology)}
+	outcomes := []outcome{n.memlock(facts["memlock_limit"]), coreLimit(facts["core_limit"])}
+	nvidia, betweenNodes := needs.Vendor == "nvidia", needs.Fabric != "tcp"
+	for _, c := range []struct {
+		name    string
+		applies bool
+		run     func() (status, string, string)
+	}{
+		{"gpus", needs.Vendor != "", n.gpus},
+		{"driver", nvidia, n.driver},
+		{"fabric-manager", nvidia, n.fabricManager},
+		{"rdma", betweenNodes, n.rdma},
+		{"gdrdrv", needs.GDRCopy || nvidia && betweenNodes, n.gdrdrv},
+		{"peer-memory", needs.PeerMemory || nvidia && betweenNodes, n.peerMemory},
+		{"profiling", needs.Profiling, n.profiling},
+		{"hardware", true, nil},
+	} {
+		switch {
+		case !c.applies:
+		case topology == nil:
+			outcomes = append(outcomes, outcome{c.name, notChecked, problem, ""})
+		case c.run == nil:
+			outcomes = append(outcomes, n.hardware()...)
+		default:
+			status, reason, fix := c.run()
+			outcomes = append(outcomes, outcome{c.name, status, reason, fix})
+		}
+	}
+	return outcomes
+}
+
+// memlock goes by the hard limit, to which each task raises itself. The shell's stands in for a probe's.
+func (n node) memlock(shells string) outcome {
+	limit := int64(result.Unlimited)
+	if kib, err := strconv.ParseInt(shells, 10, 64); err == nil {
+		limit = kib << 10
+	}
+	if n.Topology != nil && n.MemlockBytes != nil {
+		limit = *n.MemlockBytes
+	}
+	o := outcome{"memlock", failed, fmt.Sprintf("a task may lock only %d KiB", limit>>10), "set LimitMEMLOCK=infinity in slurmd's systemd unit, and restart slurmd"}
+	switch hasNICs := n.Topology != nil && len(n.NICs) > 0; {
+	case limit == result.Unlimited:
+		return outcome{"memlock", ok, "unlimited", ""}
+	case n.needs.Fabric == "tcp":
+		return outcome{"memlock", ok, o.Reason + ", but this job uses no RDMA", ""}
+	case limit >= enoughMemlock || n.needs.Fabric == "" && !hasNICs:
+		o.Status = warning
+	}
+	o.Reason += ", and RDMA locks its buffers"
+	return o
+}
+
+func coreLimit(hard string) outcome {
+	if hard == "unlimited" {
+		return outcome{"core-limit", ok, "unlimited", ""}
+	}
+	return outcome{"core-limit", warning, "the hard limit is " + hard + " KiB, so a crash leaves no whole core",
+		"set LimitCORE=infinity in slurmd's systemd unit; `fabricbench cores check` says more"}
+}
+
+func (n node) gpus() (status, string, string) {
+	count := 0
+	for _, gpu := range n.GPUs {
+		if gpu.Vendor == n.needs.Vendor {
+			count++
+		}
+	}
+	reason := fmt.Sprintf("a task sees %d %s GPUs", count, strings.ToUpper(n.needs.Vendor))
+	if count < n.needs.GPUsPerNode {
+		return failed, fmt.Sprintf("%s, and the job needs %d", reason, n.needs.GPUsPerNode), "check --partition and --gpus-per-node, and `fabricbench probe` on the node"
+	}
+	return ok, reason, ""
+}
+
+func (n node) driver() (status, string, string) {
+	switch {
+	case n.Driver == "" || slices.ContainsFunc(n.GPUs, func(gpu result.GPU) bool { return gpu.Vendor == "amd" }):
+		return failed, "NVIDIA's driver is not loaded", "install and load it, or choose the GPU nodes' --partition"
+	case n.needs.CUDA == "" && n.needs.Image == "":
+		return notChecked, "it is " + n.Driver + ", but the CUDA of the nodes' programs is unknown", ""
+	case n.needs.CUDA == "":
+		return notChecked, "it is " + n.Driver + ", but the image has no tag that names its CUDA", ""
+	}
+	for _, problem := range containers.CheckDriver(n.needs.CUDA, n.Driver) {
+		return failedIf(problem.Fatal), strings.Replace(problem.Text, "the cluster has", "the node has", 1),
+			"upgrade the driver, or take an older CUDA with --pin cuda=VERSION or another --image"
+	}
+	return ok, n.Driver + " runs the image's CUDA " + n.needs.CUDA, ""
+}
+
+func failedIf(fatal bool) status {
+	if fatal {
+		return failed
+	}
+	return warning
+}
+
+func concernsFabricManager(f result.Finding) bool {
+	return f.Code == "fabric-manager-not-running" || f.Code == "fabric-not-ready"
+}
+
+func (n node) fabricManager() (status, string, string) {
+	if at := slices.IndexFunc(n.faults, concernsFabricManager); at >= 0 {
+		return failed, n.faults[at].Evidence, n.faults[at].Advice
+	}
+	switch {
+	case slices.ContainsFunc(n.GPUs, func(gpu result.GPU) bool { return gpu.Fabric == result.FabricReady }):
+		return ok, "the GPUs' fabric is ready", ""
+	case n.NVSwitches == 0:
+		return ok, "not needed without NVSwitch", ""
+	case n.FabricManager == nil:
+		return notChecked, "the node has NVSwitch, and hides its processes from a job", ""
+	}
+	return ok, "it runs", ""
+}
+
+func (n node) rdma() (status, string, string) {
+	active := 0
+	for _, nic := range n.NICs {
+		if nic.Active() && (n.needs.Fabric == "" || nic.Fabric == n.needs.Fabric) {
+			active++
+		}
+	}
+	kind := cmp.Or(n.needs.Fabric, "RDMA")
+	if active == 0 {
+		return failedIf(n.needs.Fabric != ""), "no " + kind + " port is active", "see `fabricbench probe` on the node, and --fabric; --fabric tcp goes without RDMA"
+	}
+	return ok, fmt.Sprintf("active %s ports: %d", kind, active), ""
+}
+
+func (n node) gdrdrv() (status, string, string) {
+	switch {
+	case n.GDRDrv:
+		return ok, "loaded", ""
+	case n.needs.GDRCopy:
+		return failed, "not loaded, and this workload needs GDRCopy between nodes", "install GDRCopy's kernel module, and run `modprobe gdrdrv`"
+	}
+	return ok, "not loaded, which this workload can do without", ""
+}
+
+func (n node) peerMemory() (status, string, string) {
+	fix := "run `modprobe nvidia-peermem`"
+	if n.needs.Fabric == "efa" {
+		fix = "run `modprobe efa_nv_peermem`, which comes with the EFA installer"
+	}
+	switch {
+	case n.PeerMemory != "":
+		return ok, n.PeerMemory + " is loaded", ""
+	case n.needs.PeerMemory:
+		return failed, "no module lets the NICs map GPU memory, which this workload needs", fix
+	}
+	return warning, "no module is loaded, so GPUDirect RDMA works only where the driver and the kernel have DMA-BUF", fix
+}
+
+func (n node) profiling() (status, string, string) {
+	switch {
+	case n.ProfilingRestricted == nil:
+		return notChecked, "the driver does not say who may profile", ""
+	case *n.ProfilingRestricted:
+		// Root passes, and so may a driver that keeps only the hardware counters to root.
+		return warning, "the driver keeps profiling to root, and this workload times its kernels with the profiler",
+			"load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0"
+	}
+	return ok, "open to every user", ""
+}
+
+func (n node) hardware() (outcomes []outcome) {
+	for _, f := range n.faults {
+		if f.Severity != result.Info && !concernsFabricManager(f) {
+			outcomes = append(outcomes, outcome{"hardware", failedIf(f.Severity == result.Error), f.Code + ": " + f.Evidence, f.Advice})
+		}
+	}
+	if outcomes == nil {
+		return []outcome{{"hardware", ok, "the probe finds no other fault", ""}}
+	}
+	return outcomes
+}

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# What doctor looks at on a node, beside the probe. Each look is an attempt, because a dead mount hangs.
+
+# look KEY FUNCTION ARGUMENT...
+look() { attempt "$1" 5 /bin/bash -c "$(declare -f "$2"); $2 \"\$@\"" "${@:2}"; }
+
+folder_state() {
+  if [[ ! -d $1 ]]; then
+    echo missing
+  elif echo >"$1/$SLURMD_NODENAME"; then
+    echo writable
+  fi
+}
+
+image_head() { head -c 4 "$1"; }
+
+missing_files() {
+  local file
+  for file; do [[ -e $file ]] || echo "$file"; done
+}
+
+# program_faults DIR ENV_FILE PATH LD_LIBRARY_PATH PROGRAM... finds programs as the job's script would.
+program_faults() {
+  local program found library arrow place
+  cd "$1" 2>/dev/null || :
+  # shellcheck source=/dev/null
+  [[ ! -r $2 ]] || source "$2" >/dev/null
+  for program in "${@:5}"; do
+    if found=$(PATH=${3:-$PATH} type -P "$program") && [[ -x $found ]]; then
+      LD_LIBRARY_PATH=${4:-$LD_LIBRARY_PATH} ldd "$found" 2>/dev/null | while read -r library arrow place; do
+        [[ "$arrow $place" != '=> not found' ]] || echo "library $library"
+      done
+    else
+      echo "program $program"
+    fi
+  done
+}
+
+tell core_limit "$(ulimit -H -c)"
+tell memlock_limit "$(ulimit -H -l)"

@@ -1,0 +1,90 @@
+package doctor
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+type status string
+
+const (
+	ok         status = "ok"
+	warning    status = "warning"
+	failed     status = "failed"
+	notChecked status = "not-checked"
+)
+
+// outcome is what one check says of one job on one node, or on none.
+type outcome struct {
+	Name   string `json:"name"`
+	Status status `json:"status"`
+	Reason string `json:"reason"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// check is an outcome with the nodes and workloads that share it.
+type check struct {
+	outcome
+	Nodes     []string `json:"nodes,omitempty"`
+	Workloads []string `json:"workloads"`
+}
+
+// Report is the outcome of all checks. Its JSON form is what `doctor --format json` prints.
+type Report struct {
+	Schema    int      `json:"schema"`
+	Failed    bool     `json:"failed"`
+	Workloads []string `json:"workloads"`
+	Checks    []check  `json:"checks"`
+}
+
+// add notes an outcome for a workload on some nodes, beside the others of its name.
+func (r *Report) add(workload string, hosts []string, o outcome) {
+	r.Failed = r.Failed || o.Status == failed
+	at := len(r.Checks)
+	for i := range r.Checks {
+		switch old := &r.Checks[i]; {
+		case old.outcome == o && slices.Equal(old.Nodes, hosts):
+			if !slices.Contains(old.Workloads, workload) {
+				old.Workloads = append(old.Workloads, workload)
+			}
+			return
+		case old.Name == o.Name:
+			at = i + 1
+		}
+	}
+	r.Checks = slices.Insert(r.Checks, at, check{o, hosts, []string{workload}})
+}
+
+// WriteText writes a line for each check, its fix below it, and a count.
+func (r Report) WriteText(w io.Writer) error {
+	var text strings.Builder
+	line := func(status, name, rest string) {
+		fmt.Fprintf(&text, "%-12s %-15s %s\n", status, name, result.Printable(rest))
+	}
+	count, lastSaid := map[status]int{}, ""
+	for _, c := range r.Checks {
+		count[c.Status]++
+		subject := ""
+		if len(c.Workloads) < len(r.Workloads) {
+			subject = strings.Join(c.Workloads, ", ") + ": "
+		}
+		if c.Nodes != nil {
+			subject += result.CompressHosts(c.Nodes) + ": "
+		}
+		said := subject + c.Reason
+		if c.Status == notChecked && said == lastSaid { // one cause often leaves many checks undone
+			said = "the same"
+		}
+		lastSaid = subject + c.Reason
+		if line(strings.ReplaceAll(string(c.Status), "-", " "), c.Name, said); c.Fix != "" {
+			line("", "", "fix: "+c.Fix)
+		}
+	}
+	fmt.Fprintf(&text, "\nfailed: %d, warnings: %d, not checked: %d, ok: %d\n", count[failed], count[warning], count[notChecked], count[ok])
+	_, err := io.WriteString(w, text.String())
+	return err
+}

@@ -1,0 +1,141 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"fabricbench/containers"
+	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/templates"
+)
+
+//go:embed node.sh
+var nodeScript string
+
+// lookTime is the most that one of node.sh's looks takes.
+const lookTime = 6 * time.Second
+
+// visit asks the nodes once, for all jobs.
+func (e *examination) visit(ctx context.Context, where nodes.Selection) error {
+	probe, err := nodes.ProbeScript()
+	if err != nil {
+		return err
+	}
+	looks := e.looks()
+	answers, err := nodes.Ask(ctx, where, nodeScript+probe+strings.Join(looks, ""), nodes.ProbeTime+time.Duration(len(looks)+1)*lookTime)
+	if err != nil {
+		return err
+	}
+	for _, missed := range nodes.Silent(answers) {
+		e.addForAll(missed.Nodes, outcome{"nodes", notChecked, missed.Reason, ""})
+	}
+	for i, job := range e.jobs {
+		var order []outcome
+		hosts := map[outcome][]string{}
+		for _, answer := range answers {
+			if answer.Problem != "" {
+				continue
+			}
+			for _, o := range append(e.fileOutcomes(i, answer.Facts), nodeOutcomes(job.Needs, answer.Facts)...) {
+				if hosts[o] == nil {
+					order = append(order, o)
+				}
+				hosts[o] = append(hosts[o], answer.Host)
+			}
+		}
+		for _, o := range order {
+			e.add(job.Workload, hosts[o], o)
+		}
+	}
+	return nil
+}
+
+// looks returns the lines of script whose answers fileOutcomes reads.
+func (e *examination) looks() (lines []string) {
+	if e.scratch != "" {
+		lines = append(lines, nodes.Call("look", "output", "folder_state", e.scratch))
+	}
+	for i, job := range e.jobs {
+		needs := job.Needs
+		if containers.IsFile(needs.Image) && !slices.Contains(e.broken, needs.Image) {
+			lines = append(lines, nodes.Call("look", key("image", i), "image_head", needs.Image))
+		}
+		if len(needs.HostFiles) > 0 {
+			lines = append(lines, nodes.Call(append([]string{"look", key("files", i), "missing_files"}, needs.HostFiles...)...))
+		}
+		if needs.Programs != nil {
+			start := strings.TrimSpace(nodes.Call("look", key("programs", i), "program_faults", e.dir))
+			rest := nodes.Call(append([]string{needs.Env["PATH"], needs.Env["LD_LIBRARY_PATH"]}, needs.Programs...)...)
+			lines = append(lines, start+" "+cmp.Or(needs.HostEnv, "''")+" "+rest)
+		}
+	}
+	return lines
+}
+
+func key(name string, job int) string { return fmt.Sprint(name, job) }
+
+func (e *examination) fileOutcomes(i int, facts map[string]string) (outcomes []outcome) {
+	judge := func(name, key string, read func(answer, failure string) outcome) {
+		if _, looked := facts[key+".status"]; !looked {
+			return
+		}
+		o := outcome{Status: failed, Reason: "the file system did not answer in 5s", Fix: "see the node's mounts"}
+		if !nodes.TimedOut(facts, key) {
+			failure := nodes.LastLine(facts[key+".errors"])
+			o = read(strings.TrimSpace(facts[key]), strings.TrimSpace(failure[strings.LastIndexByte(failure, ':')+1:]))
+		}
+		o.Name = name
+		outcomes = append(outcomes, o)
+	}
+	needs := e.jobs[i].Needs
+	judge("output", "output", func(state, failure string) outcome {
+		const fix = "give -o a folder on a file system that the nodes share and can write; else the job leaves no log"
+		switch state {
+		case "writable":
+			return outcome{Status: ok, Reason: e.dir + " is shared and writable"}
+		case "missing":
+			return outcome{Status: failed, Reason: e.dir + " is not shared with this host", Fix: fix}
+		}
+		return outcome{Status: failed, Reason: "cannot write in " + e.dir + ": " + failure, Fix: fix}
+	})
+	judge("image", key("image", i), func(head, failure string) outcome {
+		if failure != "" {
+			return outcome{Status: failed, Reason: "cannot read " + needs.Image + ": " + failure, Fix: "put it in a folder that the nodes share, and name it with --image or --build-dir"}
+		}
+		if head != squashfsMagic {
+			return judgeImage(needs.Image, head)
+		}
+		return outcome{Status: ok, Reason: "can read " + needs.Image}
+	})
+	judge("host-files", key("files", i), func(missing, _ string) outcome {
+		if missing != "" {
+			return outcome{Status: failed, Reason: "there is no " + strings.ReplaceAll(missing, "\n", ", "), Fix: "install it on the node, or choose another --profile"}
+		}
+		return outcome{Status: ok, Reason: "has " + strings.Join(needs.HostFiles, ", ")}
+	})
+	judge("programs", key("programs", i), func(faults, _ string) outcome { return judgePrograms(needs, faults) })
+	return outcomes
+}
+
+func judgePrograms(needs templates.Needs, faults string) outcome {
+	missing := map[string][]string{}
+	for line := range strings.Lines(faults) {
+		if kind, name, _ := strings.Cut(strings.TrimSpace(line), " "); !slices.Contains(missing[kind], name) {
+			missing[kind] = append(missing[kind], name)
+		}
+	}
+	switch {
+	case missing["program"] != nil:
+		return outcome{Status: failed, Reason: "cannot find " + strings.Join(missing["program"], ", "),
+			Fix: "give --set bin_dir=DIR with a folder that the nodes have, or build with the build.sh of `fabricbench render -o DIR`"}
+	case missing["library"] != nil: // a workload's own script may still add their folder
+		return outcome{Status: warning, Reason: "the loader does not find " + strings.Join(missing["library"], ", "),
+			Fix: "load their module first, or give --env LD_LIBRARY_PATH=DIR"}
+	}
+	return outcome{Status: ok, Reason: "has " + strings.Join(needs.Programs, ", ")}
+}
