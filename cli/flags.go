@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -38,6 +39,7 @@ func withSiteFlags(flags ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "db", Usage: "the database `FILE`", DefaultText: defaultDatabase},
 		&cli.StringFlag{Name: "config", Usage: "the configuration `FILE`", DefaultText: defaultConfig + ", if there is one"},
 		&cli.GenericFlag{Name: "plugins", Usage: "a `DIR` of your own workloads (repeatable)", Value: &repeated{}},
+		&cli.GenericFlag{Name: "rules", Usage: "a `FILE` of your own diagnosis rules (repeatable)", Value: &repeated{}},
 	)
 }
 
@@ -68,6 +70,16 @@ func (s *invocation) loadCatalog(c *cli.Context) (*templates.Catalog, error) {
 		s.catalog = catalog
 	}
 	return s.catalog, nil
+}
+
+// loadRules lets a broken configuration pass, so that it keeps nobody from their logs.
+func (s *invocation) loadRules(c *cli.Context) (*collector.Rules, error) {
+	configured, err := templates.ConfiguredRules(configPath(c))
+	if err != nil {
+		s.log.Warnf("any rules that the configuration names are left out: %s", err)
+	}
+	rules, err := collector.LoadRules(slices.Concat(*c.Generic("rules").(*repeated), variableLines("rules"), configured)...)
+	return rules, settingsError(err)
 }
 
 func (s *invocation) databasePath(c *cli.Context) (string, error) {

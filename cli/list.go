@@ -37,7 +37,11 @@ func (s *invocation) list(c *cli.Context) error {
 	case "pins":
 		return printLines(s.stdout, pinLines(catalog)...)
 	case "causes":
-		return printLines(s.stdout, causeLines()...)
+		rules, err := s.loadRules(c)
+		if err != nil {
+			return err
+		}
+		return printLines(s.stdout, causeLines(rules)...)
 	default:
 		return usagef("cannot list %q; use workloads, profiles, pins or causes", topic)
 	}
@@ -84,8 +88,8 @@ func pinLines(catalog *templates.Catalog) (lines []string) {
 	return lines
 }
 
-func causeLines() (lines []string) {
-	for _, cause := range collector.Causes() {
+func causeLines(rules *collector.Rules) (lines []string) {
+	for _, cause := range rules.Causes() {
 		lines = append(lines, fmt.Sprintf("%s (%s)", cause.Code, cause.Severity), "  "+cause.Advice)
 	}
 	return lines

@@ -52,6 +52,10 @@ func (s *invocation) run(c *cli.Context) error {
 			return usagef("run submits to Slurm only; for the target %s use `fabricbench render %s -o DIR`, which says how to start the job", job.Target, job.Workload)
 		}
 	}
+	rules, err := s.loadRules(c)
+	if err != nil {
+		return err
+	}
 	if forced := sbatch.ClusterSettings(c.Context); forced != nil {
 		if rendered, err = s.renderAll(c, forced); err != nil {
 			return err
@@ -74,7 +78,7 @@ func (s *invocation) run(c *cli.Context) error {
 	var jobs []result.Job
 	for _, one := range rendered {
 		var collected []result.Job
-		collected, err = s.runOne(ctx, c, one, db)
+		collected, err = s.runOne(ctx, c, one, db, collector.Options{Rules: rules})
 		if jobs = append(jobs, collected...); err != nil {
 			break
 		}
@@ -97,7 +101,7 @@ func (s *invocation) submit(ctx context.Context, c *cli.Context, rendered *templ
 }
 
 // runOne returns whatever the job left, even along with an error.
-func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templates.Job, db *collector.Database) ([]result.Job, error) {
+func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templates.Job, db *collector.Database, options collector.Options) ([]result.Job, error) {
 	job, err := s.submit(ctx, c, rendered)
 	if err != nil {
 		return nil, err
@@ -106,9 +110,12 @@ func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templ
 	if !hasLog {
 		return nil, followErr
 	}
-	_, collectErr := db.Collect(c.Context, []string{job.Log}, collector.Options{})
-	// Read from the log, so that a database that fails now does not cost the report.
-	jobs, readErr := collector.Read(c.Context, []string{job.Log}, collector.Options{})
+	_, collectErr := db.Collect(c.Context, []string{job.Log}, options)
+	// Only the database knows what has changed on the nodes, but one that fails now must not cost the report.
+	if jobs, err := db.Find(c.Context, job.Log); collectErr == nil && err == nil && len(jobs) == 1 {
+		return jobs, followErr
+	}
+	jobs, readErr := collector.Read(c.Context, []string{job.Log}, options)
 	return jobs, errors.Join(followErr, cmp.Or(readErr, collectErr))
 }
 

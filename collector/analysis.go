@@ -3,11 +3,9 @@ package collector
 import (
 	"cmp"
 	"regexp"
-	"sync"
 
 	"fabricbench/collector/internal/diagnose"
 	"fabricbench/collector/internal/parse"
-	"fabricbench/collector/internal/phrase"
 	"fabricbench/collector/internal/tail"
 	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
@@ -19,27 +17,25 @@ const readerVersion = 1
 
 // analysis is the one pass over a file's lines. As JSON it is a checkpoint.
 type analysis struct {
-	Version   int
+	Version   string
 	Position  tail.Position
 	Parser    *parse.Parser
 	Diagnosis diagnose.Diagnosis
+
+	rules *compiledRules
 }
 
-var words = sync.OnceValue(func() *phrase.Set {
-	var set phrase.Set
-	parse.AddWords(&set)
-	diagnose.AddWords(&set)
-	return &set
-})
-
-func newAnalysis() *analysis { return &analysis{Version: readerVersion, Parser: parse.New(words())} }
+func (r *Rules) newAnalysis() *analysis {
+	rules := r.orBuiltIn().compiled()
+	return &analysis{Version: rules.version, Parser: parse.New(&rules.words), rules: rules}
+}
 
 func (a *analysis) feed(line tail.Line) {
 	switch kind, tags := a.Parser.Feed(line); kind {
 	case parse.Output:
-		a.Diagnosis.Feed(line, tags)
+		a.rules.Feed(&a.Diagnosis, line, tags)
 	case parse.NextAttempt:
-		a.Diagnosis.NextAttempt()
+		a.rules.NextAttempt(&a.Diagnosis)
 	case parse.NextJob:
 		a.Diagnosis = diagnose.Diagnosis{}
 	}
@@ -48,7 +44,7 @@ func (a *analysis) feed(line tail.Line) {
 // slurmLogName holds the id of a job, an array's task or a heterogeneous job's part.
 var slurmLogName = regexp.MustCompile(`^slurm-(\d+(?:[_+]\d+)?)[.-]`)
 
-// judge joins what a job's log says with what its error file does, which may be nil.
+// judge joins what a job's log says with what its error file does, which may be nil, and with its probes.
 func judge(source tail.Source, log, errors *analysis) result.Job {
 	job, problems := log.Parser.Job()
 	job.Log, job.Path = source.Name, source.Path
@@ -56,6 +52,9 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 		job.ID = cmp.Or(job.ID, name[1])
 	}
 	job.ID = cmp.Or(job.ID, log.Parser.SlurmJobID())
+	if source.Path != "" {
+		job.Nodes = readNodes(source.Path, &problems)
+	}
 	files := []diagnose.File{{Diagnosis: &log.Diagnosis, Problems: problems}}
 	if errors != nil {
 		more, problems := errors.Parser.Job()
@@ -69,13 +68,7 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 		}
 		job.ID, job.Simulated = cmp.Or(job.ID, errors.Parser.SlurmJobID()), job.Simulated || more.Simulated
 	}
-	job.Findings = diagnose.Findings(files...)
+	job.Findings = log.rules.withNodesFindings(log.rules.Findings(&job, files...), job.Nodes)
 	job.Verdict = verdict.Of(job)
 	return job
 }
-
-// Cause is a kind of finding: its code, severity and advice.
-type Cause = diagnose.Cause
-
-// Causes lists what can be diagnosed.
-func Causes() []Cause { return diagnose.Causes() }

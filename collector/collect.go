@@ -49,7 +49,7 @@ func (d *Database) collect(ctx context.Context, sources []tail.Source, options O
 	for _, source := range sources {
 		old := known[source.Path]
 		source.Maybe = source.Maybe && !old.IsJob
-		switch same := !stampOf(source).needsReading(parseStamp(old.Stamp), options.Reread); {
+		switch same := !options.Rules.stampOf(source).needsReading(parseStamp(old.Stamp), options.Reread); {
 		case same && old.IsJob:
 			tally.Unchanged++
 		case !same || !source.Maybe:
@@ -59,7 +59,7 @@ func (d *Database) collect(ctx context.Context, sources []tail.Source, options O
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := reader{stdin: options.Stdin, progress: startProgress(due, options.Progress), checkpointOf: func(source tail.Source) (saved store.Checkpoint) {
+	r := reader{stdin: options.Stdin, rules: options.Rules, progress: startProgress(due, options.Progress), checkpointOf: func(source tail.Source) (saved store.Checkpoint) {
 		if !options.Reread && known[source.Path].Stamp != "" {
 			saved, _ = d.store.Checkpoint(ctx, source.Path) // without it the log is read from its start
 		}

@@ -193,6 +193,7 @@ func TestTheManualsQueriesFindRows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "x.db")
 	dir := t.TempDir()
 	writeFiles(t, dir, map[string]string{"slurm-9.out": debug + everyFormat})
+	probedJob(t, dir, 1, healthy, nil)
 	collect(t, path, sampleLogs, dir)
 	manual, err := os.ReadFile("../docs/database.md")
 	must(t, err)

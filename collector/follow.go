@@ -20,7 +20,7 @@ type Follower struct {
 
 // NewFollower returns a Follower of the log at path that prints to out.
 func NewFollower(path string, out io.Writer) *Follower {
-	return &Follower{path: path, out: out, lines: newAnalysis()}
+	return &Follower{path: path, out: out, lines: builtInRules.newAnalysis()}
 }
 
 // Poll prints the rows that are new, and returns the job so far and whether its log grew.
@@ -34,7 +34,7 @@ func (f *Follower) Poll() (job result.Job, grew bool, err error) {
 		return f.job, false, nil
 	}
 	if !log.Continues(f.lines.Position) {
-		f.lines, f.live = newAnalysis(), report.Live{}
+		f.lines, f.live = builtInRules.newAnalysis(), report.Live{}
 	}
 	end, err := log.Read(context.Background(), f.lines.Position, true, tail.Reader{Receive: f.lines.feed})
 	if f.lines.Position = end.Position; err != nil {

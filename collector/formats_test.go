@@ -177,7 +177,7 @@ func TestTheCommonLineTakesNoAllocation(t *testing.T) {
 			" 12: [1,12]<stdout>:n1:7:9 [0] NCCL INFO GPU Direct RDMA Enabled for GPU 19000 / HCA 0",
 			"2026-01-02T03:04:05Z step=17 loss=2.5 of a training job",
 		} {
-			lines := newAnalysis()
+			lines := builtInRules.newAnalysis()
 			for line := range strings.Lines(before) {
 				lines.feed(tail.Line{Text: []byte(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", " ")), Number: 1})
 			}

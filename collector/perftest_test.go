@@ -125,7 +125,7 @@ func TestPerftestRuns(t *testing.T) {
 			"ib_send_bw 1 true [peak_bw_Gbps:100]; ib_send_bw 1 true [peak_bw_Gbps:50]"},
 		"all servers, then all clients": {waiting + single("a", false, 1, 2, 1) + waiting + single("b", false, 3, 4, 2) + single("b", true, 4, 3, 50) + single("a", true, 2, 1, 100),
 			"ib_send_bw 1 true [peak_bw_Gbps:100]; ib_send_bw 1 true [peak_bw_Gbps:50]"},
-		"a dead device, then the next": {perftestHead("RDMA_Write BW", "mlx5_0", true, 5, 6) + bwHeader + " Failed status 12\n" + writeClient, "ib_write_bw 0 false []; " + sweep},
+		"a dead device, then the next": {perftestHead("RDMA_Write BW", "mlx5_0", true, 5, 6) + bwHeader + " Completion with error at client\n" + writeClient, "ib_write_bw 0 false []; " + sweep},
 		"a dead pair, then the next": {waiting + interleave(rand.New(rand.NewPCG(1, 1)), perftestHead("RDMA_Write BW", "a", false, 7, 8), perftestHead("RDMA_Write BW", "a", true, 8, 7)) + writeClient,
 			"ib_write_bw 0 false []; " + sweep},
 		"a killed sweep, then the next": {perftestHead("RDMA_Write BW", "mlx5_0", true, 5, 6) + bwHeader + bwRow(2, 1) + bwRow(4, 2) + writeClient,

@@ -15,9 +15,10 @@ import (
 // Options say how logs are read. The zero value is ready.
 type Options struct {
 	Stdin   io.Reader // the log called "-"
-	Workers int       // how many logs are read at once; 0 is DefaultWorkers
-	Reread  bool      // whether a database's logs are read from the start even if they have not changed
-	Brief   bool      // whether Read leaves out the ranks and rows of all jobs but the first, as a summary does
+	Rules   *Rules
+	Workers int  // how many logs are read at once; 0 is DefaultWorkers
+	Reread  bool // whether a database's logs are read from the start even if they have not changed
+	Brief   bool // whether Read leaves out the ranks, rows and topology of all jobs but the first, as a summary does
 	// Progress is called a few times a second, and once more with Done set unless it never was.
 	Progress func(Progress)
 }
@@ -30,7 +31,7 @@ func DefaultWorkers() int { return min(4, runtime.GOMAXPROCS(0)) }
 func Read(ctx context.Context, paths []string, options Options) ([]result.Job, error) {
 	sources, err := tail.Find(paths)
 	errs := []error{err}
-	r := reader{stdin: options.Stdin, progress: startProgress(sources, options.Progress)}
+	r := reader{stdin: options.Stdin, rules: options.Rules, progress: startProgress(sources, options.Progress)}
 	defer r.progress.stop()
 	var jobs []result.Job
 	for next := range r.readAll(ctx, sources, options.Workers) {
@@ -41,6 +42,9 @@ func Read(ctx context.Context, paths []string, options Options) ([]result.Job, e
 		for i := 0; options.Brief && len(jobs) > 0 && i < len(read.job.Runs); i++ {
 			run := &read.job.Runs[i]
 			run.Devices, run.Table, run.Records = nil, nil, nil
+		}
+		if options.Brief && len(jobs) > 0 {
+			read.job.Nodes = nil
 		}
 		jobs = append(jobs, *read.job)
 	}

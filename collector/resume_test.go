@@ -102,7 +102,7 @@ func TestAnyWayOfAppendingGivesTheSameDatabase(t *testing.T) {
 
 // A field that JSON passes over would be lost from a checkpoint.
 func TestAnAnalysisKeepsAllItsState(t *testing.T) {
-	rebuilt := map[string]bool{"words": true, "formats": true, "ledger": true, "fields": true, "cells": true, "index": true}
+	rebuilt := map[string]bool{"rules": true, "words": true, "formats": true, "ledger": true, "fields": true, "cells": true, "index": true}
 	var visit func(reflect.Type)
 	visit = func(of reflect.Type) {
 		switch kind := of.Kind(); {

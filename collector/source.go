@@ -25,6 +25,7 @@ var checkpointSize int64 = 1 << 20
 // reader turns sources into jobs. Any number of goroutines may use it.
 type reader struct {
 	stdin    io.Reader
+	rules    *Rules
 	progress *progress
 	// checkpointOf is set if the jobs are for a database.
 	checkpointOf func(tail.Source) store.Checkpoint
@@ -34,7 +35,7 @@ type reader struct {
 type reading struct {
 	source tail.Source
 	// job is nil for a file that was only suspected to be a log and shows no sign of it.
-	// For a database its runs are in entry alone.
+	// For a database its runs and nodes are in entry alone.
 	job   *result.Job
 	entry store.Entry // without a Path if the log could not be read
 	err   error       // of the log, or of its error file
@@ -60,7 +61,7 @@ func (r *reader) read(ctx context.Context, source tail.Source) reading {
 		if read.entry.Job, err = store.Pack(job); err != nil {
 			return reading{source: source, err: naming(job.Path, err)}
 		}
-		job.Runs = nil
+		job.Runs, job.Nodes = nil, nil
 	}
 	read.entry.Path = job.Path
 	return read
@@ -77,7 +78,7 @@ func (r *reader) readStream(ctx context.Context, source tail.Source, entry *stor
 		defer pipe.Close()
 		stream = pipe
 	}
-	log, content := newAnalysis(), sha256.New()
+	log, content := r.rules.newAnalysis(), sha256.New()
 	end, err := tail.ReadStream(ctx, io.TeeReader(stream, content), tail.Reader{Receive: log.feed, Progress: r.progress.read})
 	if err != nil || end.Length == 0 {
 		return nil, naming(source.Path, err)
@@ -87,7 +88,7 @@ func (r *reader) readStream(ctx context.Context, source tail.Source, entry *stor
 	source.Path = fmt.Sprintf("stream:%x", content.Sum(nil)[:6])
 	source.Name = source.Path
 	job := judge(source, log, nil)
-	job.Modified, entry.Stamp = entry.Seen, stampOf(source).String()
+	job.Modified, entry.Stamp = entry.Seen, r.rules.stampOf(source).String()
 	return &job, nil
 }
 
@@ -108,7 +109,7 @@ func (r *reader) readFiles(ctx context.Context, source tail.Source, entry *store
 		}
 	}
 	job := judge(source, log, errorLog)
-	job.Modified, entry.Stamp = time.Unix(0, source.Stat.Modified), stampOf(source).String()
+	job.Modified, entry.Stamp = time.Unix(0, source.Stat.Modified), r.rules.stampOf(source).String()
 	entry.Identity = fmt.Sprint(strings.TrimSuffix(source.Name, ".gz"), " ", job.Modified.Unix(), end.Length, end.Sum)
 	return &job, err
 }
@@ -124,9 +125,9 @@ func (r *reader) readFile(ctx context.Context, file *tail.File, saved *[]byte) (
 	}
 	defer log.Close()
 	file.Stat = log.Stat
-	lines := newAnalysis()
-	if *saved != nil && (json.Unmarshal(*saved, lines) != nil || lines.Version != readerVersion || !log.Continues(lines.Position)) {
-		lines, *saved = newAnalysis(), nil
+	lines := r.rules.newAnalysis()
+	if *saved != nil && (json.Unmarshal(*saved, lines) != nil || lines.Version != lines.rules.version || !log.Continues(lines.Position)) {
+		lines, *saved = r.rules.newAnalysis(), nil
 	}
 	r.progress.read(int(lines.Position.Offset))
 	resumable := r.checkpointOf != nil && log.Stat.Size >= checkpointSize

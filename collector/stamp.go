@@ -10,8 +10,8 @@ import (
 // stamp changes whenever reading a source again could give another job.
 type stamp struct{ version, log, errors string }
 
-func stampOf(source tail.Source) stamp {
-	s := stamp{version: strconv.Itoa(readerVersion), log: statText(source.Stat)}
+func (r *Rules) stampOf(source tail.Source) stamp {
+	s := stamp{version: r.orBuiltIn().version, log: statText(source.Stat)}
 	if source.Errors != nil {
 		s.errors = statText(source.Errors.Stat)
 	}

@@ -83,6 +83,27 @@ func ConfiguredDatabase(configPath string) (string, error) {
 	return absolute, config.DB.Blame(err)
 }
 
+// ConfiguredRules returns the paths of the diagnosis rules that a configuration file names.
+func ConfiguredRules(configPath string) (paths []string, err error) {
+	config, err := readConfig(configPath)
+	if err != nil {
+		return nil, err
+	}
+	for _, setting := range config.Rules {
+		path, err := settings.Absolute(setting.Dir, setting.Value)
+		if err != nil {
+			return nil, setting.Blame(err)
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// ProbeWith makes a program the one that jobs probe their nodes with, unless a setting names another.
+func (c *Catalog) ProbeWith(program string) {
+	c.generic.Settings = append(slices.Clip(c.generic.Settings), Setting{Key: "probe", Value: program, Standing: true, BuiltIn: true})
+}
+
 func loadProfiles() (map[string]settings.File, error) {
 	names, err := fs.Glob(builtIn, "profiles/*.yaml")
 	if err != nil {

@@ -33,6 +33,9 @@ type Job struct {
 	Versions map[string]string `json:"versions,omitempty"`
 	NCCL     *NCCL             `json:"nccl,omitempty"`
 
+	Nodes  []Node  `json:"topology,omitempty"` // from the job's probe files
+	Stacks []Stack `json:"stacks,omitempty"`   // of a job with core dumps
+
 	Findings []Finding `json:"findings"` // root cause first
 	Runs     []Run     `json:"runs"`     // in the log's order
 }
@@ -57,12 +60,14 @@ func (v Verdict) OK() bool { return v == Pass || v == Unjudged }
 type Finding struct {
 	Code     string   `json:"code"`
 	Severity Severity `json:"severity"`
-	File     string   `json:"file,omitempty"`  // the job's separate error file, if the lines are there
-	Line     int      `json:"line"`            // of the first occurrence, from 1
+	File     string   `json:"file,omitempty"`  // the job's error file or a probe's, if the lines are there
+	Line     int      `json:"line"`            // of the evidence, from 1
 	Lines    []int    `json:"lines,omitempty"` // of unreadable rows, where there are several
 	Count    int      `json:"count"`
 	Evidence string   `json:"evidence"`
-	Nodes    []string `json:"nodes,omitempty"` // those that the log accuses
+	Context  []string `json:"context,omitempty"` // more suspicious lines, where the cause is unknown
+	Nodes    []string `json:"nodes,omitempty"`   // those that the log accuses
+	Ranks    []int    `json:"ranks,omitempty"`
 	Advice   string   `json:"advice"`
 }
 

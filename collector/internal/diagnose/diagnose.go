@@ -3,108 +3,129 @@ package diagnose
 
 import (
 	"bytes"
-	"cmp"
-	"math/bits"
 	"slices"
-	"strings"
 
 	"fabricbench/collector/internal/parse"
-	"fabricbench/collector/internal/phrase"
 	"fabricbench/collector/internal/tail"
 	"fabricbench/collector/result"
 )
 
-// maxNodes is how many a finding names.
-const maxNodes = 1000
+const (
+	maxSuspicious = 4
+	// maxTraced is how many of a rule's lines are traced to their ranks. A flood repeats itself long before.
+	maxTraced = 20_000
+)
 
-// Diagnosis takes a log line by line. The zero value is ready. Its fields are exported to be saved as JSON.
+// Diagnosis is what a Table has seen in a file. The zero value is ready. Its fields are exported to be saved as JSON.
 type Diagnosis struct {
-	Matches    map[int]*match   // by index into rules
-	Suspicious parse.Sighting   // the first line that sounds like an error
+	Matches    map[int]*match   // by index into the table's rules
+	Cues       []string         // of the table's, those that were seen
+	Suspicious []parse.Sighting // the first lines that sound like an error
+	Summary    origin           // of the failure that torchrun is describing
 	Earlier    []result.Finding // of the attempts that Slurm has requeued
 }
 
 type match struct {
 	parse.Sighting
-	Nodes []string // in order
-}
-
-// The tags of words, after the parser's. The rules take turns with the bits that are left.
-const (
-	errorWord = parse.FreeTag << iota
-	falseWord
-	firstRule
-)
-
-var ruleBits = bits.LeadingZeros64(firstRule) + 1
-
-func tagOf(rule int) uint64 { return firstRule << (rule % ruleBits) }
-
-// AddWords adds what a Diagnosis looks for to a set.
-func AddWords(set *phrase.Set) {
-	for i, rule := range rules {
-		set.Add(tagOf(i), rule.any...)
-	}
-	set.Add(errorWord, "NCCL WARN", "failure", "error:", "Error", "ERROR", "error while", "not found", "No such file",
-		"Permission denied", "unrecognized option", "Invalid ")
-	set.Add(falseWord, "Errors with asterisks")
+	Last    int      // line
+	Origins []origin // in order, each once
 }
 
 // Feed reads the next line of kind parse.Output, with the tags of its words.
-func (d *Diagnosis) Feed(line tail.Line, tags uint64) {
+func (t *Table) Feed(d *Diagnosis, line tail.Line, tags uint64) {
 	if tags < errorWord {
 		return
 	}
-	if tags&(errorWord|falseWord) == errorWord && d.Suspicious.Count == 0 {
-		d.Suspicious.Add(line.Number, string(line.Text))
+	if tags&summaryWord != 0 {
+		d.Summary.readSummary(line.Text)
 	}
-	for i := range rules {
-		if tags&tagOf(i) != 0 && rules[i].matches(line.Text) {
-			d.record(i, line)
-			return
+	suspicious := tags&errorWord != 0
+	for i := 0; tags >= firstRule && i < len(t.rules); i++ {
+		r := &t.rules[i]
+		if tags&tagOf(i) == 0 || !r.fits(line.Text) || d.saw(r.notAfter) {
+			continue
+		}
+		if r.severity != ignore {
+			d.record(i, r, line)
+		}
+		// Whether a rule that needs another line holds is not known yet, so the next rules get their turn too.
+		if r.with == nil {
+			suspicious = suspicious && r.severity == result.Error
+			break
+		}
+	}
+	if suspicious {
+		d.suspect(line)
+	}
+	for i := 0; tags&cueWord != 0 && i < len(t.cues); i++ {
+		if cue := t.cues[i]; bytes.Contains(line.Text, []byte(cue)) && !slices.Contains(d.Cues, cue) {
+			d.Cues = append(d.Cues, cue)
 		}
 	}
 }
 
-func (r *rule) matches(text []byte) bool {
-	holds := func(phrase string) bool { return bytes.Contains(text, []byte(phrase)) }
-	return slices.ContainsFunc(r.any, holds) && (r.also == nil || r.also.Match(text))
+func (d *Diagnosis) saw(cues []string) bool {
+	return slices.ContainsFunc(cues, func(cue string) bool { return slices.Contains(d.Cues, cue) })
 }
 
-func (d *Diagnosis) record(rule int, line tail.Line) {
+func (d *Diagnosis) record(index int, r *rule, line tail.Line) {
 	if d.Matches == nil {
 		d.Matches = map[int]*match{}
 	}
-	if d.Matches[rule] == nil {
-		d.Matches[rule] = &match{}
+	found := d.Matches[index]
+	if found == nil {
+		found = &match{}
+		d.Matches[index] = found
 	}
-	found := d.Matches[rule]
-	found.Add(line.Number, string(line.Text))
-	if pattern := rules[rule].node; pattern != nil {
-		if groups := pattern.FindStringSubmatch(string(line.Text)); groups != nil {
-			found.Nodes = addNodes(found.Nodes, cmp.Or(groups[1:]...))
+	if found.Last = line.Number; found.Count >= maxTraced {
+		found.Count++
+		return
+	}
+	text := string(line.Text)
+	found.Add(line.Number, text)
+	for _, from := range originsOf(text, r, d.Summary) {
+		if at, known := slices.BinarySearchFunc(found.Origins, from, origin.compare); !known && len(found.Origins) < maxTraced {
+			found.Origins = slices.Insert(found.Origins, at, from.clone())
 		}
 	}
 }
 
-func addNodes(nodes []string, added ...string) []string {
-	const maxHostName = 255
-	for _, node := range added {
-		if at, known := slices.BinarySearch(nodes, node); !known && len(nodes) < maxNodes && len(node) <= maxHostName {
-			nodes = slices.Insert(nodes, at, strings.Clone(node))
-		}
+// suspect passes over a line that differs from an earlier one only in its numbers, as those of other ranks do.
+func (d *Diagnosis) suspect(line tail.Line) {
+	if len(d.Suspicious) == maxSuspicious {
+		return
 	}
-	return nodes
+	var next parse.Sighting
+	next.Add(line.Number, string(line.Text))
+	if !slices.ContainsFunc(d.Suspicious, func(old parse.Sighting) bool { return sameWords(old.Text, next.Text) }) {
+		d.Suspicious = append(d.Suspicious, next)
+	}
+}
+
+func sameWords(a, b string) bool {
+	skip := func(text string) string {
+		for text != "" && text[0] <= '9' {
+			text = text[1:]
+		}
+		return text
+	}
+	for a, b = skip(a), skip(b); a != "" && b != "" && a[0] == b[0]; {
+		a, b = skip(a[1:]), skip(b[1:])
+	}
+	return a == "" && b == ""
 }
 
 // NextAttempt turns what has gone wrong so far into warnings: the job's last attempt decides.
-func (d *Diagnosis) NextAttempt() {
+func (t *Table) NextAttempt(d *Diagnosis) {
 	earlier := d.Earlier
 	d.Earlier = nil
-	for _, finding := range Findings(File{Diagnosis: d}) {
-		finding.Severity, finding.Advice = result.Warning, "This ended an earlier attempt, and Slurm started the job again. "+finding.Advice
+	for _, finding := range t.Findings(&result.Job{}, File{Diagnosis: d}) {
+		if finding.Severity == result.Error {
+			finding.Severity, finding.Advice = result.Warning, "This ended an earlier attempt, and Slurm started the job again. "+finding.Advice
+		}
 		if i := slices.IndexFunc(earlier, func(f result.Finding) bool { return f.Code == finding.Code }); i >= 0 {
-			fold(&earlier[i], finding)
+			old := &earlier[i]
+			old.Count, old.Nodes, old.Ranks = old.Count+finding.Count, eachOnce(old.Nodes, finding.Nodes), eachOnce(old.Ranks, finding.Ranks)
 		} else {
 			earlier = append(earlier, finding)
 		}

@@ -2,8 +2,11 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/result"
@@ -18,65 +21,119 @@ type File struct {
 	Problems parse.Problems
 }
 
+// clue is what one rule, or the parser, has seen in one file.
+type clue struct {
+	rule
+	match
+	file string
+}
+
+// ranked is a finding with its place among the others, which is that of its strongest clue.
 type ranked struct {
 	result.Finding
-	rank rank
+	place clue
+	// origins are of the clues that blame alike, since a rank that prints any of their lines is not silent.
+	origins map[string][]origin
+}
+
+var severities = []result.Severity{result.Error, result.Warning, result.Info}
+
+func (c *clue) compare(other *clue) int {
+	kinds := 0
+	if c.severity == result.Error {
+		kinds = int(c.kind - other.kind)
+	}
+	return cmp.Or(slices.Index(severities, c.severity)-slices.Index(severities, other.severity), kinds,
+		strings.Compare(c.file, other.file), c.Line-other.Line)
 }
 
 // Findings joins what the lines said with what the parser saw, root cause first.
-func Findings(files ...File) []result.Finding {
-	var all []ranked
-	for _, file := range files {
-		add := func(cause Cause, rank rank, seen parse.Sighting, nodes []string) {
-			if seen.Count == 0 {
-				return
-			}
-			finding := findingOf(cause, file.Name, seen, nodes)
-			if cause == unknown {
-				finding = firstSuspicion(finding, files)
-			}
-			if i := slices.IndexFunc(all, func(r ranked) bool { return r.Code == cause.Code && r.rank == rank && rank != warning }); i >= 0 {
-				fold(&all[i].Finding, finding)
-			} else {
-				all = append(all, ranked{finding, rank})
-			}
-		}
-		problems := &file.Problems
-		add(wrongData, specific, problems.WrongData, nil)
-		add(singletons, specific, problems.Singletons, nil)
-		add(unknown, scriptFailure, problems.BadExit, nil)
-		add(tooMany, warning, problems.Full, nil)
-		add(earlierJobs, warning, problems.EarlierJobs, nil)
-		add(interleaved, warning, problems.Interleaved, nil)
-		add(unreadable, warning, problems.Unreadable, nil)
-		add(longLine, warning, problems.LongLine, nil)
-		for i, rule := range rules {
-			if found := file.Matches[i]; found != nil {
-				add(rule.Cause, rule.rank, found.Sighting, found.Nodes)
-			}
-		}
-		for _, finding := range file.Earlier {
-			finding.File, finding.Nodes = file.Name, slices.Clone(finding.Nodes)
-			all = append(all, ranked{finding, warning})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b ranked) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.File, b.File), a.Line-b.Line)
-	})
+func (t *Table) Findings(job *result.Job, files ...File) []result.Finding {
+	clues := t.clues(job, files)
+	forgive(clues, job)
+	world := sync.OnceValue(func() *world { return worldOf(job, files) })
 
 	findings := []result.Finding{}
-	for i, finding := range all {
-		if consequence := finding.rank >= taskFailure && finding.rank < warning; i == 0 || !consequence {
-			findings = append(findings, finding.Finding)
+	for i, next := range fold(clues) {
+		isError := next.Severity == result.Error
+		switch follows := i > 0 && isError; {
+		case follows && next.place.kind >= taskFailure:
+			continue
+		case follows && next.place.kind == symptom:
+			next.Advice = "This follows from the cause above."
+		case isError && next.Code == "unknown-failure":
+			next.Finding = withSuspicions(next.Finding, files)
+		case isError || next.place.blames != blamesPeer: // nobody died in a job that went well
+			for blames, origins := range next.origins {
+				nodes, ranks := world().accuse(blames, origins)
+				next.Nodes, next.Ranks = eachOnce(next.Nodes, nodes), eachOnce(next.Ranks, ranks)
+			}
+		}
+		findings = append(findings, next.Finding)
+	}
+	for _, file := range files {
+		for _, finding := range file.Earlier {
+			finding.File = file.Name
+			findings = append(findings, finding)
 		}
 	}
 	return findings
 }
 
-func findingOf(cause Cause, file string, seen parse.Sighting, nodes []string) result.Finding {
+// clues come in the order in which they make the better evidence: the parser's, then the table's.
+func (t *Table) clues(job *result.Job, files []File) (clues []clue) {
+	for _, file := range files {
+		t.parsersClues(&clues, file)
+	}
+	if job.ExitStatus == nil || *job.ExitStatus != 0 { // else the ranks were only slow
+		t.stacksClues(&clues, job.Stacks)
+	}
+	var matched []int
+	for _, file := range files {
+		matched = slices.AppendSeq(matched, maps.Keys(file.Matches))
+	}
+	slices.Sort(matched)
+	for _, i := range slices.Compact(matched) {
+		r := t.rules[i]
+		if r.with != nil && !slices.ContainsFunc(files, func(file File) bool { return file.saw(r.with) }) {
+			continue
+		}
+		for _, file := range files {
+			if found := file.Matches[i]; found != nil {
+				clues = append(clues, clue{r, *found, file.Name})
+			}
+		}
+	}
+	return slices.DeleteFunc(clues, func(c clue) bool { return c.severity == ignore })
+}
+
+// fold makes one finding of each code's clues, at the worst of their severities.
+func fold(clues []clue) (all []ranked) {
+	for _, c := range clues {
+		i := slices.IndexFunc(all, func(r ranked) bool { return r.Code == c.code })
+		if i < 0 {
+			i, all = len(all), append(all, ranked{place: c})
+		}
+		r := &all[i]
+		if c.compare(&r.place) < 0 {
+			r.place = c
+		}
+		if r.Severity != r.place.severity {
+			r.Finding, r.origins = findingOf(&c.rule, c.file, c.Sighting), map[string][]origin{}
+		} else if c.severity == r.Severity && (c.file != r.File || c.Line != r.Line) { // two rules can share a line
+			r.Count += c.Count
+		}
+		if c.severity == r.Severity && c.Origins != nil {
+			r.origins[c.blames] = append(r.origins[c.blames], c.Origins...)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b ranked) int { return a.place.compare(&b.place) })
+	return all
+}
+
+func findingOf(r *rule, file string, seen parse.Sighting) result.Finding {
 	finding := result.Finding{
-		Code: cause.Code, Severity: cause.Severity, Advice: cause.Advice,
-		File: file, Line: seen.Line, Count: seen.Count, Evidence: evidence(seen.Text), Nodes: slices.Clone(nodes),
+		Code: r.code, Severity: r.severity, Advice: r.advice, File: file, Line: seen.Line, Count: seen.Count, Evidence: evidence(seen.Text),
 	}
 	if len(seen.Lines) > 1 {
 		finding.Lines = seen.Lines
@@ -84,19 +141,22 @@ func findingOf(cause Cause, file string, seen parse.Sighting, nodes []string) re
 	return finding
 }
 
-// firstSuspicion points past the news that something failed, to the line that may say why.
-func firstSuspicion(failure result.Finding, files []File) result.Finding {
+// withSuspicions points past the news that something failed, to the lines that may say why.
+func withSuspicions(failure result.Finding, files []File) result.Finding {
+	moved := false
 	for _, file := range files {
-		if seen := file.Suspicious; seen.Count > 0 && (file.Name != failure.File || seen.Line < failure.Line) {
-			return findingOf(unknown, file.Name, seen, nil)
+		for _, seen := range file.Suspicious {
+			switch here := file.Name == failure.File; {
+			case here && seen.Line == failure.Line:
+			case !moved && (!here || seen.Line < failure.Line):
+				failure.File, failure.Line, failure.Count, failure.Evidence, moved = file.Name, seen.Line, 1, evidence(seen.Text), true
+			default:
+				place := strings.TrimSuffix(fmt.Sprintf("line %d of %s", seen.Line, file.Name), " of ")
+				failure.Context = append(failure.Context, place+": "+evidence(seen.Text))
+			}
 		}
 	}
 	return failure
-}
-
-func fold(into *result.Finding, repeat result.Finding) {
-	into.Count += repeat.Count
-	into.Nodes = addNodes(into.Nodes, repeat.Nodes...)
 }
 
 func evidence(line string) string {

@@ -21,6 +21,7 @@ type debugSection struct {
 	Closed bool
 	result.NCCL
 	Versions map[string]string
+	Paths    paths
 }
 
 // section returns the one to which the next line belongs.
@@ -50,15 +51,17 @@ func (b *ledger) openRun(tool, benchmark string, line int) run {
 }
 
 // explain hands each section to its run, or else to the job.
-func (b *ledger) explain(job *result.Job, runs []run) {
+func (b *ledger) explain(job *result.Job, runs []run, problems *Problems) {
 	for _, section := range b.Debug {
 		i, found := slices.BinarySearchFunc(runs, section.Run, func(r run, number int) int { return r.Number - number })
 		if !found {
 			job.NCCL, job.Versions = section.facts(), maps.Clone(section.Versions)
+			section.judge(0, job.NCCL, problems)
 			continue
 		}
 		run := &runs[i]
 		run.NCCL, run.Versions = section.facts(), maps.Clone(section.Versions)
+		section.judge(run.Nodes, run.NCCL, problems)
 		if run.Tool == result.NCCLTests && cmp.Or(run.Versions["rccl"], run.Versions[result.RCCLTests]) != "" {
 			run.Tool = result.RCCLTests // the two print the same table
 		}
@@ -83,28 +86,37 @@ func starts(text []byte, prefix string) bool {
 
 // readInfo takes the message of an INFO line. Millions are about connections, so it sorts them by
 // their first letter, and allocates only for the few that each rank prints once.
-func (b *ledger) readInfo(message []byte) {
+func (b *ledger) readInfo(l *info) {
+	message := l.message
 	if len(message) == 0 {
 		return
 	}
 	switch message[0] {
 	case 'C', 'R':
 		if starts(message, "Channel ") || starts(message, "Ring ") {
-			b.readConnection(message)
+			b.readConnection(l)
 		} else if starts(message, "RCCL") {
 			b.readSetting(string(message))
 		}
+	case 'B':
+		if starts(message, "Bootstrap") {
+			b.readAddress(l)
+		}
 	case 'G':
-		b.readGPUDirect(message)
+		b.readGPUDirect(l, message)
 	case 'N':
 		if starts(message, "NCCL") {
 			b.readSetting(string(message))
 		} else if starts(message, "NET/") {
-			b.readNetwork(message[len("NET/"):])
+			b.readNetwork(l, message[len("NET/"):])
 		}
 	case 'U':
 		if name, ok := bytes.CutPrefix(message, []byte("Using network ")); ok {
-			addChoice(&b.section().Networks, bytes.TrimSpace(name))
+			section := b.section()
+			addChoice(&section.Networks, bytes.TrimSpace(name))
+			if section.Paths.noteHost(l); starts(name, "Socket") {
+				section.Paths.Sockets.add(l)
+			}
 		}
 	case 'P':
 		if name, ok := bytes.CutPrefix(message, []byte("P2P plugin ")); ok { // as HPC-X's names itself
@@ -115,7 +127,9 @@ func (b *ledger) readInfo(message []byte) {
 			b.section().Plugin = ""
 		}
 	case 'c':
-		if code, ok := bytes.CutPrefix(message, []byte("cudaDriverVersion ")); ok {
+		if starts(message, "comm ") {
+			b.readCommunicator(l)
+		} else if code, ok := bytes.CutPrefix(message, []byte("cudaDriverVersion ")); ok {
 			if n := optionalInt(string(bytes.TrimSpace(code))); n != nil && *n > 0 {
 				set(&b.section().Versions, "cuda-driver", strconv.Itoa(*n/1000)+"."+strconv.Itoa(*n%1000/10))
 			}
@@ -131,7 +145,8 @@ func addChoice(choices *[]string, choice []byte) {
 }
 
 // readConnection takes "Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0/GDRDMA".
-func (b *ledger) readConnection(message []byte) {
+func (b *ledger) readConnection(l *info) {
+	message := l.message
 	at := bytes.IndexByte(message, 'N')
 	if at < 0 || !starts(message[at:], "NET/") {
 		return
@@ -140,10 +155,13 @@ func (b *ledger) readConnection(message []byte) {
 	section.NetConnections++
 	if path := message[at:]; bytes.HasSuffix(path, []byte("/GDRDMA")) || bytes.Contains(path, []byte("/GDRDMA")) {
 		section.GDRConnections++
+	} else if starts(path, "NET/Socket") {
+		section.Paths.noteHost(l)
+		section.Paths.Sockets.add(l)
 	}
 }
 
-func (b *ledger) readGPUDirect(message []byte) {
+func (b *ledger) readGPUDirect(l *info, message []byte) {
 	enabled := starts(message, "GPU Direct RDMA Enabled") || starts(message, "GPU Direct RDMA (")
 	if !enabled && !starts(message, "GPU Direct RDMA Disabled") {
 		return
@@ -151,14 +169,17 @@ func (b *ledger) readGPUDirect(message []byte) {
 	if known := &b.section().GPUDirectRDMA; *known == nil || enabled && !**known {
 		*known = new(enabled)
 	}
+	if !enabled {
+		b.section().Paths.NoGPUDirect.add(l)
+	}
 }
 
 // readNetwork takes a message of a transport or a plug-in, such as "IB : Using [0]mlx5_0:1/IB".
-func (b *ledger) readNetwork(message []byte) {
+func (b *ledger) readNetwork(l *info, message []byte) {
 	transport, rest, _ := bytes.Cut(message, []byte{' '})
 	rest = bytes.TrimPrefix(rest, []byte(": "))
 	if starts(rest, "GPU") {
-		b.readGPUDirect(rest)
+		b.readGPUDirect(l, rest)
 	} else if starts(rest, "Using [0]") {
 		list, _, _ := bytes.Cut(rest, []byte{';'})
 		for field := range bytes.SplitSeq(list, []byte{' '}) {

@@ -3,6 +3,8 @@ package parse
 import (
 	"fmt"
 	"strings"
+
+	"fabricbench/collector/result"
 )
 
 // The limits keep memory bounded on any log. Past one of the first three, only failures are still looked for.
@@ -26,6 +28,8 @@ type ledger struct {
 	VariableBytes     int
 	Debug             []debugSection
 	Problems          Problems
+	WorldSize         int
+	Processes         map[int]result.Device // by rank, where no run lists them
 }
 
 // Problems are the faults that only the structure of a log shows, not the wording of any one line.
@@ -38,6 +42,17 @@ type Problems struct {
 	BadExit     Sighting // the script's exit marker, with a status other than 0
 	LongLine    Sighting // pieces of lines that are longer than tail.MaxLine
 	Full        Sighting // the line from which no results were kept; its Text names the limit
+
+	Sockets, NoGPUDirect HostSighting // slow paths between nodes
+
+	// Probes is the marker that names the folder of the job's probe files, which is its Text. Whoever
+	// reads them sets NoProbes and Unprobed for those that cannot be read.
+	Probes, NoProbes Sighting
+	Unprobed         []string
+
+	// These tell whom a line accuses.
+	Addresses map[string]string // to hosts; empty for one that several have
+	Processes []result.Device
 }
 
 // Sighting is a kind of line that was seen: the first of them, and how many there were.

@@ -68,6 +68,10 @@ func (p *Parser) feedMarker(l line) Kind {
 		setAll(&job.Env, values)
 	case "simulated":
 		job.Simulated = true
+	case "probes":
+		p.Ledger.Problems.Probes = Sighting{Line: l.number, Text: keep(values["dir"], 4*maxText), Count: 1}
+	case "stack":
+		p.addStack(l.number, values)
 	case "step":
 		p.startStep(l, keep(values["program"], maxName))
 	case "exit":
@@ -101,6 +105,7 @@ func (p *Parser) startJob(l line, values map[string]string) Kind {
 	job := &p.Markers
 	job.ID, job.Cluster, job.Started = values["id"], values["cluster"], parseTime(values["time"])
 	job.ExitStatus, job.Ended, p.Ledger.Problems.BadExit = nil, time.Time{}, Sighting{}
+	job.Stacks = nil
 	return kind
 }
 

@@ -114,7 +114,7 @@ func (p *Parser) Feed(l tail.Line) (Kind, uint64) {
 	before, message, isInfo := cutInfo(l.Text)
 	if isInfo && (isJustOrigin(before) || p.feedBeforeInfo(tail.Line{Text: before, Number: l.Number})) {
 		if !l.Cut {
-			p.Ledger.readInfo(message)
+			p.Ledger.readInfo(&info{l.Number, before, message})
 		}
 		// Where a message was itself cut short, a row or a footer can follow it on its line.
 		if p.NCCL.inTable() && p.words.Tags(message)&ncclWords != 0 && hasNumber(message) {
@@ -214,12 +214,16 @@ func (p *Parser) Job() (result.Job, Problems) {
 	job.Pins, job.Parameters, job.Env = maps.Clone(job.Pins), maps.Clone(job.Parameters), maps.Clone(job.Env)
 	problems := p.Ledger.Problems
 	problems.Unreadable.Lines = slices.Clone(problems.Unreadable.Lines)
+	if p.Ledger.Processes != nil {
+		problems.Processes = slices.Collect(maps.Values(p.Ledger.Processes))
+	}
+	job.Stacks = slices.Clone(job.Stacks)
 	var runs []run
 	for _, format := range p.formats {
 		runs = append(runs, format.runs(&problems)...)
 	}
 	slices.SortFunc(runs, func(a, b run) int { return a.Number - b.Number })
-	p.Ledger.explain(&job, runs)
+	p.Ledger.explain(&job, runs, &problems)
 	p.Requeue.describe(&job, runs)
 	job.Runs = make([]result.Run, len(runs))
 	for i := range runs {

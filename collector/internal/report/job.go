@@ -27,9 +27,9 @@ func (p *page) job(job result.Job, withTables bool) {
 	}
 	p.paragraph("", fmt.Sprintf("%s: %s%s%s", name, job.Verdict, explain(job), simulatedNote(job)))
 	for _, finding := range job.Findings {
-		p.paragraph("  "+string(finding.Severity)+": ", fmt.Sprintf("%s, %s: %s", headline(finding), place(finding), finding.Evidence))
-		p.paragraph("  advice: ", finding.Advice)
+		p.finding(finding, job.Stacks)
 	}
+	p.stacks(job.Stacks)
 	p.line("")
 	p.line("log    %s", job.Path)
 	for _, fact := range [][2]string{{"label", job.Label}, {"nodes", job.NodeList}, {"image", job.Image}} {
@@ -46,6 +46,9 @@ func (p *page) job(job result.Job, withTables bool) {
 			}
 		}
 		p.line("start  %s, %s", job.Started.Local().Format("2006-01-02 15:04:05 MST"), ending)
+	}
+	if len(job.Nodes) > 0 {
+		p.hardware(job.Nodes)
 	}
 	if facts := strings.Join(append(library(job.Versions, job.NCCL), variables(job.NCCL)), ", "); facts != "" {
 		p.paragraph("uses   ", strings.TrimSuffix(facts, ", "))
@@ -80,28 +83,4 @@ func simulatedNote(job result.Job) string {
 		return " [simulated]"
 	}
 	return ""
-}
-
-func headline(finding result.Finding) string {
-	text := finding.Code
-	if len(finding.Nodes) > 0 {
-		text += " on " + result.CompressHosts(finding.Nodes)
-	}
-	return text
-}
-
-// place says where a finding's lines are.
-func place(finding result.Finding) string {
-	text := fmt.Sprintf("line %d", finding.Line)
-	if finding.File != "" {
-		text += " of " + finding.File
-	}
-	if len(finding.Lines) > 1 {
-		others := strings.Trim(fmt.Sprint(finding.Lines[1:]), "[]")
-		if more := finding.Count - len(finding.Lines); more > 0 {
-			others += fmt.Sprintf(" and %d more", more)
-		}
-		text += " (also " + others + ")"
-	}
-	return text
 }

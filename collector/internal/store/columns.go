@@ -20,7 +20,7 @@ func (t table[T]) rowOf(value *T) row {
 var jobTable = table[result.Job]{
 	name: "job", keys: "key",
 	columns: "path, log, modified, id, verdict, simulated, cluster, workload, profile, label, image, nodelist, " +
-		"started, ended, exit_status, pins, parameters, env, attempts, versions, nccl",
+		"started, ended, exit_status, pins, parameters, env, attempts, versions, nccl, stacks",
 	visit: func(c *cursor, j *result.Job) {
 		text(c, &j.Path)
 		text(c, &j.Log)
@@ -40,12 +40,13 @@ var jobTable = table[result.Job]{
 		orNull(c, &j.Attempts, integer)
 		object(c, &j.Versions)
 		asJSON(c, &j.NCCL, j.NCCL == nil)
+		array(c, &j.Stacks)
 	},
 }
 
 var findingTable = table[result.Finding]{
 	name: "finding", keys: "job, seq",
-	columns: "code, severity, file, line, lines, count, evidence, nodes, advice",
+	columns: "code, severity, file, line, lines, count, evidence, context, nodes, ranks, advice",
 	visit: func(c *cursor, f *result.Finding) {
 		text(c, &f.Code)
 		text(c, &f.Severity)
@@ -54,7 +55,9 @@ var findingTable = table[result.Finding]{
 		array(c, &f.Lines)
 		integer(c, &f.Count)
 		text(c, &f.Evidence)
+		array(c, &f.Context)
 		array(c, &f.Nodes)
+		array(c, &f.Ranks)
 		text(c, &f.Advice)
 	},
 }

@@ -18,7 +18,7 @@ type Query struct {
 	Path string // is what Name would be as a path
 	// Urgent keeps to this many: the newest jobs with a problem, then the newest of the rest.
 	Urgent int
-	Detail bool // with devices and table rows, which are most of a database
+	Detail bool // with devices, table rows and topology, which are most of a database
 }
 
 // Load returns jobs in the order in which they were first stored, and counts those that Urgent has left out.
@@ -40,6 +40,12 @@ func (s *Store) Load(ctx context.Context, query Query) (jobs []result.Job, omitt
 			load(&l, detailTable, func(keys []int, detail result.Run) {
 				run := &job(keys).Runs[keys[1]-1]
 				run.Devices, run.Table, run.Records = detail.Devices, detail.Table, detail.Records
+			})
+			load(&l, nodeTable, func(keys []int, n node) { job(keys).Nodes = append(job(keys).Nodes, n.Node) })
+		}
+		if l.err == nil {
+			l.loadChanges(func(key int, changes []result.Finding) {
+				jobs[position[key]].Findings = append(jobs[position[key]].Findings, changes...)
 			})
 		}
 		if l.err != nil || query.Urgent == 0 {
@@ -81,17 +87,21 @@ func (l *loader) choose(query Query) {
 	l.keys = "(" + strings.Join(keys, ",") + ")"
 }
 
+func (l *loader) chosen(jobKey string) (where string) {
+	if l.keys == "" {
+		return ""
+	}
+	return "WHERE " + jobKey + " IN " + l.keys
+}
+
 // load hands over a table's values in the order of their keys.
 func load[T any](l *loader, t table[T], receive func(keys []int, value T)) {
 	if l.err != nil {
 		return
 	}
-	chosen := ""
-	if jobKey, _, _ := strings.Cut(t.keys, ","); l.keys != "" {
-		chosen = "WHERE " + jobKey + " IN " + l.keys
-	}
+	jobKey, _, _ := strings.Cut(t.keys, ",")
 	keys := make([]int, strings.Count(t.keys, ",")+1)
-	l.err = l.store.each(fmt.Sprintf("SELECT %s, %s FROM %s %s ORDER BY %[1]s", t.keys, t.columns, t.name, chosen), nil, func(c *cursor) {
+	l.err = l.store.each(fmt.Sprintf("SELECT %s, %s FROM %s %s ORDER BY %[1]s", t.keys, t.columns, t.name, l.chosen(jobKey)), nil, func(c *cursor) {
 		for i := range keys {
 			integer(c, &keys[i])
 		}

@@ -13,9 +13,9 @@ import (
 
 // Packed is a job as the rows that will be inserted. Packing is most of the work of storing, and needs no lock.
 type Packed struct {
-	bytes                   int
-	job                     row
-	findings, runs, details []row
+	bytes                          int
+	job                            row
+	findings, runs, details, nodes []row
 }
 
 // Pack prepares a job for Save.
@@ -38,6 +38,10 @@ func Pack(job *result.Job) (*Packed, error) {
 		p.runs = append(p.runs, next())
 		detailTable.visit(&c, &job.Runs[i])
 		p.details = append(p.details, next())
+	}
+	for _, probed := range job.Nodes {
+		nodeTable.visit(&c, nodeOf(job, probed))
+		p.nodes = append(p.nodes, next())
 	}
 	return p, c.err
 }

@@ -64,6 +64,7 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 		w := s.newWriter(entries, isGone)
 		sources, checkpoints, jobs := newInserter(w, sourceTable), newInserter(w, checkpointTable), newInserter(w, jobTable)
 		findings, runs, details := newInserter(w, findingTable), newInserter(w, runTable), newInserter(w, detailTable)
+		nodes := newInserter(w, nodeTable)
 		for n := range entries {
 			var file *source
 			entry := &entries[n]
@@ -79,9 +80,10 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 				findings.addNumbered(job.findings, file.job)
 				runs.addNumbered(job.runs, file.job)
 				details.addNumbered(job.details, file.job)
+				nodes.addNumbered(job.nodes, file.job)
 			}
 		}
-		for _, table := range []*inserter{sources, checkpoints, jobs, findings, runs, details} {
+		for _, table := range []*inserter{sources, checkpoints, jobs, findings, runs, details, nodes} {
 			table.flush()
 		}
 		return w.err

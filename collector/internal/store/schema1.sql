@@ -40,7 +40,8 @@ CREATE TABLE job (
     env         TEXT,  -- JSON object
     attempts    INTEGER,
     versions    TEXT,  -- JSON object
-    nccl        TEXT   -- JSON object
+    nccl        TEXT,  -- JSON object
+    stacks      TEXT   -- JSON array
 );
 
 CREATE TABLE finding (
@@ -53,7 +54,9 @@ CREATE TABLE finding (
     lines    TEXT,  -- JSON array
     count    INTEGER NOT NULL,
     evidence TEXT NOT NULL,
+    context  TEXT,  -- JSON array
     nodes    TEXT,  -- JSON array
+    ranks    TEXT,  -- JSON array
     advice   TEXT NOT NULL,
     PRIMARY KEY (job, seq)
 ) WITHOUT ROWID;
@@ -89,13 +92,34 @@ CREATE TABLE detail (
     PRIMARY KEY (job, run)
 );
 
+CREATE TABLE node (
+    job          INTEGER NOT NULL,
+    seq          INTEGER NOT NULL,
+    host         TEXT NOT NULL,
+    cluster      TEXT NOT NULL,
+    probed       INTEGER NOT NULL,  -- the later probe's time, in nanoseconds since 1970
+    file         TEXT NOT NULL,
+    inventory    TEXT,  -- JSON object: what should stay the same from job to job
+    first_probe  TEXT,  -- JSON object
+    second_probe TEXT,  -- JSON object
+    PRIMARY KEY (job, seq)
+);
+CREATE INDEX node_by_time ON node (host, cluster, probed);
+
+-- Private, like the tables.
+CREATE VIEW node_change AS
+SELECT now.job, now.host, now.file, last.probed AS since, last.inventory AS was, now.inventory
+FROM node AS now CROSS JOIN node AS last ON last.rowid = (
+    SELECT rowid FROM node WHERE host = now.host AND cluster = now.cluster AND probed < now.probed ORDER BY probed DESC LIMIT 1)
+WHERE last.inventory <> now.inventory;
+
 CREATE VIEW jobs AS
 SELECT key AS job, id, log, path, verdict, simulated, cluster, workload, profile, label, image, nodelist,
        started, ended, modified, exit_status, pins, parameters, env, attempts, versions, nccl
 FROM job;
 
 CREATE VIEW findings AS
-SELECT job, seq AS position, code, severity, file, line, lines, count, evidence, nodes, advice FROM finding;
+SELECT job, seq AS position, code, severity, file, line, lines, count, evidence, context, nodes, ranks, advice FROM finding;
 
 CREATE VIEW runs AS
 SELECT job, run, tool, benchmark, file, line, attempt, ranks, nodes, complete, row_count, wrong, out_of_bounds,
@@ -127,10 +151,37 @@ SELECT job, run, json_extract(value, '$.line') AS line, json_extract(value, '$.s
        json_extract(value, '$.phase') AS phase, json_extract(value, '$.values') AS figures, simulated
 FROM job JOIN detail ON job.key = detail.job CROSS JOIN json_each(records);
 
+CREATE VIEW nodes AS
+SELECT job, host, nullif(cluster, '') AS cluster, json_extract(topology, '$.time') AS probed,
+       json_extract(topology, '$.driver') AS driver, json_extract(topology, '$.serial') AS serial,
+       json_array_length(topology, '$.gpus') AS gpus, json_array_length(topology, '$.nics') AS nics,
+       first_probe AS topology_before, second_probe AS topology_after
+FROM (SELECT *, coalesce(second_probe, first_probe) AS topology FROM node);
+
+CREATE VIEW gpus AS
+SELECT job, host, json_extract(value, '$.index') AS gpu, json_extract(value, '$.uuid') AS uuid,
+       json_extract(value, '$.name') AS name, json_extract(value, '$.pci_bus_id') AS pci_bus_id,
+       json_extract(value, '$.serial') AS serial, value AS facts
+FROM node, json_each(coalesce(second_probe, first_probe), '$.gpus') WHERE type = 'object';
+
+CREATE VIEW nics AS
+SELECT job, host, json_extract(value, '$.name') AS name, json_extract(value, '$.port') AS port,
+       json_extract(value, '$.state') AS state, json_extract(value, '$.rate_Gbps') AS rate_Gbps,
+       json_extract(value, '$.firmware') AS firmware, value AS facts
+FROM node, json_each(coalesce(second_probe, first_probe), '$.nics') WHERE type = 'object';
+
+CREATE VIEW stacks AS
+SELECT job.key AS job, stack.key + 1 AS stack, json_extract(stack.value, '$.kind') AS kind,
+       json_extract(stack.value, '$.signal') AS signal, json_extract(stack.value, '$.frames') AS frames,
+       json_extract(process.value, '$.node') AS host, json_extract(process.value, '$.rank') AS rank,
+       json_extract(process.value, '$.core') AS core
+FROM job, json_each(job.stacks) AS stack, json_each(stack.value, '$.processes') AS process;
+
 CREATE TRIGGER forget AFTER DELETE ON job BEGIN
     DELETE FROM finding WHERE job = old.key;
     DELETE FROM run WHERE job = old.key;
     DELETE FROM detail WHERE job = old.key;
+    DELETE FROM node WHERE job = old.key;
     DELETE FROM source WHERE path = old.path;
     DELETE FROM checkpoint WHERE path = old.path;
 END;

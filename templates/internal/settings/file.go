@@ -19,6 +19,7 @@ type File struct {
 	Summary  string
 	DB       Setting
 	Plugins  []Setting
+	Rules    []Setting
 	Settings []Setting // the narrowest last, so that they win
 	Profiles map[string]File
 	Sections []Setting // the names under "workloads", "targets" and "fabrics", as values, for the caller to check
@@ -35,7 +36,7 @@ func ReadProfile(name string, text []byte) (File, error) {
 }
 
 var (
-	configKeys  = keysWith("profile", "db", "plugins", "profiles")
+	configKeys  = keysWith("profile", "db", "plugins", "rules", "profiles")
 	profileKeys = keysWith("summary")
 	sectionKeys = keysWith()
 	yamlError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -123,6 +124,8 @@ func (r reader) section(node *yaml.Node, keys []string) (File, error) {
 			})
 		case key.Value == "plugins":
 			file.Plugins, err = r.values(key.Value, List, value)
+		case key.Value == "rules":
+			file.Rules, err = r.values(key.Value, List, value)
 		case key.Value == "workloads" || key.Value == "targets" || key.Value == "fabrics":
 			return r.eachPair(value, func(name, body *yaml.Node) error {
 				section, err := r.narrowed(key, name, body)

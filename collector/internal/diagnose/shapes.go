@@ -1,0 +1,90 @@
+package diagnose
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"fabricbench/collector/internal/parse"
+	"fabricbench/collector/result"
+)
+
+// parsersClues adds the faults that no one line's wording shows.
+func (t *Table) parsersClues(clues *[]clue, file File) {
+	add := func(code string, seen parse.Sighting, hosts ...string) *clue {
+		if seen.Count == 0 {
+			return nil
+		}
+		c := clue{*t.first[code], match{Sighting: seen}, file.Name}
+		for _, host := range hosts {
+			c.Origins = append(c.Origins, origin{Host: host, Named: true})
+		}
+		*clues = append(*clues, c)
+		return &(*clues)[len(*clues)-1]
+	}
+	problems := &file.Problems
+	add("wrong-data", problems.WrongData)
+	add("mpi-singleton-ranks", problems.Singletons)
+	add("too-many-results", problems.Full)
+	add("earlier-jobs", problems.EarlierJobs)
+	add("interleaved-runs", problems.Interleaved)
+	add("unreadable-row", problems.Unreadable)
+	add("line-too-long", problems.LongLine)
+	add("probe-missing", problems.NoProbes, problems.Unprobed...)
+	add("socket-fallback", problems.Sockets.Sighting, problems.Sockets.Hosts...)
+	if c := add("no-gpudirect-rdma", problems.NoGPUDirect.Sighting, problems.NoGPUDirect.Hosts...); c != nil && c.severity == result.Error {
+		c.severity = result.Warning // NCCL goes on through host memory
+	}
+	if c := add("unknown-failure", problems.BadExit); c != nil {
+		c.kind = scriptFailure
+	}
+}
+
+// stacksClues adds what the debugger has seen.
+func (t *Table) stacksClues(clues *[]clue, stacks []result.Stack) {
+	stalled, most, allNodes := 0, 0, map[string]bool{}
+	for _, stack := range stacks {
+		if stack.Kind == result.StackOfHang {
+			stalled, most = stalled+len(stack.Processes), max(most, len(stack.Processes))
+			maps.Copy(allNodes, nodesOf(stack))
+		}
+	}
+	for _, stack := range stacks {
+		code, what := "rank-crashed", stack.Signal
+		switch {
+		case stack.Kind == result.StackOfGPU:
+			code = "gpu-exception"
+		case stack.Signal == "SIGSEGV":
+			code = "segfault"
+		case stack.Kind == result.StackOfHang && (len(stack.Processes) == most || 2*most <= stalled):
+			continue
+		case stack.Kind == result.StackOfHang && len(allNodes) > 1 && len(nodesOf(stack)) == len(allNodes):
+			continue // a role that every node has
+		case stack.Kind == result.StackOfHang:
+			code, what = "odd-stack", fmt.Sprintf("%d of %d ranks stood", len(stack.Processes), stalled)
+		}
+		c := clue{rule: *t.first[code]}
+		if len(stack.Frames) > 0 {
+			what += " in " + stack.Top()
+			c.advice = strings.TrimSuffix(c.advice, " --core-dumps gives a backtrace.")
+		}
+		c.Add(stack.Line, what)
+		c.Count = len(stack.Processes)
+		for _, process := range stack.Processes {
+			from := origin{Host: process.Node, Named: true}
+			if process.Rank != nil {
+				from.Rank = *process.Rank + 1
+			}
+			c.Origins = append(c.Origins, from)
+		}
+		*clues = append(*clues, c)
+	}
+}
+
+func nodesOf(stack result.Stack) map[string]bool {
+	nodes := map[string]bool{}
+	for _, process := range stack.Processes {
+		nodes[process.Node] = true
+	}
+	return nodes
+}

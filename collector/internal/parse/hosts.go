@@ -1,0 +1,140 @@
+package parse
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+
+	"fabricbench/collector/result"
+)
+
+// maxHosts bounds each list of what INFO lines say about hosts.
+const maxHosts = 10_000
+
+// info is a line of NCCL's INFO.
+type info struct {
+	number          int
+	before, message []byte // "NCCL INFO"
+}
+
+// process reads the "host:pid:tid [device]" before the message.
+func (l *info) process() (host, pid []byte) {
+	origin := l.before[:max(0, bytes.LastIndexByte(l.before, ' '))]
+	origin = origin[:max(0, bytes.LastIndexByte(origin, ':'))]
+	colon := bytes.LastIndexByte(origin, ':')
+	if colon < 0 {
+		return nil, nil
+	}
+	host = origin[bytes.LastIndexAny(origin[:colon], " :]>\t")+1 : colon]
+	return host[:min(len(host), maxName)], origin[colon+1:]
+}
+
+// HostSighting is a kind of INFO line, and the hosts that printed it.
+type HostSighting struct {
+	Sighting
+	Hosts []string // in order
+}
+
+func (s *HostSighting) add(l *info) {
+	if s.Count == 0 {
+		s.Add(l.number, string(l.before)+" NCCL INFO "+string(l.message))
+	} else {
+		s.Count++
+	}
+	host, _ := l.process()
+	at, known := slices.BinarySearchFunc(s.Hosts, host, func(old string, host []byte) int { return bytes.Compare([]byte(old), host) })
+	if !known && len(host) > 0 && len(s.Hosts) < maxHosts {
+		s.Hosts = slices.Insert(s.Hosts, at, string(host))
+	}
+}
+
+func (s *HostSighting) join(other HostSighting) {
+	if s.Count == 0 {
+		s.Line, s.Text = other.Line, other.Text
+	}
+	s.Count, s.Hosts = s.Count+other.Count, append(s.Hosts, other.Hosts...)
+}
+
+// paths is what a section says about the way between its nodes.
+type paths struct {
+	Nodes       int // as NCCL counts them; hosts that NVLink joins are one
+	FirstHost   string
+	OtherHosts  bool
+	Sockets     HostSighting
+	NoGPUDirect HostSighting
+}
+
+func (p *paths) noteHost(l *info) {
+	if host, _ := l.process(); p.FirstHost == "" {
+		p.FirstHost = string(host)
+	} else if len(host) > 0 && p.FirstHost != string(host) {
+		p.OtherHosts = true
+	}
+}
+
+// judge reports a slow path. On one node nothing takes it, however NCCL sets it up.
+func (s *debugSection) judge(runsNodes int, facts *result.NCCL, problems *Problems) {
+	if nodes := cmp.Or(s.Paths.Nodes, runsNodes); nodes == 1 || nodes == 0 && !s.Paths.OtherHosts {
+		return
+	}
+	if s.Paths.Sockets.Count > 0 {
+		problems.Sockets.join(s.Paths.Sockets)
+	} else if s.Paths.NoGPUDirect.Count > 0 && !*facts.GPUDirectRDMA { // it is off for a GPU's far NICs on any node
+		problems.NoGPUDirect.join(s.Paths.NoGPUDirect)
+	}
+}
+
+// readCommunicator takes "comm 0x3e67 rank 0 nRanks 16 nNodes 2 localRanks 8".
+func (b *ledger) readCommunicator(l *info) {
+	_, rest, found := bytes.Cut(l.message, []byte(" nRanks "))
+	if !found {
+		return
+	}
+	section := b.section()
+	section.Paths.Nodes = max(section.Paths.Nodes, numberAfter(rest, "nNodes "))
+	// A benchmark lists its ranks itself. Of a training job's communicators the largest numbers them all.
+	size := numberAfter(rest, "")
+	if section.Run != 0 || size < b.WorldSize {
+		return
+	}
+	host, digits := l.process()
+	pid, err := strconv.Atoi(string(digits))
+	if size > b.WorldSize {
+		b.WorldSize, b.Processes = size, nil
+	}
+	if rank := numberAfter(l.message, " rank "); err == nil && rank >= 0 && rank < size && size <= maxRanks {
+		if b.Processes == nil {
+			b.Processes = map[int]result.Device{}
+		}
+		if _, known := b.Processes[rank]; !known {
+			b.Processes[rank] = result.Device{Rank: rank, Host: string(host), PID: &pid}
+		}
+	}
+}
+
+// numberAfter returns -1 if there is none.
+func numberAfter(text []byte, key string) int {
+	_, rest, _ := bytes.Cut(text, []byte(key))
+	digits, _, _ := bytes.Cut(rest, []byte{' '})
+	number, err := strconv.Atoi(string(digits))
+	if err != nil {
+		return -1
+	}
+	return number
+}
+
+// readAddress takes a message that ends in "eth0:10.0.0.2<0>", by which the host's peers will call it.
+func (b *ledger) readAddress(l *info) {
+	text := l.message[:max(0, bytes.LastIndexByte(l.message, '<'))]
+	_, address, _ := bytes.Cut(text[bytes.LastIndexByte(text, ' ')+1:], []byte{':'})
+	host, _ := l.process()
+	if old, known := b.Problems.Addresses[string(address)]; known && old != "" && old != string(host) {
+		b.Problems.Addresses[string(address)] = "" // as that of a container's bridge is
+	} else if !known && len(address) > 0 && len(address) <= maxName && len(b.Problems.Addresses) < maxHosts {
+		if b.Problems.Addresses == nil {
+			b.Problems.Addresses = map[string]string{}
+		}
+		b.Problems.Addresses[string(address)] = string(host)
+	}
+}

@@ -1,0 +1,142 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+// finding puts the cause, the node and the fix before the evidence, which can be long.
+func (p *page) finding(finding result.Finding, stacks []result.Stack) {
+	text := headline(finding)
+	if ranks := finding.Ranks; len(ranks) > 0 {
+		text += ", " + shorten(rankList(ranks), 40)
+	}
+	for _, stack := range stacks {
+		if finding.File == "" && finding.Line == stack.Line && len(stack.Frames) > 0 {
+			text += ", in " + stack.Top()
+		}
+	}
+	p.line("%s", shorten(fmt.Sprintf("  %s: %s", finding.Severity, text), pageWidth))
+	p.paragraph("    advice: ", finding.Advice)
+	p.paragraph("    ", place(finding)+": "+finding.Evidence)
+	for _, line := range finding.Context {
+		p.paragraph("    ", line)
+	}
+	if hosts := result.CompressHosts(finding.Nodes); width(text) > pageWidth-len("  warning: ") && width(hosts) > pageWidth/4 {
+		p.paragraph("    nodes: ", hosts)
+	}
+}
+
+func headline(finding result.Finding) string {
+	text := finding.Code
+	if len(finding.Nodes) > 0 {
+		text += " on " + result.CompressHosts(finding.Nodes)
+	}
+	return text
+}
+
+// rankList takes ranks in order.
+func rankList(ranks []int) string {
+	var spans []string
+	for rest := ranks; len(rest) > 0; {
+		length := 1
+		for length < len(rest) && rest[length] == rest[0]+length {
+			length++
+		}
+		span := strconv.Itoa(rest[0])
+		if length > 1 {
+			span += "-" + strconv.Itoa(rest[length-1])
+		}
+		spans, rest = append(spans, span), rest[length:]
+	}
+	if len(ranks) == 1 {
+		return "rank " + spans[0]
+	}
+	return "ranks " + strings.Join(spans, ",")
+}
+
+// place says where a finding's lines are.
+func place(finding result.Finding) string {
+	text := fmt.Sprintf("line %d", finding.Line)
+	if finding.File != "" {
+		text += " of " + finding.File
+	}
+	if len(finding.Lines) > 1 {
+		others := strings.Trim(fmt.Sprint(finding.Lines[1:]), "[]")
+		if more := finding.Count - len(finding.Lines); more > 0 {
+			others += fmt.Sprintf(" and %d more", more)
+		}
+		text += " (also " + others + ")"
+	} else if finding.Count > 1 {
+		text += fmt.Sprintf(" (and %d more)", finding.Count-1)
+	}
+	return text
+}
+
+func (p *page) stacks(stacks []result.Stack) {
+	const mostStacks, mostFrames = 8, 8
+	for _, stack := range stacks[:min(len(stacks), mostStacks)] {
+		var nodes, cores []string
+		var ranks []int
+		for _, process := range stack.Processes {
+			if nodes = append(nodes, process.Node); process.Rank != nil {
+				ranks = append(ranks, *process.Rank)
+			}
+			if process.Core != "" {
+				cores = append(cores, process.Core)
+			}
+		}
+		text := map[string]string{result.StackOfHang: "near the time limit", result.StackOfGPU: "GPU: " + cmp.Or(stack.Signal, "exception")}[stack.Kind]
+		text = cmp.Or(text, stack.Signal, "crash") + " on " + result.CompressHosts(nodes)
+		if slices.Sort(ranks); len(ranks) > 0 {
+			text += ", " + rankList(slices.Compact(ranks))
+		}
+		p.line("")
+		p.paragraph("stack  ", text)
+		for i, frame := range stack.Frames[:min(len(stack.Frames), mostFrames)] {
+			p.line("%s", shorten(fmt.Sprintf("  #%d   %s", i, frame), pageWidth))
+		}
+		if len(stack.Frames) == 0 {
+			p.line("       no frames: gdb is missing where the ranks ran, or could not read the core")
+		}
+		if len(cores) > 1 {
+			p.line("  core %s and %d more", cores[0], len(cores)-1)
+		} else if len(cores) == 1 {
+			p.line("  core %s", cores[0])
+		}
+	}
+	if more := len(stacks) - mostStacks; more > 0 {
+		p.line("%s more; --format json has them all", plural(more, "stack"))
+	}
+}
+
+// hardware sums up the probes, a line for each kind of node.
+func (p *page) hardware(nodes []result.Node) {
+	hosts := map[string][]string{}
+	for _, node := range nodes {
+		t := node.Latest()
+		kind, up := "no GPU", 0
+		if len(t.GPUs) > 0 {
+			kind = fmt.Sprintf("%d x %s", len(t.GPUs), cmp.Or(t.GPUs[0].Name, "GPU"))
+		}
+		if t.Driver != "" {
+			kind += ", driver " + t.Driver
+		}
+		for _, nic := range t.NICs {
+			if nic.State == "ACTIVE" {
+				up++
+			}
+		}
+		kind += ", " + plural(up, "RDMA port") + " up"
+		hosts[kind] = append(hosts[kind], node.Host)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(hosts)) {
+		p.paragraph("probe  ", result.CompressHosts(hosts[kind])+": "+kind)
+	}
+}

@@ -1,0 +1,101 @@
+package collector
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"fabricbench/collector/internal/inspect"
+	"fabricbench/collector/internal/parse"
+	"fabricbench/collector/result"
+)
+
+const maxProbeFile = 4 << 20
+
+// readNodes reads the probe files of the folder that a job's marker names: the one of that name beside the
+// log, since the two are moved together, or else the very one. A job prints the marker after each round of
+// probes, so a log that has not changed has no new ones.
+func readNodes(logPath string, problems *parse.Problems) (nodes []result.Node) {
+	marker := problems.Probes
+	if !strings.HasSuffix(marker.Text, ".nodes") {
+		return nil
+	}
+	complain := func(err error, hosts ...string) {
+		problems.NoProbes.Add(marker.Line, err.Error())
+		problems.Unprobed = append(problems.Unprobed, hosts...)
+	}
+	name := filepath.Base(marker.Text)
+	folder := filepath.Join(filepath.Dir(logPath), name)
+	entries, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) && filepath.IsAbs(marker.Text) {
+		folder = marker.Text
+		entries, err = os.ReadDir(folder)
+	}
+	if err != nil {
+		complain(err)
+	}
+	for _, entry := range entries {
+		host, isProbe := strings.CutSuffix(entry.Name(), ".json")
+		if !isProbe || !entry.Type().IsRegular() {
+			continue
+		}
+		node := result.Node{Host: host, File: filepath.Join(name, entry.Name())}
+		if err := readProbes(&node, filepath.Join(folder, entry.Name())); err != nil {
+			complain(err, host)
+		}
+		if node.Latest() != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b result.Node) int { return result.CompareNaturally(a.Host, b.Host) })
+	return nodes
+}
+
+// readProbes takes a file with a line from before the benchmark and one from after. A probe that failed left its line empty.
+func readProbes(node *result.Node, path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxProbeFile {
+		return fmt.Errorf("%s is too large to be a probe's", path)
+	}
+	text, err := os.ReadFile(path)
+	first, second, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("\ufeff")), []byte{'\n'})
+	for i, probe := range []struct {
+		line []byte
+		into **result.Topology
+	}{{first, &node.Before}, {second, &node.After}} {
+		if len(bytes.TrimSpace(probe.line)) == 0 {
+			continue
+		}
+		var topology result.Topology
+		if fault := json.Unmarshal(probe.line, &topology); fault == nil && topology.Schema > 0 {
+			*probe.into = &topology
+		} else if i == 0 || bytes.HasSuffix(text, []byte{'\n'}) { // else it is being written
+			err = cmp.Or(err, fmt.Errorf("%s:%d is not the output of `fabricbench probe --format json`", path, i+1))
+		}
+	}
+	return err
+}
+
+// withNodesFindings adds what the probes show. A fault of the hardware comes before what the ranks made of it.
+func (r *compiledRules) withNodesFindings(findings []result.Finding, nodes []result.Node) []result.Finding {
+	if len(nodes) == 0 {
+		return findings
+	}
+	isError := func(finding result.Finding) bool { return finding.Severity == result.Error }
+	all := r.Adjust(inspect.Job(nodes, slices.ContainsFunc(findings, isError)))
+	if slices.ContainsFunc(all, isError) {
+		findings = slices.DeleteFunc(findings, func(finding result.Finding) bool { return finding.Code == "unknown-failure" })
+	}
+	all = append(all, findings...)
+	severities := []result.Severity{result.Error, result.Warning, result.Info}
+	slices.SortStableFunc(all, func(a, b result.Finding) int {
+		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
+	})
+	return append([]result.Finding{}, all...)
+}

@@ -1,0 +1,104 @@
+package collector
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func loadRules(t *testing.T, text string) (*Rules, error) {
+	path := filepath.Join(t.TempDir(), "site.yaml")
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+	return LoadRules(path)
+}
+
+// The built-in patterns are compiled only when a line needs them.
+func TestTheBuiltInRulesPassAsASites(t *testing.T) {
+	_, err := LoadRules("internal/diagnose/rules.yaml")
+	must(t, err)
+}
+
+func TestASitesRules(t *testing.T) {
+	rules, err := loadRules(t, "\ufeff"+strings.ReplaceAll(`
+- code: lustre-evicted
+  has: [LustreError]
+  matches: 'client (?P<node>\S+) was evicted'
+  advice: Call storage.
+- code: segfault
+  has: our_crash_handler
+- {code: known-noise, severity: ignore, has: "monitor: Segmentation fault"}
+- {code: duplicate-gpu, advice: See the wiki.}
+- {code: gdrcopy-unavailable, severity: ignore}
+- {code: socket-fallback, severity: error}
+`, "\n", "\r\n"))
+	must(t, err)
+	for log, want := range map[string]string{
+		"a: Segmentation fault\nLustreError: client n[1-2] was evicted\n": "lustre-evicted n1,n2; segfault",
+		"LustreError: slow\n":                                            "",
+		"[rank4]: our_crash_handler\n":                                   "segfault [4]",
+		"monitor: Segmentation fault\n":                                  "",
+		"x: gdrcopy_dl_hmem_init failed\n":                               "",
+		"Duplicate GPU detected\n":                                       "duplicate-gpu: See the wiki.",
+		options + devices + "a:1:1 [0] NCCL INFO Using network Socket\n": "socket-fallback a",
+	} {
+		jobs, err := Read(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(log), Rules: rules})
+		must(t, err)
+		got := accusations(jobs[0])
+		if got == "duplicate-gpu" {
+			got += ": " + jobs[0].Findings[0].Advice
+		}
+		if got != want {
+			t.Errorf("%q gives %q, want %q", log, got, want)
+		}
+	}
+}
+
+func TestFaultsInASitesRules(t *testing.T) {
+	const start = "# ours\n- code: x\n  advice: y\n"
+	for text, want := range map[string]string{
+		"code: x\n":                               `site.yaml:1: expected a list of rules`,
+		"- words\n":                               `site.yaml:1: expected a rule`,
+		"- code: x\n\thas: y\n":                   `site.yaml:2: `,
+		"- has: a phrase\n":                       `site.yaml:1: the rule has no code`,
+		"- code: Lustre Evicted\n":                `site.yaml:1: the code "Lustre Evicted" may hold only`,
+		"- code: x\n  has: a phrase\n":            `site.yaml:1: the rule x needs advice`,
+		"- code: segfault\n  matches: a\n":        `site.yaml:1: the rule segfault needs has`,
+		start:                                     `site.yaml:2: the rule x needs has`,
+		start + "  has: abc\n":                    `site.yaml:4: the phrase "abc" is too short`,
+		start + "  has: [error: x]\n":             `site.yaml:4: has takes a phrase`,
+		start + "  has: a phrase\n  matches: (\n": `site.yaml:5: error parsing regexp`,
+		start + "  severity: fatal\n":             `site.yaml:4: severity cannot be "fatal"; use one of error,`,
+		start + "  pattern: a\n":                  `site.yaml:4: unknown key "pattern"`,
+		start + "  code: z\n":                     `site.yaml:4: this rule has code already`,
+	} {
+		if _, err := loadRules(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestOtherRulesReadTheLogsAgain(t *testing.T) {
+	defer func(size int64) { checkpointSize = size }(checkpointSize)
+	checkpointSize = 1
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "slurm-1.out"), []byte("LustreError\n"+healthy), 0o600))
+	db, err := Open(t.Context(), filepath.Join(dir, "db"))
+	must(t, err)
+	defer db.Close()
+	ours, err := loadRules(t, "- {code: lustre, has: LustreError, advice: x}")
+	must(t, err)
+	for i, step := range []struct {
+		rules *Rules
+		tally Tally
+		want  string
+	}{{nil, Tally{New: 1}, ""}, {ours, Tally{Changed: 1}, "lustre"}, {ours, Tally{Unchanged: 1}, "lustre"}} {
+		tally, err := db.Collect(t.Context(), []string{dir}, Options{Rules: step.rules})
+		must(t, err)
+		jobs, err := db.Find(t.Context(), "1")
+		must(t, err)
+		if tally != step.tally || accusations(jobs[0]) != step.want {
+			t.Errorf("collection %d: %+v with %q", i+1, tally, accusations(jobs[0]))
+		}
+	}
+}
