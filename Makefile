@@ -4,6 +4,8 @@ TESTFLAGS ?=
 SIM_DIR ?= build/sim
 MAKE_LOGS ?= ../shared/tools/make-logs
 BENCH_DIR ?= build/bench
+# go-nvml wraps functions that NVML has deprecated, and gcc would warn of each.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 # Go's ./... leaves testdata out.
 PACKAGES := ./... ./testdata/sim ./testdata/bench
 COLLECTIVES := all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv gather scatter hypercube

@@ -67,6 +67,9 @@ func (s *invocation) loadCatalog(c *cli.Context) (*templates.Catalog, error) {
 		if err != nil {
 			return nil, settingsError(err)
 		}
+		if program, err := os.Executable(); err == nil {
+			catalog.ProbeWith(program)
+		}
 		s.catalog = catalog
 	}
 	return s.catalog, nil

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -32,6 +33,10 @@ var jobFlags = []struct {
 	{"env", "a variable for every rank, as `NAME=VALUE`", true},
 	{"set", "a workload's `PARAMETER=VALUE`; see: fabricbench list workloads", true},
 	{"label", "`TEXT` to know the job by in reports", false},
+	{"probe", "the `PATH` of fabricbench on the nodes, which probes them; or none (default: this program)", false},
+	{"cores-per-node", "with --core-dumps, keep `N` cores of each node and step (default: 2)", false},
+	{"core-cap", "with --core-dumps, keep cores up to this `SIZE` for each step (default: 64G)", false},
+	{"core-scratch", "with --core-dumps, the nodes' local `DIR` that cores are written to first (default: $TMPDIR)", false},
 	{"gpu", "the GPUs' `MODEL`, such as H100", false},
 	{"fabric", "the network's `KIND`: infiniband, roce, efa, or tcp to go without RDMA", false},
 	{"nics", "each node has `N` RDMA devices", false},
@@ -58,6 +63,7 @@ func withJobFlags(flags ...cli.Flag) []cli.Flag {
 			all = append(all, &cli.StringFlag{Name: flag.name, Usage: flag.usage})
 		}
 	}
+	all = append(all, &cli.BoolFlag{Name: "core-dumps", Usage: "keep the cores of ranks that crash, and report their stacks and those of a job that hangs", DisableDefaultText: true})
 	all = append(all, &cli.BoolFlag{Name: "force", Usage: "go on with pins or a shape that are known to fail", DisableDefaultText: true})
 	return withSiteFlags(append(all, flags...)...)
 }
@@ -83,6 +89,12 @@ func jobSettings(c *cli.Context) [][]templates.Setting {
 		if c.IsSet(flag.name) {
 			add(&flags, "--"+flag.name, c.String(flag.name))
 		}
+	}
+	if variable := variableOf("core-dumps"); os.Getenv(variable) != "" {
+		variables = append(variables, templates.Setting{Key: "core_dumps", Value: os.Getenv(variable), Origin: variable, Standing: true})
+	}
+	if c.IsSet("core-dumps") {
+		flags = append(flags, templates.Setting{Key: "core_dumps", Value: strconv.FormatBool(c.Bool("core-dumps")), Origin: "--core-dumps"})
 	}
 	if c.Bool("force") {
 		flags = append(flags, templates.Setting{Key: "force", Value: "true", Origin: "--force"})

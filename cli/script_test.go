@@ -124,10 +124,13 @@ func TestOnSlurm(t *testing.T) {
 	})
 }
 
+var ownPath = regexp.MustCompile(`/\S*testscript-main\d+/bin/fabricbench`)
+
 // golden NAME [FILE] compares a file, or the last standard output, with testdata/golden/NAME.
 func golden(ts *testscript.TestScript, _ bool, args []string) {
 	path, got := filepath.Join(ts.Getenv("TESTDATA"), "golden", args[0]), ts.ReadFile(append(args, "stdout")[1])
 	got = strings.NewReplacer(ts.Getenv("TESTDATA"), "$TESTDATA", ts.Getenv("WORK"), "$WORK").Replace(got)
+	got = ownPath.ReplaceAllString(got, "$$FABRICBENCH")
 	if *update {
 		ts.Check(os.WriteFile(path, []byte(got), 0o644))
 	}

@@ -32,13 +32,16 @@ var variants = map[string][][]string{
 		{"fabric", "tcp", "profile", "nebius-h100", "time", "unlimited"},
 		{"infra", "nebius/eu-north1", "profile", "nebius-h200", "set", "rank_per=node"},
 		{"image", "registry.example/ready:1", "nodelist", "a1,a2", "rdma_resource", "rdma/ib", "nodes", "2"},
+		{"probe", "/opt/it's here/fabricbench", "core_dumps", "true"},
+		{"probe", "fabricbench", "time", "unlimited"},
 	},
 	"rccl-tests": {{"infra", "crusoe", "profile", "crusoe-mi300x", "fabric", "tcp"}},
 	"perftest": {
 		{"set", "hca=all", "set", "memory=gpu", "set", "test=send_bw,read_lat"},
 		{"set", "hca=mlx5_0,mlx5_3", "set", "memory=gpu", "set", "gpu_index=3", "set", "size=64K", "set", "queue_pairs=2"},
+		{"core_dumps", "true", "time", "unlimited"},
 	},
-	"pplx-kernels": {{"nodes", "1"}, {"infra", "aws", "profile", "aws-p5en", "set", "source_dir=/src"}},
+	"pplx-kernels": {{"nodes", "1"}, {"core_dumps", "true", "core_scratch", "/local"}, {"infra", "aws", "profile", "aws-p5en", "set", "source_dir=/src"}},
 	"uccl-ep":      {{"set", "test=intranode"}, {"set", "test=low_latency", "nodes", "8", "profile", "aws-p6-b300"}},
 }
 

@@ -8,6 +8,8 @@ target: slurm
 runtime: pyxis
 arch: amd64
 infra: k8s
+cores_per_node: 2
+core_cap: 64G
 
 workloads:
   nccl-tests:

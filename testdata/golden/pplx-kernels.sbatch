@@ -18,6 +18,19 @@ finish() {
   echo "fabricbench: exit status=$1 time=$(now)"
   exit "$1"
 }
+quoted() {
+  local text=${1//\\/\\\\}
+  text=${text//\"/\\\"}
+  echo "\"${text//$'\n'/\\n}\""
+}
+
+# Writes a call of a function as a script for another node, in which $node is that node's name.
+node=''
+call() {
+  echo 'node=${SLURMD_NODENAME:-$(uname -n)}'
+  declare -f "$1"
+  printf '%q ' "$@"
+}
 id=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
 echo "fabricbench: job id=${id:-$SLURM_JOB_ID} cluster=$SLURM_CLUSTER_NAME time=$(now)"
 echo "fabricbench: nodes list=$SLURM_JOB_NODELIST"
@@ -67,14 +80,47 @@ task() {
 data=$PWD/slurm-$SLURM_JOB_ID.data
 mkdir -p "$data"
 
+# Calls a function once on every node, for at most $within seconds if that is set.
+each_node() {
+  SLURM_OVERLAP=1 timeout --foreground --kill-after=5 "${within:-0}" srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" \
+    --ntasks-per-node=1 --mpi=none --kill-on-bad-exit=0 --wait=0 --export=ALL /bin/bash -c "$(call "$@")" </dev/null
+}
+files=$(readlink "/proc/$$/fd/1")
+[[ -f $files ]] || files=$PWD/
+files=${files%/*}/slurm-${id:-$SLURM_JOB_ID}
+
 options=(
   --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$((SLURM_JOB_NUM_NODES * 1))" --ntasks-per-node=1
   --mpi=none --cpu-bind=none --kill-on-bad-exit=1 --export=ALL --distribution=block
   --container-image=$WORK/pplx-kernels-efa1.43.2-ncclv2.27.7-1-testsv2.16.9-nvshmem3.4.5-0.sqsh
-  --container-mounts="$data":/pplx-kernels/data
+  --container-mounts="$data:/pplx-kernels/data"
 )
+launch() { srun "${options[@]}" /bin/bash -c "$(call task "$@")"; }
 
-launch() { srun "${options[@]}" /bin/bash -c "$(declare -f task); task \"\$@\"" task "$@"; }
+# The nodes' GPUs and NICs go into a file for each, if they can reach fabricbench.
+probe_program=$(command -v $FABRICBENCH || command -v fabricbench)
+probe_node() {
+  echo "$node"
+  # Launchers mix long lines. Nothing waits for the program itself, which a hung GPU can keep from ending.
+  head -n 1 < <("$(command -v "$1" || echo fabricbench)" probe --format json 2>/dev/null) | fold -b -w 700 | LC_ALL=C sed "s/^/$node /"
+}
+probe() {
+  [[ -n $probe_program ]] && mkdir -p "$files.nodes" || return 0
+  within=60 each_node probe_node "$probe_program" 2>/dev/null | DIR=$files.nodes LC_ALL=C awk '
+    $1 ~ /^[A-Za-z0-9][A-Za-z0-9_.-]*$/ && (NF == 1 || $1 in json) { json[$1] = json[$1] substr($0, length($1) + 2) }
+    END {
+      for (node in json) {
+        file = ENVIRON["DIR"] "/" node ".json"
+        print json[node] >>file
+        close(file)
+        if (json[node] == "") failed = failed "," node
+      }
+      if (failed) print "fabricbench: warning: no probe of " substr(failed, 2)
+    }'
+  echo "fabricbench: probes dir=$(quoted "$files.nodes")"
+}
+rm -f "$files.nodes"/*.json # of an earlier attempt
+probe
 
 # A step that fails does not stop the next. The job exits with the status of the first that failed.
 status=0
@@ -85,4 +131,5 @@ step() {
 
 step python3 -m tests.bench_all_to_all --dp-size 1 --in-dtype float8_e4m3fn --out-dtype bfloat16
 
+probe
 finish "$status"

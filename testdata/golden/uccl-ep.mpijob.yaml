@@ -54,7 +54,14 @@ spec:
                     echo "fabricbench: exit status=$1 time=$(now)"
                     exit "$1"
                   }
-                  echo "fabricbench: job id=$(date -u +%Y%m%d%H%M%S) time=$(now)"
+
+                  # Writes a call of a function as a script for another node.
+                  call() {
+                    declare -f "$1"
+                    printf '%q ' "$@"
+                  }
+                  id=$(date -u +%Y%m%d%H%M%S)
+                  echo "fabricbench: job id=$id time=$(now)"
                   cat <<'MARKERS'
                   fabricbench: workload name=uccl-ep profile=aws-p6-b300
                   fabricbench: parameters test=internode tokens=4096 hidden=7168 topk=8 experts=256 mpi=none
@@ -123,7 +130,7 @@ spec:
                     check_time
                     # The command travels as one word, because mpirun takes some words, such as ":", for its own.
                     "$mpirun" "${options[@]}" -np 64 --map-by ppr:8:node --timeout $((ends - SECONDS)) --tag-output \
-                      /bin/bash -c "$(declare -f task); task ${*@Q}" </dev/null && return
+                      /bin/bash -c "$(call task "$@")" </dev/null && return
                     local failure=$?
                     check_time
                     return "$failure"

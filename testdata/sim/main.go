@@ -57,12 +57,12 @@ func currentStep() step {
 			hosts = append(hosts, fmt.Sprint("peer", len(hosts)))
 		}
 		return step{hosts: hosts, host: host, rank: number("OMPI_COMM_WORLD_RANK"), tasks: tasks,
-			firstOnHost: number("OMPI_COMM_WORLD_LOCAL_RANK") == 0, halfwayAlarm: ".sim-halfway"}
+			firstOnHost: number("OMPI_COMM_WORLD_LOCAL_RANK") == 0, halfwayAlarm: filepath.Join(os.TempDir(), "sim-halfway-"+os.Getenv("PMIX_NAMESPACE"))}
 	}
 	return step{
 		hosts: expand(cmp.Or(os.Getenv("SLURM_STEP_NODELIST"), host)), host: host,
 		rank: number("SLURM_PROCID"), tasks: max(1, number("SLURM_STEP_NUM_TASKS")), firstOnHost: number("SLURM_LOCALID") == 0,
-		halfwayAlarm: ".sim-halfway-" + os.Getenv("SLURM_JOB_ID") + "." + os.Getenv("SLURM_STEP_ID"),
+		halfwayAlarm: filepath.Join(os.Getenv("SLURM_SUBMIT_DIR"), ".sim-halfway-"+os.Getenv("SLURM_JOB_ID")+"."+os.Getenv("SLURM_STEP_ID")),
 	}
 }
 

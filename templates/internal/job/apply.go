@@ -58,6 +58,12 @@ func (b *builder) apply(s settings.Setting) (err error) {
 		b.MultiNodeNVLink, err = workload.ParseBool(s.Value)
 	case "force":
 		b.force, err = workload.ParseBool(s.Value)
+	case "probe":
+		b.Probe, err = probeProgram(s)
+	case "core_dumps":
+		b.keepsCores, err = workload.ParseBool(s.Value)
+	case "cores_per_node", "core_cap", "core_scratch":
+		err = b.cores.apply(s)
 	case "time":
 		b.Time, b.Seconds, err = parseTimeLimit(s.Value)
 	case "gpu":

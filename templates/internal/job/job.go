@@ -36,6 +36,8 @@ type Job struct {
 	MPI            string
 	BinDir         string
 	SourceDir      string
+	Probe          string     // the program that probes the nodes; empty for no probe
+	CoreDumps      *CoreDumps // nil for none
 
 	GPUGRES      bool   // whether Slurm knows the GPUs as a resource
 	Accelerator  string // the GPU's name as the user gave it
@@ -73,7 +75,7 @@ func New(w *workload.Workload, all []settings.Setting) (*Job, error) {
 		}
 		b.last[setting.Key] = setting
 	}
-	for _, step := range []func() error{b.checkCluster, b.plan, b.choosePrograms, b.judge} {
+	for _, step := range []func() error{b.checkCluster, b.plan, b.choosePrograms, b.chooseAids, b.judge} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -88,6 +90,9 @@ type builder struct {
 	env    map[string]string // the settings', which go over the workload's
 	pins   []settings.Setting
 	force  bool
+
+	cores      CoreDumps
+	keepsCores bool
 }
 
 func (b *builder) checkCluster() error {

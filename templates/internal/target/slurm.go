@@ -51,15 +51,22 @@ func (p *page) mount(mounts []string) error {
 	if slices.ContainsFunc(mounts, func(mount string) bool { return strings.Contains(mount+",", ":"+p.Writes+",") }) {
 		p.Writes = "" // the user has seen to it
 	}
-	if len(mounts) == 0 && p.Writes == "" {
+	var computed []string // by the script
+	if p.Writes != "" {
+		computed = append(computed, "$data:"+p.Writes)
+	}
+	if p.CoreDumps != nil {
+		computed = append(computed, "$scratch:$scratch${core_folder:+,$core_folder:$core_folder}")
+	}
+	if len(mounts)+len(computed) == 0 {
 		return nil
 	}
-	if p.Writes != "" && len(mounts) > 0 {
+	if len(computed) > 0 && len(mounts) > 0 {
 		mounts = append(mounts, "")
 	}
 	word, err := shell.Quote("--container-mounts=" + strings.Join(mounts, ","))
-	if p.Writes != "" {
-		word += `"$data":` + p.Writes
+	if len(computed) > 0 {
+		word += `"` + strings.Join(computed, ",") + `"`
 	}
 	p.ContainerOptions = append(p.ContainerOptions, word)
 	return err

@@ -111,6 +111,12 @@ func prefixLines(prefix, text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// LeavesFiles reports whether the job writes beside its log.
+func (p *page) LeavesFiles() bool { return p.Probe != "" || p.CoreDumps != nil }
+
+// AsksNodes reports whether the script needs each_node.
+func (p *page) AsksNodes() bool { return p.LeavesFiles() || len(p.HostFiles) > 0 || p.Items != "" }
+
 // HostEnv is a shell word for the env.sh of a build on the hosts, if the job can use one.
 func (p *page) HostEnv() (string, error) {
 	if p.InContainer || p.Recipe == nil {
