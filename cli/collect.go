@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"slices"
@@ -23,10 +24,12 @@ func (s *invocation) collectCommand() *cli.Command {
 			"Examples:\n" +
 			"  fabricbench collect ~/nccl-runs slurm-4711.out\n" +
 			"  fabricbench collect --follow /shared/logs\n" +
+			"  fabricbench collect --follow --spool /var/spool/fabricbench\n" +
 			"  kubectl logs nccl-launcher | fabricbench collect -",
 		Flags: withSiteFlags(
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on collecting as logs appear and grow, until Ctrl-C or SIGTERM", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "reread", Usage: "read unchanged logs too; without a PATH, every collected log that is still there", DisableDefaultText: true},
+			&cli.StringFlag{Name: "spool", Usage: "also the benchmark and NCCL jobs that Slurm's epilog has noted in this `DIR`"},
 			workersFlag(),
 		),
 		Action: s.collect,
@@ -34,20 +37,20 @@ func (s *invocation) collectCommand() *cli.Command {
 }
 
 func (s *invocation) collect(c *cli.Context) error {
-	paths := c.Args().Slice()
+	paths, spool := c.Args().Slice(), c.String("spool")
 	options, err := s.readingOptions(c)
 	options.Reread = c.Bool("reread")
 	open := s.openDatabase
 	switch {
 	case err != nil:
 		return err
-	case len(paths) == 0 && (!options.Reread || c.Bool("follow")):
+	case len(paths) == 0 && spool == "" && (!options.Reread || c.Bool("follow")):
 		return usagef("collect needs a log, a folder or -, as in `fabricbench collect .`")
 	case c.Bool("follow") && slices.Contains(paths, "-"):
 		return usagef("--follow takes files and folders; to follow a pipe, write it to a file")
 	case c.Bool("follow"):
 		return s.follow(c, paths, options)
-	case len(paths) == 0:
+	case len(paths) == 0 && spool == "":
 		open = s.openExistingDatabase
 	}
 	db, err := open(c)
@@ -56,6 +59,11 @@ func (s *invocation) collect(c *cli.Context) error {
 	}
 	defer db.Close()
 	tally, err := db.Collect(c.Context, paths, options)
+	if spool != "" {
+		more, spoolErr := db.CollectSpool(c.Context, spool, options)
+		tally = collector.Tally{New: tally.New + more.New, Changed: tally.Changed + more.Changed, Unchanged: tally.Unchanged + more.Unchanged}
+		err = errors.Join(err, spoolErr)
+	}
 	if tally != (collector.Tally{}) || len(paths) == 0 {
 		s.tell(tally)
 	} else if err == nil {
@@ -80,7 +88,7 @@ func (s *invocation) follow(c *cli.Context, paths []string, options collector.Op
 		return err
 	}
 	defer db.Close()
-	return db.Follow(c.Context, paths, options, collector.Events{
+	events := collector.Events{
 		CaughtUp: func(tally collector.Tally) {
 			s.tell(tally)
 			s.log.Info("following; Ctrl-C stops")
@@ -93,7 +101,21 @@ func (s *invocation) follow(c *cli.Context, paths []string, options collector.Op
 			s.log.Infof("%s: %s%s", job.Path, job.Verdict, cause)
 		},
 		Problem: func(err error) { s.log.Warn(err) },
-	})
+	}
+	switch spool := c.String("spool"); {
+	case spool == "":
+		return db.Follow(c.Context, paths, options, events)
+	case len(paths) == 0:
+		return db.FollowSpool(c.Context, spool, options, events)
+	default:
+		ctx, cancel := context.WithCancel(c.Context)
+		ended := make(chan error)
+		go func() { ended <- db.Follow(ctx, paths, options, events) }()
+		go func() { ended <- db.FollowSpool(ctx, spool, options, events) }()
+		err := <-ended
+		cancel()
+		return errors.Join(err, <-ended)
+	}
 }
 
 func (s *invocation) warnOfNoLogs(paths []string) {

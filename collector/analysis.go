@@ -51,7 +51,7 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 	if name := slurmLogName.FindStringSubmatch(source.Name); name != nil {
 		job.ID = cmp.Or(job.ID, name[1])
 	}
-	job.ID = cmp.Or(job.ID, log.Parser.SlurmJobID())
+	job.ID = cmp.Or(job.ID, source.SpooledID, log.Parser.SlurmJobID())
 	if source.Path != "" {
 		job.Nodes = readNodes(source.Path, &problems)
 	}

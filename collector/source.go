@@ -53,8 +53,14 @@ func (r *reader) read(ctx context.Context, source tail.Source) reading {
 		return read
 	}
 	job.Modified = job.Modified.UTC().Truncate(time.Second)
-	if !source.Maybe || len(job.Runs) > 0 || job.Workload != "" || job.NCCL != nil || slices.ContainsFunc(job.Findings, diagnose.ShowsJob) {
+	showsJob := diagnose.ShowsJob
+	if source.SpooledID != "" {
+		showsJob = mentionsNCCL // any job can be cancelled or crash
+	}
+	if !source.Maybe || len(job.Runs) > 0 || job.Workload != "" || job.NCCL != nil || slices.ContainsFunc(job.Findings, showsJob) {
 		read.job = job
+	} else if source.SpooledID != "" {
+		return reading{source: source, err: read.err} // not even its path is kept
 	}
 	if read.job != nil && r.checkpointOf != nil {
 		var err error
@@ -65,6 +71,10 @@ func (r *reader) read(ctx context.Context, source tail.Source) reading {
 	}
 	read.entry.Path = job.Path
 	return read
+}
+
+func mentionsNCCL(finding result.Finding) bool {
+	return strings.Contains(strings.ToUpper(finding.Evidence), "NCCL")
 }
 
 // readStream gives no job for an empty one, which is what a command that has failed leaves.

@@ -27,6 +27,8 @@ type Source struct {
 	Stream bool  // a pipe, or standard input if Path is "-"
 	// Maybe marks a file found in a folder whose name does not prove that it is a job's log.
 	Maybe bool
+	// SpooledID is the job's id if a spool named the log. That may be any job's on the cluster.
+	SpooledID string
 }
 
 // Size is that of both files.

@@ -1,12 +1,13 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"fabricbench/collector/result"
 )
 
 // Status is what the controller knows of a job.
@@ -68,36 +69,16 @@ func parseStatus(text string, id JobID) (Status, error) {
 	return status, nil
 }
 
-var logPattern = regexp.MustCompile(`%(\d*)(.)`)
-
 // expandLogName fills in the patterns of --output that scontrol leaves as they are.
 func expandLogName(path, workDir string, id JobID, batchHost string) string {
 	if !strings.HasPrefix(path, workDir) {
 		workDir = ""
 	}
-	settled := true
-	name := logPattern.ReplaceAllStringFunc(path[len(workDir):], func(pattern string) string {
-		parts := logPattern.FindStringSubmatch(pattern)
-		padded := func(digits string) string {
-			width, _ := strconv.Atoi(parts[1])
-			return strings.Repeat("0", max(0, min(width, 10)-len(digits))) + digits
-		}
-		switch parts[2] {
-		case "j", "J", "A":
-			return padded(id.Number)
-		case "n", "t":
-			return padded("0")
-		case "s":
-			return "batch"
-		case "N":
-			settled = batchHost != ""
-			return batchHost
-		case "%":
-			return "%"
-		}
-		return pattern
+	const unsettled = "\x00"
+	name := result.ExpandLogName(path[len(workDir):], map[byte]string{
+		'j': id.Number, 'J': id.Number, 'A': id.Number, 'n': "0", 't': "0", 's': "batch", 'N': cmp.Or(batchHost, unsettled),
 	})
-	if !settled {
+	if strings.Contains(name, unsettled) {
 		return ""
 	}
 	return workDir + name
