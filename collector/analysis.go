@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"fabricbench/collector/internal/diagnose"
+	"fabricbench/collector/internal/inspect"
 	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/internal/tail"
 	"fabricbench/collector/internal/verdict"
@@ -68,7 +69,11 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 		}
 		job.ID, job.Simulated = cmp.Or(job.ID, errors.Parser.SlurmJobID()), job.Simulated || more.Simulated
 	}
-	job.Findings = log.rules.withNodesFindings(log.rules.Findings(&job, files...), job.Nodes)
+	var ofProbes func(bool) []result.Finding
+	if nodes := job.Nodes; len(nodes) > 0 {
+		ofProbes = func(unexplained bool) []result.Finding { return inspect.Job(nodes, unexplained) }
+	}
+	job.Findings = log.rules.Findings(&job, ofProbes, files...)
 	job.Verdict = verdict.Of(job)
 	return job
 }

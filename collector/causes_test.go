@@ -82,17 +82,18 @@ func TestEachMessageBehindAnyPrefix(t *testing.T) {
 
 func TestCauseBeforeSymptom(t *testing.T) {
 	const (
-		exited  = "srun: error: beta7: task 2: Exited with exit code 1\n"
-		pmix    = "[beta7:00902] PMIX ERROR: ERROR in file gds_ds21_lock_pthread.c at line 9\n"
-		ibgda   = "transport.cpp:275: init failed for transport: IBGDA\n"
-		timeout = "slurmstepd: error: *** JOB 1 ON 3fa2c CANCELLED AT 2026-01-02T03:04:05 DUE TO TIME LIMIT ***\n"
+		exited   = "srun: error: beta7: task 2: Exited with exit code 1\n"
+		pmix     = "[beta7:00902] PMIX ERROR: ERROR in file gds_ds21_lock_pthread.c at line 9\n"
+		ibgda    = "transport.cpp:275: init failed for transport: IBGDA\n"
+		training = "step 1 loss 2.0\nstep 2 loss 1.9\nstep 3 loss 1.8\n"
+		timeout  = "slurmstepd: error: *** JOB 1 ON 3fa2c CANCELLED AT 2026-01-02T03:04:05 DUE TO TIME LIMIT ***\n"
 	)
 	start, memlock := options+devices+header, warn("beta7", 902, "Call to ibv_reg_mr failed with error Cannot allocate memory")
 	lost := warn("a", 1, "Connection closed by remote peer b<1>")
 	checkFindings(t, map[string][2]string{
 		"the symptom prints first":   {lost + warn("b", 2, "Failed to CUDA calloc 1 bytes"), "cuda-out-of-memory b; nccl-remote-error"},
 		"a port explains the retry":  {warn("a", 1, "Got completion from peer b<1> with error 12,") + warn("b", 2, "Got async event : port error"), "ib-port-down b; ib-retry-exceeded a,b"},
-		"a dead peer refuses":        {warn("a", 1, "socketStartConnect: Connect to b<1> failed : Connection refused") + "[b:7] Signal: Segmentation fault\n", "segfault b; wrong-socket-ifname a"},
+		"a dead peer refuses":        {warn("a", 1, "socketStartConnect: Connect to b<1> failed : Connection refused") + "[b:7] Signal: Segmentation fault\n", "segfault b; wrong-socket-ifname"},
 		"shared memory, not space":   {warn("a", 1, "Cuda failure 1 'invalid argument'") + warn("a", 1, "Error while creating shared memory segment x") + exited, "unknown-failure"},
 		"an MR for a GPU buffer":     {"Couldn't allocate MR\nallocated GPU buffer address at 1\n", "no-gpudirect-rdma"},
 		"enroot's reason":            {"pyxis: container start failed\npyxis:     unsatisfied condition: cuda>=13.0\npyxis: couldn't start container\n", "cuda-driver-too-old; pyxis-container-start"},
@@ -101,11 +102,20 @@ func TestCauseBeforeSymptom(t *testing.T) {
 		"killed from outside":        {lost + "srun: error: b: task 9: Killed\n", "rank-killed b[9]; nccl-remote-error"},
 		"killed by Slurm":            {exited + "srun: error: b: task 9: Killed\n", "unknown-failure"},
 		"an exception about NCCL":    {"[rank1]: torch.distributed.DistNetworkError: failed to recv\n" + exited, "unknown-failure"},
-		"a complaint, then success":  {memlock + healthy, "memlock-limit? beta7[3]"},
+		"a complaint, then success":  {memlock + healthy, "memlock-limit? beta7"},
 		"a complaint at shutdown":    {healthy + lost, "nccl-remote-error?"},
 		"a complaint, rows, a limit": {ibgda + start + cleanRows + timeout, "slurm-time-limit; nvshmem-init-failed?"},
 		"a complaint, and no rows":   {ibgda + start + timeout, "nvshmem-init-failed; slurm-time-limit"},
-		"the next step succeeds":     {memlock + exited + healthy, "memlock-limit beta7[3]"},
+		"the next step succeeds":     {memlock + exited + healthy, "memlock-limit beta7"},
+		"a table, then a fatal line": {healthy + "[rank3]: torch.OutOfMemoryError: CUDA out of memory.\n", "cuda-out-of-memory beta7[3]"},
+		"training goes on":           {"WARNING: CUDA out of memory, retrying\n" + ibgda + training + timeout, "slurm-time-limit; cuda-out-of-memory?; nvshmem-init-failed?"},
+		"a traceback is no training": {ibgda + strings.Repeat("  File \"a.py\", line 9, in loss\n    loss = f(x[0])\n", 3), "nvshmem-init-failed"},
+		"DeepEP's settings":          {"Using DeepEP backend, timeout_minutes=10\n", ""},
+		"DeepEP's trap":              {"[rank1]: RuntimeError: CUDA error: unspecified launch failure\nDeepEP timeout check failed: rank = 1\n", "collective-timeout; gpu-exception"},
+		"a dead node is unreachable": {warn("a", 1, "socketPollConnect: Connect to b<1> returned 113(No route to host)") + "srun: error: Node failure on b\n", "slurm-node-failure b; wrong-socket-ifname"},
+		"an exception at preemption": {strings.Replace(timeout, "TIME LIMIT", "PREEMPTION", 1) + "[rank2]: OSError: interrupted\n", "slurm-cancelled"},
+		"scancel in Slurm 25":        {strings.Replace(timeout, "TO TIME LIMIT", "to SIGNAL Terminated", 1), "slurm-cancelled"},
+		"a bare exception":           {lost + "[rank9]: AssertionError\n", "rank-exception [9]; nccl-remote-error"},
 		"rows after a port's error":  {start + warn("3fa2c", 5, "Got async event : port error") + cleanRows + timeout, "ib-port-down 3fa2c; slurm-time-limit"},
 	})
 }
@@ -143,8 +153,14 @@ func TestWhomAFindingAccuses(t *testing.T) {
 		"a host that a row runs into": {options + banner + header + "8 2 float sumn4: Test CUDA failure a.cu:1 'no kernel image is available'\n", "cuda-no-kernel-image n4"},
 		"a launcher's rank":           {options + banner + "[1,17]<stderr>:Segmentation fault\n", "segfault n2[17]"},
 		"mpirun's last words":         {"mpirun noticed that process rank 5 with PID 0 on node n9 exited on signal 11 (Segmentation fault).\n", "segfault n9[5]"},
+		"and wrapped":                 {"prterun noticed that process rank 5 with PID 0 on node n9 exited on\nsignal 9 (Killed).\n", "rank-killed n9[5]"},
+		"a task of many ranks":        {inits + "1: CUDA out of memory\nsrun: error: n1: task 1: Exited with exit code 1\n", "cuda-out-of-memory n1"},
+		"torchrun's two prefixes":     {inits + "[rank3]:[rank11]: ValueError: x\n", "rank-exception n1[11]"},
+		"the only tasks that failed":  {"x: error while loading shared libraries\nsrun: error: n2: tasks 8-15: Exited with exit code 127\n", "missing-library n2"},
+		"an unreachable peer":         {inits + warn("n0", 100, "socketStartConnect: Connect to 10.0.0.3<9> failed : No route to host"), "wrong-socket-ifname n0,n3[0]"},
+		"late in a flood":             {strings.Repeat(warn("a", 1, "Got async event : port error"), 20_100) + strings.Repeat(warn("b", 1, "Got async event : port error"), 20), "ib-port-down a,b"},
 		"srun's list of tasks":        {"srun: error: n2: tasks 1-3,7: Out Of Memory\n", "slurm-oom n2[1 2 3 7]"},
-		"torchrun's summary": {"3: E1 api.py:9] failed (exitcode: -11) local_rank: 1 (pid: 5)\n3:   host      : n3\n3:   rank      : 25 (local_rank: 1)\n3:   exitcode  : -11 (pid: 5)\n",
+		"torchrun's summary": {"3: E1 api.py:9] failed (exitcode: -11) local_rank: 1 (pid: 5)\n3:   host      : n3\n0:   host      : n0\n3:   rank      : 25 (local_rank: 1)\n0:   rank      : 1 (local_rank: 1)\n3:   exitcode  : -11 (pid: 5)\n",
 			"segfault n3[25]"},
 	})
 	if finding := read(t, allBut(remote)).Findings[0]; finding.Count != 64 || finding.Line != 1 {
@@ -174,6 +190,18 @@ func TestAnUnknownFailureShowsTheFirstSuspiciousLines(t *testing.T) {
 		"fine\nAssertion `x' failed\nsrun: error: n1: task 0: Aborted\n")
 	if findings(job) != "unknown-failure@2" || fmt.Sprint(job.Findings[0].Context) != "[line 5: Assertion `x' failed line 6: srun: error: n1: task 0: Aborted]" {
 		t.Errorf("got %+v", job.Findings)
+	}
+}
+
+func TestNoiseAtTheStartDoesNotHideTheLastWords(t *testing.T) {
+	var noise string
+	for _, word := range strings.Fields("a b c d e f g h") {
+		noise += "Failed to find " + word + "\n"
+	}
+	for _, end := range []string{"srun: error: n1: task 0: Aborted\n", "Test NCCL failure a.cu:1 'unhandled system error'\n"} {
+		if job := read(t, noise+"FATAL: the reason\n"+end+noise); !strings.Contains(fmt.Sprint(job.Findings[0].Context), "line 9: FATAL: the reason") {
+			t.Errorf("got %+v", job.Findings)
+		}
 	}
 }
 

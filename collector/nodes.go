@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"fabricbench/collector/internal/inspect"
 	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/result"
 )
@@ -80,22 +79,4 @@ func readProbes(node *result.Node, path string) error {
 		}
 	}
 	return err
-}
-
-// withNodesFindings adds what the probes show. A fault of the hardware comes before what the ranks made of it.
-func (r *compiledRules) withNodesFindings(findings []result.Finding, nodes []result.Node) []result.Finding {
-	if len(nodes) == 0 {
-		return findings
-	}
-	isError := func(finding result.Finding) bool { return finding.Severity == result.Error }
-	all := r.Adjust(inspect.Job(nodes, slices.ContainsFunc(findings, isError)))
-	if slices.ContainsFunc(all, isError) {
-		findings = slices.DeleteFunc(findings, func(finding result.Finding) bool { return finding.Code == "unknown-failure" })
-	}
-	all = append(all, findings...)
-	severities := []result.Severity{result.Error, result.Warning, result.Info}
-	slices.SortStableFunc(all, func(a, b result.Finding) int {
-		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
-	})
-	return append([]result.Finding{}, all...)
 }

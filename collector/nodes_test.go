@@ -52,8 +52,9 @@ func TestAProbeExplainsAFailure(t *testing.T) {
 	}
 	for log, want := range map[string]string{
 		healthy: "gpu-ecc? n2",
-		"srun: error: n1: task 0: Exited with exit code 1\n": "gpu-ecc n2",
-		warn("n1", 1, "remote process exited"):               "gpu-ecc n2; nccl-remote-error",
+		"x: error while loading shared libraries\n":             "missing-library; gpu-ecc? n2",
+		"srun: error: n1: task 0: Exited with exit code 1\n":    "gpu-ecc n2",
+		warn("n1", 1, "Connection closed by remote peer n3<1>"): "gpu-ecc n2; nccl-remote-error",
 	} {
 		if got := accusations(readFile(t, probedJob(t, t.TempDir(), 1, log, badMemory), Options{})); got != want {
 			t.Errorf("%q gives %q, want %q", log, got, want)
@@ -63,6 +64,26 @@ func TestAProbeExplainsAFailure(t *testing.T) {
 	must(t, err)
 	if job := readFile(t, probedJob(t, t.TempDir(), 1, healthy, badMemory), Options{Rules: rules}); job.Verdict != result.Failed {
 		t.Errorf("the site's severity gives %s with %q", job.Verdict, accusations(job))
+	}
+}
+
+func TestANodeThatLacksWhatItsPeersHave(t *testing.T) {
+	for name, c := range map[string]struct {
+		lack func(*result.Topology)
+		want string
+	}{
+		"a driver":    {func(t *result.Topology) { t.Driver, t.InstalledGPUs = "", 1 }, "unknown-failure; node-differs? n3"},
+		"a full slot": {func(t *result.Topology) { t.GPUs[0].PCIe.MaxWidth = 8 }, "unknown-failure; node-differs? n3"},
+		"any port":    {func(t *result.Topology) { t.NICs[0].State = "DOWN" }, "ib-port-down n3"},
+	} {
+		log := probedJob(t, t.TempDir(), 1, "fabricbench: exit status=1\n", func(node string, _ bool, t *result.Topology) {
+			if t.GPUs[0].PCIe = (result.PCIe{MaxGeneration: 5, MaxWidth: 16}); node == "n3" {
+				c.lack(t)
+			}
+		})
+		if got := accusations(readFile(t, log, Options{})); got != c.want {
+			t.Errorf("without %s: got %q, want %q", name, got, c.want)
+		}
 	}
 }
 

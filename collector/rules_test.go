@@ -28,6 +28,7 @@ func TestASitesRules(t *testing.T) {
 - code: segfault
   has: our_crash_handler
 - {code: known-noise, severity: ignore, has: "monitor: Segmentation fault"}
+- {code: recovered, severity: ignore, has: uncorrectable ECC, with: Training complete}
 - {code: duplicate-gpu, advice: See the wiki.}
 - {code: gdrcopy-unavailable, severity: ignore}
 - {code: socket-fallback, severity: error}
@@ -35,12 +36,14 @@ func TestASitesRules(t *testing.T) {
 	must(t, err)
 	for log, want := range map[string]string{
 		"a: Segmentation fault\nLustreError: client n[1-2] was evicted\n": "lustre-evicted n1,n2; segfault",
-		"LustreError: slow\n":                                            "",
-		"[rank4]: our_crash_handler\n":                                   "segfault [4]",
-		"monitor: Segmentation fault\n":                                  "",
-		"x: gdrcopy_dl_hmem_init failed\n":                               "",
-		"Duplicate GPU detected\n":                                       "duplicate-gpu: See the wiki.",
-		options + devices + "a:1:1 [0] NCCL INFO Using network Socket\n": "socket-fallback a",
+		"uncorrectable ECC error\n":                                       "gpu-ecc",
+		"uncorrectable ECC error\nTraining complete\n":                    "",
+		"LustreError: slow\n":                                             "",
+		"[rank4]: our_crash_handler\n":                                    "segfault [4]",
+		"monitor: Segmentation fault\n":                                   "",
+		"x: gdrcopy_dl_hmem_init failed\n":                                "",
+		"Duplicate GPU detected\n":                                        "duplicate-gpu: See the wiki.",
+		options + devices + "a:1:1 [0] NCCL INFO Using network Socket\n":  "socket-fallback a",
 	} {
 		jobs, err := Read(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(log), Rules: rules})
 		must(t, err)

@@ -13,16 +13,22 @@ import (
 // maxNamed is how many nodes, and how many ranks, a finding names.
 const maxNamed = 1000
 
+const severalRanks = -1 // in one process
+
 // world is what a job's log tells of its nodes and ranks.
 type world struct {
 	hosts     map[string]bool
 	addresses map[string]string // to hosts
 	hostOf    map[int]string    // by rank; empty where the runs disagree
 	rankOf    map[origin]int    // by host and pid
+
+	hostOfTask    map[int]string // as srun's and mpirun's errors tell it
+	tasksAreRanks bool
 }
 
 func worldOf(job *result.Job, files []File) *world {
-	w := &world{hosts: map[string]bool{}, addresses: map[string]string{}, hostOf: map[int]string{}, rankOf: map[origin]int{}}
+	w := &world{hosts: map[string]bool{}, addresses: map[string]string{}, hostOf: map[int]string{}, rankOf: map[origin]int{},
+		hostOfTask: map[int]string{}, tasksAreRanks: true}
 	add := func(devices []result.Device) {
 		for _, device := range devices {
 			if old, known := w.hostOf[device.Rank]; known && old != device.Host {
@@ -31,7 +37,12 @@ func worldOf(job *result.Job, files []File) *world {
 				w.hostOf[device.Rank] = device.Host
 			}
 			if w.hosts[device.Host] = true; device.PID != nil {
-				w.rankOf[origin{Host: device.Host, PID: *device.PID}] = device.Rank
+				process := origin{Host: device.Host, PID: *device.PID}
+				if old, known := w.rankOf[process]; known && old != device.Rank {
+					w.rankOf[process], w.tasksAreRanks = severalRanks, false
+				} else {
+					w.rankOf[process] = device.Rank
+				}
 			}
 		}
 	}
@@ -50,7 +61,26 @@ func worldOf(job *result.Job, files []File) *world {
 	for _, host := range listed {
 		w.hosts[host] = true
 	}
+	for _, file := range files {
+		w.tasksAreRanks = w.tasksAreRanks && !file.Summaries.Torchrun
+		for _, found := range file.Matches {
+			w.addTasks(found.Origins)
+		}
+	}
 	return w
+}
+
+func (w *world) addTasks(origins []origin) {
+	for _, o := range origins {
+		if o.Task == 0 {
+			continue
+		}
+		if host := w.host(o.Host); host != "" {
+			w.hostOfTask[o.Task-1] = host
+			w.tasksAreRanks = w.tasksAreRanks && cmp.Or(w.hostOf[o.Task-1], host) == host
+		}
+		w.tasksAreRanks = w.tasksAreRanks && cmp.Or(o.Rank, o.Task) == o.Task
+	}
 }
 
 // host finds the node that a line means by an address, by a name with a domain or "-ib" after it, or by
@@ -85,12 +115,15 @@ func isRowsEnd(text string) bool {
 // complete adds the rank of a known process, and the host of a known rank.
 func (w *world) complete(o origin) origin {
 	o.Host, o.Peer = w.host(o.Host), w.host(o.Peer)
-	if rank, known := w.rankOf[origin{Host: o.Host, PID: o.PID}]; known {
+	if rank, known := w.rankOf[origin{Host: o.Host, PID: o.PID}]; known && rank != severalRanks {
 		o.Rank = rank + 1
+	} else if o.Rank == 0 && w.tasksAreRanks {
+		o.Rank = o.Task
 	}
 	if o.Host == "" && o.Rank > 0 {
 		o.Host = w.hostOf[o.Rank-1]
 	}
+	o.Host = cmp.Or(o.Host, w.hostOfTask[o.Task-1])
 	return o
 }
 

@@ -3,6 +3,7 @@ package diagnose
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"fabricbench/collector/internal/parse"
@@ -11,51 +12,55 @@ import (
 )
 
 const (
-	maxSuspicious = 4
-	// maxTraced is how many of a rule's lines are traced to their ranks. A flood repeats itself long before.
-	maxTraced = 20_000
+	// Of the suspicious lines, the first few are kept, and as many of the last before a task fails.
+	fewSuspicious = 3
+	// Past maxTraced, only some of a rule's lines are traced to their ranks: a flood repeats itself.
+	maxTraced, traceEvery = 20_000, 17
+	// progressLines of a training job show that it has survived a line. One or two may only have been slow to arrive.
+	progressLines = 3
 )
 
 // Diagnosis is what a Table has seen in a file. The zero value is ready. Its fields are exported to be saved as JSON.
 type Diagnosis struct {
-	Matches    map[int]*match   // by index into the table's rules
+	Matches    []*match
 	Cues       []string         // of the table's, those that were seen
-	Suspicious []parse.Sighting // the first lines that sound like an error
-	Summary    origin           // of the failure that torchrun is describing
+	Suspicious []parse.Sighting // lines that sound like an error
+	Failed     bool             // a task has, and what follows is its echo
+	Awaited    int              // lines of progress, before the latest matches count as survived
+	Wrapped    string           // the start of mpirun's last words, which it breaks at any space
+	Summaries  summaries
 	Earlier    []result.Finding // of the attempts that Slurm has requeued
 }
 
 type match struct {
 	parse.Sighting
-	Last    int      // line
-	Origins []origin // in order, each once
+	Rule int
+	// Instead are earlier rules that fit the same lines, and take them if the other lines that they need turn up.
+	Instead  []int
+	Last     int      // line
+	Survived int      // the line by which training had gone on after the last
+	Origins  []origin // in order, each once
 }
 
 // Feed reads the next line of kind parse.Output, with the tags of its words.
 func (t *Table) Feed(d *Diagnosis, line tail.Line, tags uint64) {
-	if tags < errorWord {
+	if d.Awaited > 0 && tags < errorWord {
+		d.noteProgress(line)
+	}
+	if d.Wrapped != "" {
+		line.Text, tags = append([]byte(d.Wrapped+" "), withoutLabel(line.Text)...), ^uint64(errorWord)
+		d.Wrapped = ""
+	} else if tags < errorWord {
 		return
+	} else if tags&launcherWord != 0 && bytes.Contains(line.Text, []byte(mpirunsNotice)) && !bytes.Contains(line.Text, []byte(").")) {
+		d.Wrapped = string(bytes.TrimSpace(line.Text[:min(len(line.Text), maxHead)]))
 	}
-	if tags&summaryWord != 0 {
-		d.Summary.readSummary(line.Text)
+	if tags&launcherWord != 0 {
+		d.Summaries.read(line.Text)
 	}
-	suspicious := tags&errorWord != 0
-	for i := 0; tags >= firstRule && i < len(t.rules); i++ {
-		r := &t.rules[i]
-		if tags&tagOf(i) == 0 || !r.fits(line.Text) || d.saw(r.notAfter) {
-			continue
-		}
-		if r.severity != ignore {
-			d.record(i, r, line)
-		}
-		// Whether a rule that needs another line holds is not known yet, so the next rules get their turn too.
-		if r.with == nil {
-			suspicious = suspicious && r.severity == result.Error
-			break
-		}
-	}
-	if suspicious {
-		d.suspect(line)
+	failedBefore := d.Failed
+	if harmless := tags >= firstRule && t.apply(d, line, tags); tags&errorWord != 0 && !harmless {
+		d.suspect(line, failedBefore)
 	}
 	for i := 0; tags&cueWord != 0 && i < len(t.cues); i++ {
 		if cue := t.cues[i]; bytes.Contains(line.Text, []byte(cue)) && !slices.Contains(d.Cues, cue) {
@@ -64,42 +69,85 @@ func (t *Table) Feed(d *Diagnosis, line tail.Line, tags uint64) {
 	}
 }
 
+// apply counts a line for the first rule that it fits.
+func (t *Table) apply(d *Diagnosis, line tail.Line, tags uint64) (harmless bool) {
+	var instead []int
+	taken := false
+	for i := range t.rules {
+		r := &t.rules[i]
+		if tags&tagOf(i) == 0 || taken && r.kind != taskFailure || !r.fits(line.Text) || d.saw(r.notAfter) {
+			continue
+		}
+		if r.severity != ignore {
+			d.record(i, instead, r, line)
+		}
+		switch {
+		case r.with != nil:
+			instead = append(instead, i)
+		case r.severity == result.Error && r.forgivenBy != forgivenByNothing && !taken:
+			taken = true // but there is no forgiving a line that also says that its task has failed
+		default:
+			d.Failed = d.Failed || r.severity == result.Error && r.kind >= scheduler
+			return r.severity != result.Error
+		}
+	}
+	return false
+}
+
 func (d *Diagnosis) saw(cues []string) bool {
 	return slices.ContainsFunc(cues, func(cue string) bool { return slices.Contains(d.Cues, cue) })
 }
 
-func (d *Diagnosis) record(index int, r *rule, line tail.Line) {
-	if d.Matches == nil {
-		d.Matches = map[int]*match{}
+func (d *Diagnosis) record(index int, instead []int, r *rule, line tail.Line) {
+	at := slices.IndexFunc(d.Matches, func(m *match) bool { return m.Rule == index && slices.Equal(m.Instead, instead) })
+	if at < 0 {
+		at, d.Matches = len(d.Matches), append(d.Matches, &match{Rule: index, Instead: slices.Clone(instead)})
 	}
-	found := d.Matches[index]
-	if found == nil {
-		found = &match{}
-		d.Matches[index] = found
+	found := d.Matches[at]
+	if found.Last, found.Survived = line.Number, 0; r.forgivenBy != forgivenByNothing {
+		d.Awaited = progressLines
 	}
-	if found.Last = line.Number; found.Count >= maxTraced {
+	if found.Count >= maxTraced && found.Count%traceEvery != 0 {
 		found.Count++
 		return
 	}
 	text := string(line.Text)
 	found.Add(line.Number, text)
-	for _, from := range originsOf(text, r, d.Summary) {
+	for _, from := range originsOf(text, r, &d.Summaries) {
 		if at, known := slices.BinarySearchFunc(found.Origins, from, origin.compare); !known && len(found.Origins) < maxTraced {
 			found.Origins = slices.Insert(found.Origins, at, from.clone())
 		}
 	}
 }
 
+func (d *Diagnosis) noteProgress(line tail.Line) {
+	holds := func(word string) bool { return bytes.Contains(line.Text, []byte(word)) }
+	// A traceback quotes the code that computes a loss.
+	hasFigure := bytes.ContainsAny(line.Text, "0123456789") && !holds(`File "`) && !holds(".py") && !holds(" = ") && !holds("frame #")
+	if !hasFigure || !slices.ContainsFunc([]string{"loss", "Loss", "it/s", "s/it"}, holds) {
+		return
+	}
+	if d.Awaited--; d.Awaited == 0 {
+		for _, found := range d.Matches {
+			found.Survived = cmp.Or(found.Survived, line.Number)
+		}
+	}
+}
+
 // suspect passes over a line that differs from an earlier one only in its numbers, as those of other ranks do.
-func (d *Diagnosis) suspect(line tail.Line) {
-	if len(d.Suspicious) == maxSuspicious {
+func (d *Diagnosis) suspect(line tail.Line, failed bool) {
+	if failed && len(d.Suspicious) > fewSuspicious {
 		return
 	}
 	var next parse.Sighting
 	next.Add(line.Number, string(line.Text))
-	if !slices.ContainsFunc(d.Suspicious, func(old parse.Sighting) bool { return sameWords(old.Text, next.Text) }) {
-		d.Suspicious = append(d.Suspicious, next)
+	if slices.ContainsFunc(d.Suspicious, func(old parse.Sighting) bool { return sameWords(old.Text, next.Text) }) {
+		return
 	}
+	if len(d.Suspicious) == 2*fewSuspicious {
+		d.Suspicious = slices.Delete(d.Suspicious, fewSuspicious, fewSuspicious+1)
+	}
+	d.Suspicious = append(d.Suspicious, next)
 }
 
 func sameWords(a, b string) bool {
@@ -119,7 +167,7 @@ func sameWords(a, b string) bool {
 func (t *Table) NextAttempt(d *Diagnosis) {
 	earlier := d.Earlier
 	d.Earlier = nil
-	for _, finding := range t.Findings(&result.Job{}, File{Diagnosis: d}) {
+	for _, finding := range t.Findings(&result.Job{}, nil, File{Diagnosis: d}) {
 		if finding.Severity == result.Error {
 			finding.Severity, finding.Advice = result.Warning, "This ended an earlier attempt, and Slurm started the job again. "+finding.Advice
 		}

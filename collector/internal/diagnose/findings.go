@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -47,30 +46,45 @@ func (c *clue) compare(other *clue) int {
 		strings.Compare(c.file, other.file), c.Line-other.Line)
 }
 
-// Findings joins what the lines said with what the parser saw, root cause first.
-func (t *Table) Findings(job *result.Job, files ...File) []result.Finding {
+// Findings joins what the lines said with what the parser saw and with what ofProbes returns, root cause
+// first. That may be nil; it is told whether the job has a failure that a fault of the hardware would explain.
+func (t *Table) Findings(job *result.Job, ofProbes func(unexplained bool) []result.Finding, files ...File) []result.Finding {
 	clues := t.clues(job, files)
 	forgive(clues, job)
+	all := fold(clues)
 	world := sync.OnceValue(func() *world { return worldOf(job, files) })
 
-	findings := []result.Finding{}
-	for i, next := range fold(clues) {
-		isError := next.Severity == result.Error
-		switch follows := i > 0 && isError; {
-		case follows && next.place.kind >= taskFailure:
+	findings, mild := []result.Finding{}, []result.Finding(nil)
+	if ofProbes != nil {
+		for _, finding := range t.adjust(ofProbes(len(all) > 0 && all[0].isUnexplained())) {
+			if finding.Severity == result.Error {
+				findings = append(findings, finding)
+			} else {
+				mild = append(mild, finding)
+			}
+		}
+	}
+	for _, next := range all {
+		isError, kind := next.Severity == result.Error, next.place.kind
+		switch follows := len(findings) > 0 && isError; {
+		case follows && kind >= taskFailure:
 			continue
-		case follows && next.place.kind == symptom:
+		case follows && (kind == symptom || kind == lead && next.place.blames == blamesBoth):
 			next.Advice = "This follows from the cause above."
 		case isError && next.Code == "unknown-failure":
-			next.Finding = withSuspicions(next.Finding, files)
+			next.Finding = withSuspicions(next.Finding, files, true)
 		case isError || next.place.blames != blamesPeer: // nobody died in a job that went well
-			for blames, origins := range next.origins {
-				nodes, ranks := world().accuse(blames, origins)
-				next.Nodes, next.Ranks = eachOnce(next.Nodes, nodes), eachOnce(next.Ranks, ranks)
-			}
+			next.accuse(world, all)
+		}
+		if len(findings) == 0 && isError && next.Code == "nccl-system-error" {
+			next.Finding = withSuspicions(next.Finding, files, false)
 		}
 		findings = append(findings, next.Finding)
 	}
+	findings = append(findings, mild...)
+	slices.SortStableFunc(findings, func(a, b result.Finding) int {
+		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
+	})
 	for _, file := range files {
 		for _, finding := range file.Earlier {
 			finding.File = file.Name
@@ -78,6 +92,32 @@ func (t *Table) Findings(job *result.Job, files ...File) []result.Finding {
 		}
 	}
 	return findings
+}
+
+// isUnexplained reports whether a finding is an error that says nothing of settings, of the scheduler's
+// decisions or of the hardware itself.
+func (r *ranked) isUnexplained() bool {
+	settled := []string{"slurm-oom", "slurm-cancelled", "pyxis-container-start", "rank-exception"}
+	return r.Severity == result.Error && r.place.kind != specific && !slices.Contains(settled, r.Code)
+}
+
+func (r *ranked) accuse(world func() *world, all []ranked) {
+	for blames, origins := range r.origins {
+		nodes, ranks := world().accuse(blames, origins)
+		r.Nodes, r.Ranks = eachOnce(r.Nodes, nodes), eachOnce(r.Ranks, ranks)
+	}
+	// A message that bears no name, if nothing else went wrong, is that of the tasks that failed.
+	isOther := func(other ranked) bool {
+		return other.Severity == result.Error && other.Code != r.Code && other.place.kind < taskFailure
+	}
+	if r.Nodes != nil || r.Severity != result.Error || r.place.has == nil || r.Code == "job-stopped" || r.place.kind > link || r.place.blames != blamesPrinter || slices.ContainsFunc(all, isOther) {
+		return
+	}
+	for _, failure := range all {
+		if failure.place.kind == taskFailure {
+			r.Nodes, _ = world().accuse(blamesPrinter, failure.origins[blamesNobody])
+		}
+	}
 }
 
 // clues come in the order in which they make the better evidence: the parser's, then the table's.
@@ -88,22 +128,18 @@ func (t *Table) clues(job *result.Job, files []File) (clues []clue) {
 	if job.ExitStatus == nil || *job.ExitStatus != 0 { // else the ranks were only slow
 		t.stacksClues(&clues, job.Stacks)
 	}
-	var matched []int
-	for _, file := range files {
-		matched = slices.AppendSeq(matched, maps.Keys(file.Matches))
+	holds := func(rule int) bool {
+		return t.rules[rule].with == nil || slices.ContainsFunc(files, func(file File) bool { return file.saw(t.rules[rule].with) })
 	}
-	slices.Sort(matched)
-	for _, i := range slices.Compact(matched) {
-		r := t.rules[i]
-		if r.with != nil && !slices.ContainsFunc(files, func(file File) bool { return file.saw(r.with) }) {
-			continue
-		}
-		for _, file := range files {
-			if found := file.Matches[i]; found != nil {
-				clues = append(clues, clue{r, *found, file.Name})
+	parsers := len(clues)
+	for _, file := range files {
+		for _, found := range file.Matches {
+			if holds(found.Rule) && !slices.ContainsFunc(found.Instead, holds) {
+				clues = append(clues, clue{t.rules[found.Rule], *found, file.Name})
 			}
 		}
 	}
+	slices.SortStableFunc(clues[parsers:], func(a, b clue) int { return a.Rule - b.Rule })
 	return slices.DeleteFunc(clues, func(c clue) bool { return c.severity == ignore })
 }
 
@@ -120,7 +156,7 @@ func fold(clues []clue) (all []ranked) {
 		}
 		if r.Severity != r.place.severity {
 			r.Finding, r.origins = findingOf(&c.rule, c.file, c.Sighting), map[string][]origin{}
-		} else if c.severity == r.Severity && (c.file != r.File || c.Line != r.Line) { // two rules can share a line
+		} else if c.severity == r.Severity {
 			r.Count += c.Count
 		}
 		if c.severity == r.Severity && c.Origins != nil {
@@ -141,15 +177,14 @@ func findingOf(r *rule, file string, seen parse.Sighting) result.Finding {
 	return finding
 }
 
-// withSuspicions points past the news that something failed, to the lines that may say why.
-func withSuspicions(failure result.Finding, files []File) result.Finding {
-	moved := false
+// withSuspicions adds the lines that may say why something failed. With move, the first becomes the evidence.
+func withSuspicions(failure result.Finding, files []File, move bool) result.Finding {
 	for _, file := range files {
 		for _, seen := range file.Suspicious {
 			switch here := file.Name == failure.File; {
 			case here && seen.Line == failure.Line:
-			case !moved && (!here || seen.Line < failure.Line):
-				failure.File, failure.Line, failure.Count, failure.Evidence, moved = file.Name, seen.Line, 1, evidence(seen.Text), true
+			case move && (!here || seen.Line < failure.Line):
+				failure.File, failure.Line, failure.Count, failure.Evidence, move = file.Name, seen.Line, 1, evidence(seen.Text), false
 			default:
 				place := strings.TrimSuffix(fmt.Sprintf("line %d of %s", seen.Line, file.Name), " of ")
 				failure.Context = append(failure.Context, place+": "+evidence(seen.Text))

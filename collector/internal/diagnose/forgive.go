@@ -24,14 +24,17 @@ func forgive(clues []clue, job *result.Job) {
 		}
 	}
 	complete := len(job.Runs) > 0 && !slices.ContainsFunc(job.Runs, func(run result.Run) bool { return !run.Complete && run.Attempt == job.Attempts })
-	succeeded := !failed && (complete || job.ExitStatus != nil)
+	exitedWell := !failed && job.ExitStatus != nil
 
 	for i := range clues {
 		c := &clues[i]
 		if c.severity != result.Error || c.forgivenBy == forgivenByNothing {
 			continue
 		}
-		if succeeded || c.forgivenBy == forgivenByResults && resultsFollow(c, job.Runs, failedAt) {
+		end, ended := failedAt[c.file]
+		trainedOn := c.Survived > 0 && (!ended || c.Survived < end)
+		if exitedWell || trainedOn || c.forgivenBy == forgivenBySuccess && !failed && complete ||
+			c.forgivenBy == forgivenByResults && resultsFollow(c, job.Runs, failedAt) {
 			c.severity = result.Warning
 		}
 	}

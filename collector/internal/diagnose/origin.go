@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"bytes"
 	"cmp"
 	"regexp"
 	"strconv"
@@ -16,12 +15,13 @@ type origin struct {
 	Host  string `json:",omitempty"`
 	PID   int    `json:",omitempty"`
 	Rank  int    `json:",omitempty"` // plus one, so that the zero value is unknown
+	Task  int    `json:",omitempty"` // the launcher's number, plus one; a task may hold many ranks
 	Peer  string `json:",omitempty"` // a name or an address
 	Named bool   `json:",omitempty"` // the rule's own pattern gave the host or rank, whomever it blames otherwise
 }
 
 func (o origin) compare(other origin) int {
-	return cmp.Or(strings.Compare(o.Host, other.Host), o.PID-other.PID, o.Rank-other.Rank, strings.Compare(o.Peer, other.Peer))
+	return cmp.Or(strings.Compare(o.Host, other.Host), o.PID-other.PID, o.Rank-other.Rank, o.Task-other.Task, strings.Compare(o.Peer, other.Peer))
 }
 
 // clone lets go of the line.
@@ -53,19 +53,23 @@ var (
 		newSign(": Test ", hostPattern+`(): Test `),
 		newSign(": task", `error: `+hostPattern+`(): tasks? `),
 		newSign(" on node ", ` on node `+hostPattern+`() exited`),
-		newSign("]", `\[([A-Za-z][\w.-]{0,254}): ?(\d+)(?: *:[ \d]+){0,2}\] `), // Open MPI, PMIx and UCX
+		newSign("]", `\[([A-Za-z][\w.-]{0,254}): ?(\d+)(?: *:[ \w]+){0,2}\] `), // Open MPI, PMIx and UCX
 		newSign(" kernel: ", ` `+hostPattern+`() kernel: `),
+		newSign("NVRM: ", `^`+hostPattern+`(): .*NVRM: `), // pdsh and clush
 		newSign("slurmstepd-", `slurmstepd-`+hostPattern+`(): `),
 	}
-	// A launcher's label comes last, because its task may be a torchrun with many ranks.
 	rankSigns = []sign{
+		newSign("]:[rank", `\]:\[rank(\d+)\]`), // torchrun puts the local rank first
 		newSign("ank", `\[[Rr]ank ?(\d+)\]`),
-		newSign("rank ", `(?:process rank|detected : rank|failed: rank =) (\d+)`),
+		newSign("rank ", `(?:detected : rank|failed: rank =) (\d+)`),
+	}
+	taskSigns = []sign{
+		newSign("process rank", `process rank (\d+)`),
 		newSign(": task", `: tasks? ([\d,-]+): `),
 		newSign("]<std", `\[[^\s,]+,(\d+)\]<std`),
 		newSign(": ", `^ *(\d{1,6}): `),
 	}
-	peerSigns = []sign{newSign("<", `(?:peer|from) ([\w.:%-]{1,255})<\d+>`)}
+	peerSigns = []sign{newSign("<", `(?:peer|from|onnect to) ([\w.:%-]{1,255})<\d+>`)}
 )
 
 func firstSign(signs []sign, text string) []string {
@@ -80,19 +84,16 @@ func firstSign(signs []sign, text string) []string {
 }
 
 // originsOf gives several for a line that lists tasks or nodes.
-func originsOf(text string, r *rule, summary origin) (all []origin) {
+func originsOf(text string, r *rule, ended *summaries) (all []origin) {
 	if nodes, ranks := namedBy(r, text); nodes+ranks != "" {
 		hosts, _ := result.ExpandHosts(strings.TrimRight(nodes, ".,:;")) // none, if it is no host list
 		for _, host := range hosts {
 			all = append(all, origin{Host: host, Named: true})
 		}
-		return append(all, withRanks(origin{Named: true}, ranks)...)
-	}
-	if r.blames == blamesNobody {
-		return nil
+		return append(all, each(ranks, func(n int) origin { return origin{Rank: n + 1, Named: true} })...)
 	}
 	if strings.Contains(text, summaryExit) {
-		return []origin{summary}
+		return []origin{ended.ByLabel[label(text)]}
 	}
 	head := text[:min(len(text), maxHead)]
 	process := firstSign(hostSigns, head)
@@ -101,7 +102,14 @@ func originsOf(text string, r *rule, summary origin) (all []origin) {
 	if strings.Contains(head, "local_rank") { // torchrun speaks, under the label of its own task
 		return nil
 	}
-	if all = withRanks(from, firstSign(rankSigns, head)[0]); all == nil && from != (origin{}) {
+	if rank, err := strconv.ParseUint(firstSign(rankSigns, head)[0], 10, 24); err == nil {
+		from.Rank = int(rank) + 1
+	}
+	all = each(firstSign(taskSigns, head)[0], func(task int) origin {
+		from.Task = task + 1
+		return from
+	})
+	if all == nil && from != (origin{}) {
 		all = []origin{from}
 	}
 	return all
@@ -123,33 +131,16 @@ func namedBy(r *rule, text string) (nodes, ranks string) {
 	return nodes, ranks
 }
 
-// withRanks takes a list such as "8-10,12".
-func withRanks(from origin, list string) (all []origin) {
+// each takes a list such as "8-10,12".
+func each(list string, originOf func(int) origin) (all []origin) {
 	const mostOnANode = 1024
 	for span := range strings.SplitSeq(list, ",") {
 		low, high, _ := strings.Cut(span, "-")
 		first, err := strconv.ParseUint(low, 10, 24)
 		last, _ := strconv.ParseUint(high, 10, 24)
-		for rank := first; err == nil && rank <= max(first, last) && len(all) < mostOnANode; rank++ {
-			from.Rank = int(rank) + 1
-			all = append(all, from)
+		for n := first; err == nil && n <= max(first, last) && len(all) < mostOnANode; n++ {
+			all = append(all, originOf(int(n)))
 		}
 	}
 	return all
-}
-
-// torchrun ends with a few lines for each rank that failed. The one with the exit code follows the other two.
-const summaryHost, summaryRank, summaryExit = "host      : ", "rank      : ", "exitcode  : "
-
-func (o *origin) readSummary(text []byte) {
-	word := func(key string) string {
-		_, rest, _ := bytes.Cut(text, []byte(key))
-		value, _, _ := bytes.Cut(bytes.TrimSpace(rest), []byte{' '})
-		return string(value[:min(len(value), 255)])
-	}
-	if host := word(summaryHost); host != "" {
-		*o = origin{Host: host}
-	} else if rank, err := strconv.ParseUint(word(summaryRank), 10, 24); err == nil {
-		o.Rank = int(rank) + 1
-	}
 }

@@ -61,6 +61,11 @@
     Errors with asterisks, Connection closed by localRank, NVLS multicast support is not available]
 
 # Starting the program.
+- code: cuda-driver-too-old
+  has: [CUDA driver version is insufficient, "unsatisfied condition: cuda>=", cudaErrorInsufficientDriver,
+    NVIDIA driver on your system is too old]
+  advice: Use an image with an older CUDA (--pin cuda=VERSION), or upgrade the driver. A container that got no
+    driver at all says the same.
 - code: pyxis-container-start
   kind: link
   has: "pyxis:    "
@@ -71,7 +76,7 @@
 - code: pyxis-container-start
   has: ["pyxis: couldn't start container", container start failed, failed to import docker image, "unrecognized option '--container-"]
 - code: program-not-found
-  has: [": not found", ": command not found", ": No such file or directory"]
+  has: ["_perf: ", "_mpi: ", "send_bw: ", "write_bw: ", "read_bw: ", "_lat: ", "exec: python3: "]
   matches: '((reduce|gather|scatter|alltoallv?|broadcast|sendrecv|hypercube)_perf\w*|ib_(send|write|read)_(bw|lat)|exec: python3): (not found|command not found|No such file)'
   advice: "Say where the benchmark is with --set bin_dir=DIR: in the image, or on every node with --runtime none."
 - code: missing-library
@@ -81,6 +86,10 @@
   has: [not built with SLURM's PMI support, not built with SLURM support, PMI2_Init failed, nvalid MPI type, nvalid mpi type,
     annot create context for mpi/, annot create mpi context for mpi/, annot find mpi plugin for mpi/]
   advice: Pick a plugin from `srun --mpi=list` that the program's MPI speaks, with --set mpi=NAME, or start it with mpirun.
+- code: mpi-pmi-mismatch
+  kind: link # the ranks go on alone
+  has: No PMIx server was reachable
+  forgiven_by: results
 - code: pmix-gds-error
   kind: link
   has: PMIX ERROR
@@ -101,11 +110,6 @@
     Xids 13, 31, 43 and 45 usually come from the program instead.
 - code: gpu-xid
   has: [fallen off the bus, Unable to determine the device handle, GPU is lost]
-- code: cuda-driver-too-old
-  has: [CUDA driver version is insufficient, "unsatisfied condition: cuda>=", cudaErrorInsufficientDriver,
-    NVIDIA driver on your system is too old]
-  advice: Use an image with an older CUDA (--pin cuda=VERSION), or upgrade the driver. A container that got no
-    driver at all says the same.
 - code: gpu-ecc
   has: [uncorrectable ECC error, ECC_UNCORRECTABLE, cudaErrorECCUncorrectable]
   advice: Drain the node and reset the GPU, whose memory failed. Replace it if that happens again.
@@ -117,7 +121,7 @@
   advice: Rebuild the program for this GPU; `render --gpu MODEL` writes such a build. By hand, set NVCC_GENCODE or TORCH_CUDA_ARCH_LIST.
 - code: cuda-out-of-memory
   has: [Failed to CUDA calloc, CUDA out of memory, HIP out of memory, "CUDA error: out of memory", CUDA_ERROR_OUT_OF_MEMORY]
-  forgiven_by: success
+  forgiven_by: results
   advice: Look for other processes on the GPU with `fabricbench probe`. If there are none, lower the largest size or the batch.
 - code: cuda-out-of-memory
   has: "'out of memory'"
@@ -153,6 +157,8 @@
   with: [GPU buffer]
   advice: Load nvidia-peermem on the node, or use DMA-BUF (perftest's --use_cuda_dmabuf). The NIC cannot map GPU memory.
 - code: no-gpudirect-rdma
+  has: RDMA buffer MR registration failed
+- code: no-gpudirect-rdma
   severity: warning
   has: neither nv_peer_mem
 - code: gdrcopy-unavailable
@@ -179,14 +185,14 @@
   forgiven_by: success
   advice: Check the port with ibstat and ibqueryerrors, then reseat or replace its cable. The link is down or flaps.
 - code: ib-local-protection-acs
-  has: [Got completion, CQE ERROR, Failed status]
-  matches: '\b(error |status[= ]|status=IBV_\w+\()4\b'
+  has: [with error 4, status=4, Failed status 4, _ERR(4)]
+  matches: '(Got completion|CQE ERROR|Failed).* (error |status[= ]|status=IBV_\w+\()4\b'
   advice: Turn PCIe ACS off on the node's switches; NCCL_NET_GDR_LEVEL=0 confirms the cause. The NIC was refused access to GPU memory.
 - code: ib-retry-exceeded
   kind: link
   blames: both
-  has: [Got completion, CQE ERROR, Failed status]
-  matches: '\b(error |status[= ]|status=IBV_\w+\()12\b'
+  has: [with error 12, status=12, Failed status 12, _ERR(12)]
+  matches: '(Got completion|CQE ERROR|Failed).* (error |status[= ]|status=IBV_\w+\()12\b'
   advice: Run `fabricbench run perftest` on this pair of nodes, and check their links, GID index and traffic class.
     The peer never answered, which a rank that died there also explains.
 - code: roce-gid-index
@@ -208,14 +214,23 @@
   advice: Set NCCL_SOCKET_IFNAME to an interface that every node has and can reach, not a container's bridge. If it is
     right, check the firewall.
 - code: wrong-socket-ifname
-  kind: lead # a peer that has died refuses too
-  has: [socketStartConnect, socketPollConnect, "Net : Connect to"]
+  kind: lead # a peer that has died cannot be reached either
+  blames: both
+  has: &connect [socketStartConnect, socketPollConnect, "Net : Connect to"]
+  matches: &unreachable 'failed|No route to host|exceeded|refused'
+  with: [Node failure on, DUE TO NODE FAILURE, Segmentation fault, oom_kill event, oom-kill event, "exitcode: -11)", "exitcode: -9)"]
+  forgiven_by: results
+- code: wrong-socket-ifname
+  kind: lead
+  blames: both
+  has: *connect
   matches: Connection refused
   forgiven_by: results
 - code: wrong-socket-ifname
   kind: link
-  has: [socketStartConnect, socketPollConnect, "Net : Connect to"]
-  matches: 'failed|No route to host|exceeded'
+  blames: both
+  has: *connect
+  matches: *unreachable
   forgiven_by: results
 
 - code: below-minimum-bandwidth
@@ -249,14 +264,21 @@
   kind: crash
   blames: silent
   has: [Watchdog caught collective operation timeout, "DeepEP "]
-  matches: 'Watchdog caught|DeepEP .*timeout'
+  matches: 'Watchdog caught|DeepEP (error: )?([\w:]+ ){0,5}timeout(,| check| \(|\s*$)'
   advice: Find the rank that reports no timeout, for the others waited on it. `fabricbench probe --job ID` checks the
     nodes of a job that still runs.
 - code: gpu-exception
   kind: crash
-  has: [illegal memory access was encountered, illegal instruction was encountered, Memory access fault by GPU, uncorrectable NVLink error]
+  has: [illegal memory access was encountered, illegal instruction was encountered, Memory access fault by GPU, uncorrectable NVLink error,
+    device-side assert triggered, "CUDA error: misaligned address"]
   advice: If it is the same GPU each time, look for Xids with `fabricbench probe`; otherwise a kernel has a bug, and
     --core-dumps shows which.
+- code: gpu-exception
+  kind: symptom # DeepEP's kernels trap when they time out
+  has: unspecified launch failure
+  with: [DeepEP timeout, "timeout, channel", "timeout (RDMA"]
+- code: gpu-exception
+  has: unspecified launch failure
 - code: rank-killed
   kind: crash
   has: [": Killed", "exitcode: -9)", "exitcode  : -9 ", exited on signal 9]
@@ -282,16 +304,17 @@
 # PyTorch puts the rank before an exception only when nothing caught it.
 - code: rank-exception
   kind: crash
-  has: ["Error: ", "Exception: "]
-  matches: '\[rank\d+\]: [\w.]*(Error|Exception): '
-  unless: [torch.distributed, NCCL, nccl, CUDA error, gloo, Connection, Socket Timeout]
+  has: &exceptions [Error, Exception]
+  matches: &uncaught '\[rank\d+\]: [\w.]*(Error|Exception)(: |\s*$)'
+  unless: [": torch.distributed.", NCCL, "]: nccl", gloo/transport, by peer, Broken pipe, Socket Timeout, "signal: Terminated"]
+  not_after: ["*** JOB ", DUE TO PREEMPTION, DUE TO TIME LIMIT]
   advice: Fix what this exception says. It ended the rank, and the other ranks' errors follow from that.
 
 - code: slurm-cancelled
   kind: cancellation
   blames: nobody
   has: " CANCELLED AT "
-  matches: '\*\*\* JOB .* CANCELLED AT \S+ \*\*\*|DUE TO (PREEMPTION|JOB REQUEUE|SIGNAL)'
+  matches: '\*\*\* JOB .* CANCELLED AT \S+ (\*\*\*|DUE (TO|to) SIGNAL)|DUE TO (PREEMPTION|JOB REQUEUE)'
   advice: Run it again. The job was cancelled or preempted (sacct says by whom), which says nothing against the nodes.
 
 # A task that exits first need not be the one at fault.
@@ -303,9 +326,16 @@
   advice: The cause is unknown. Read the log from this line on; NCCL_DEBUG=INFO makes NCCL say more.
 - code: unknown-failure
   has: [error occurred in MPI_Init, MPI_ABORT was invoked, "ChildFailedError:", "DistBackendError: ", terminate called after throwing]
+- code: unknown-failure
+  has: *exceptions
+  matches: *uncaught
 
 # Slurm also prints this when it ends the other tasks of a step in which one failed.
 - code: slurm-cancelled
   kind: step-cancellation
   has: " CANCELLED AT "
   matches: '\*\*\* STEP '
+
+# No suspect for an unknown failure.
+- code: harmless
+  has: [Unable to register cu, "Warning: ", "WARNING", "| WARN", "error_file: ", "exitcode  : ", torch/distributed/elastic/multiprocessing/errors]

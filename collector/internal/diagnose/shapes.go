@@ -32,8 +32,11 @@ func (t *Table) parsersClues(clues *[]clue, file File) {
 	add("line-too-long", problems.LongLine)
 	add("probe-missing", problems.NoProbes, problems.Unprobed...)
 	add("socket-fallback", problems.Sockets.Sighting, problems.Sockets.Hosts...)
-	if c := add("no-gpudirect-rdma", problems.NoGPUDirect.Sighting, problems.NoGPUDirect.Hosts...); c != nil && c.severity == result.Error {
-		c.severity = result.Warning // NCCL goes on through host memory
+	if c := add("no-gpudirect-rdma", problems.NoGPUDirect.Sighting, problems.NoGPUDirect.Hosts...); c != nil {
+		// NCCL goes on through host memory.
+		if own := t.adjust([]result.Finding{{Code: c.code, Severity: result.Warning}}); len(own) > 0 {
+			c.severity = own[0].Severity
+		}
 	}
 	if c := add("unknown-failure", problems.BadExit); c != nil {
 		c.kind = scriptFailure

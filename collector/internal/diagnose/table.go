@@ -96,7 +96,7 @@ func (t *Table) define(r *written, earlier []written, builtIn bool) error {
 const (
 	errorWord = parse.FreeTag << iota
 	cueWord
-	summaryWord
+	launcherWord
 	firstRule
 )
 
@@ -110,13 +110,13 @@ func (t *Table) AddWords(set *phrase.Set) {
 		set.Add(tagOf(i), t.rules[i].has...)
 	}
 	set.Add(cueWord, t.cues...)
-	set.Add(summaryWord, summaryHost, summaryRank)
+	set.Add(launcherWord, append(torchrunsWords, summaryHost, summaryRank, mpirunsNotice)...)
 	set.Add(errorWord, "NCCL WARN", "failure", "error:", "Error", "ERROR", "error while", "not found", "No such file", "FATAL", "fatal",
 		"Permission denied", "unrecognized option", "Invalid ", "Assertion", "Couldn't ", "Unable to ", "Failed to ", "Exception")
 }
 
-// Adjust gives the findings of probes the site's own severity and advice.
-func (t *Table) Adjust(findings []result.Finding) []result.Finding {
+// adjust gives findings that no rule has made the site's own severity and advice.
+func (t *Table) adjust(findings []result.Finding) []result.Finding {
 	for _, change := range t.changes {
 		for i := range findings {
 			if f := &findings[i]; f.Code == change.code {

@@ -11,11 +11,17 @@ import (
 // those which would explain the failure are errors.
 func Job(nodes []result.Node, failed bool) []result.Finding {
 	faults := jobFaults(nodes)
+	cutOff, connected := map[string]bool{}, 0
 	for _, node := range nodes {
 		faults = append(faults, seenIn(node, 1, strangers(node.Before))...)
+		if t := node.Latest(); t != nil && slices.ContainsFunc(t.NICs, result.NIC.Active) {
+			connected++
+		} else {
+			cutOff[node.Host] = true
+		}
 	}
-	for i := range faults {
-		faults[i].serious = failed && faults[i].fatal
+	for i, f := range faults {
+		faults[i].serious = failed && (f.fatal || f.cause == portDown && cutOff[f.host] && connected > 0)
 	}
 	return fold(faults)
 }

@@ -56,12 +56,21 @@ func nodeFacts(t *result.Topology) map[fact]string {
 func peerFacts(t *result.Topology) map[fact]string {
 	facts := nodeFacts(t)
 	facts[fact{name: "peer memory module"}], facts[fact{name: "gdrdrv"}] = cmp.Or(t.PeerMemory, "none"), onOff(&t.GDRDrv)
+	if t.Driver == "" && t.DriverFault == "" && t.InstalledGPUs > 0 {
+		facts[fact{name: "driver"}] = "none"
+	}
 	for name, read := range map[string]func(result.GPU) string{
 		"GPU model":   func(gpu result.GPU) string { return gpu.Name },
 		"VBIOS":       func(gpu result.GPU) string { return gpu.VBIOS },
 		"ECC":         func(gpu result.GPU) string { return onOff(gpu.ECC) },
 		"MIG":         func(gpu result.GPU) string { return onOff(gpu.MIG) },
 		"power limit": powerLimit,
+		"PCIe maximum": func(gpu result.GPU) string {
+			if gpu.PCIe.MaxGeneration == 0 || gpu.PCIe.MaxWidth == 0 {
+				return ""
+			}
+			return fmt.Sprintf("gen %d x%d", gpu.PCIe.MaxGeneration, gpu.PCIe.MaxWidth)
+		},
 		"NVLinks up per GPU": func(gpu result.GPU) string {
 			if gpu.NVLinks == nil {
 				return ""

@@ -1,12 +1,16 @@
 // Package phrase looks for many phrases in a line at once, at a cost that hardly depends on their number.
 package phrase
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+)
 
 const (
 	gram     = 4 // bytes that are looked up at a time
 	stride   = 2 // between lookups; each phrase enters this many grams, so that one of them is met
-	slotBits = 14
+	slotBits = 17
 )
 
 // MinLength is that of the shortest phrase.
@@ -34,12 +38,33 @@ func (s *Set) Add(tag uint64, phrases ...string) {
 		s.candidates = make([]candidate, 1)
 	}
 	for _, phrase := range phrases {
-		for offset := range stride {
+		start := rarestPart(phrase)
+		for offset := start; offset < start+stride; offset++ {
 			slot := slotOf(binary.LittleEndian.Uint32([]byte(phrase[offset:])))
 			s.candidates = append(s.candidates, candidate{phrase, offset, tag, s.first[slot]})
 			s.used[slot], s.first[slot] = 1, uint16(len(s.candidates)-1)
 		}
 	}
+}
+
+// rarestPart returns the start of the MinLength bytes by which a phrase is best looked up: those that
+// other lines are least likely to hold, as far as their letters tell.
+func rarestPart(phrase string) (start int) {
+	least := math.MaxInt
+	for at := range len(phrase) - MinLength + 1 {
+		commonness := 0
+		for _, c := range []byte(phrase[at : at+MinLength]) {
+			for _, class := range [...]string{" ", " etaoinsrl0123456789.:", " etaoinsrlcdmpuhfgk0123456789.:=/-"} {
+				if strings.IndexByte(class, c) >= 0 {
+					commonness++
+				}
+			}
+		}
+		if commonness < least {
+			start, least = at, commonness
+		}
+	}
+	return start
 }
 
 // Tags joins the tags of the phrases that text holds.
