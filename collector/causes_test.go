@@ -110,6 +110,7 @@ func TestCauseBeforeSymptom(t *testing.T) {
 		"a table, then a fatal line": {healthy + "[rank3]: torch.OutOfMemoryError: CUDA out of memory.\n", "cuda-out-of-memory beta7[3]"},
 		"training goes on":           {"WARNING: CUDA out of memory, retrying\n" + ibgda + training + timeout, "slurm-time-limit; cuda-out-of-memory?; nvshmem-init-failed?"},
 		"a traceback is no training": {ibgda + strings.Repeat("  File \"a.py\", line 9, in loss\n    loss = f(x[0])\n", 3), "nvshmem-init-failed"},
+		"a traced command":           {"+ grep 'Segmentation fault' log\n", ""},
 		"DeepEP's settings":          {"Using DeepEP backend, timeout_minutes=10\n", ""},
 		"DeepEP's trap":              {"[rank1]: RuntimeError: CUDA error: unspecified launch failure\nDeepEP timeout check failed: rank = 1\n", "collective-timeout; gpu-exception"},
 		"a dead node is unreachable": {warn("a", 1, "socketPollConnect: Connect to b<1> returned 113(No route to host)") + "srun: error: Node failure on b\n", "slurm-node-failure b; wrong-socket-ifname"},
@@ -224,12 +225,14 @@ func TestStacks(t *testing.T) {
 		return fmt.Sprintf("0: fabricbench: stack kind=%s node=%s rank=%d signal=%q core= frames=%q\n", kind, node, rank, signal, frames)
 	}
 	waiting := func(node string, rank int) string {
-		return stack("hang", node, rank, "", fmt.Sprint("poll at a.c:", rank))
+		return stack("hang", node, rank, "", strings.Repeat("?? from libmpi.so | ", rank)+fmt.Sprint("wait at a.c:", rank, " | main at a.c:9"))
 	}
 	stalled := waiting("a", 0) + waiting("a", 1) + waiting("b", 2) + stack("hang", "b", 3, "", "read from libc.so.6 | load")
 	checkFindings(t, map[string][2]string{
 		"a GPU's exception, then the abort": {stack("crash", "a", 1, "SIGABRT", "abort") + stack("gpu", "a", 1, "Warp Illegal Address", "k at a.cu:1"), "gpu-exception a[1]; rank-crashed a[1]"},
 		"one rank stands elsewhere":         {stalled, "odd-stack? b[3]"},
+		"and the limit ends the job":        {stalled + "*** JOB 1 ON a CANCELLED AT x DUE TO TIME LIMIT ***\n", "odd-stack b[3]; slurm-time-limit"},
+		"no debugger":                       {"a: Segmentation fault\n" + stack("crash", "a", 1, "", ""), "segfault"},
 		"and the job ends well":             {stalled + "fabricbench: exit status=0\n", ""},
 		"no majority":                       {waiting("a", 0) + stack("hang", "b", 1, "", "load"), ""},
 		"a helper on every node":            {stalled + stack("hang", "a", 0, "", "read from libc.so.6 | load"), ""},

@@ -26,6 +26,9 @@ type Needs struct {
 
 	HostFiles                      []string
 	GDRCopy, PeerMemory, Profiling bool
+
+	CoreDumps   bool
+	CoreScratch string // empty for the nodes' temporary folder
 }
 
 func needsOf(j *job.Job) (needs Needs, err error) {
@@ -36,6 +39,9 @@ func needsOf(j *job.Job) (needs Needs, err error) {
 	}
 	if j.Nodes == 1 {
 		needs.Fabric = "tcp"
+	}
+	if j.CoreDumps != nil {
+		needs.CoreDumps, needs.CoreScratch = true, j.CoreDumps.Scratch
 	}
 	if j.InContainer {
 		image := j.Image()

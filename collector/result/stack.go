@@ -1,9 +1,6 @@
 package result
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // Stack is a backtrace that one or more processes share.
 type Stack struct {
@@ -28,15 +25,12 @@ type StackOwner struct {
 	Core string `json:"core,omitempty"` // the file's path, if it was kept
 }
 
-// Top returns the innermost frame that says more than that the process aborted or waits.
+// Top returns the frame that says most: the one that faulted, the one that called abort, or the
+// innermost of a waiting program's own.
 func (s Stack) Top() string {
-	isLibc := func(frame string) bool {
-		return slices.ContainsFunc([]string{"__GI_", "__libc_", "__pthread_", "__futex_", "__assert_", "__internal_syscall", "__syscall_"}, func(start string) bool {
-			return strings.HasPrefix(frame, start)
-		}) || strings.Contains(frame, " from libc.so") || strings.Contains(frame, " from libpthread.so")
-	}
 	for _, frame := range s.Frames {
-		if !isLibc(frame) || s.Kind != StackOfHang && s.Signal != "SIGABRT" {
+		inLibc := strings.HasPrefix(frame, "__") || strings.Contains(frame, " from libc.so") || strings.Contains(frame, " from libpthread.so")
+		if s.Kind == StackOfHang && !inLibc && !strings.Contains(frame, " from ") || s.Kind != StackOfHang && (!inLibc || s.Signal != "SIGABRT") {
 			return frame
 		}
 	}

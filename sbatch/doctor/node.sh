@@ -12,6 +12,15 @@ folder_state() {
   fi
 }
 
+core_faults() {
+  local scratch=${1:-${TMPDIR:-/tmp}}
+  if [[ ! -d $scratch || ! -w $scratch ]]; then
+    echo "scratch $scratch"
+  elif ! type -P gdb cuda-gdb | grep -q .; then
+    echo gdb
+  fi
+}
+
 image_head() { head -c 4 "$1"; }
 
 missing_files() {

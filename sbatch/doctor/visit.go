@@ -68,6 +68,9 @@ func (e *examination) looks() (lines []string) {
 		if len(needs.HostFiles) > 0 {
 			lines = append(lines, nodes.Call(append([]string{"look", key("files", i), "missing_files"}, needs.HostFiles...)...))
 		}
+		if needs.CoreDumps {
+			lines = append(lines, nodes.Call("look", key("cores", i), "core_faults", needs.CoreScratch))
+		}
 		if needs.Programs != nil {
 			start := strings.TrimSpace(nodes.Call("look", key("programs", i), "program_faults", e.dir))
 			rest := nodes.Call(append([]string{needs.Env["PATH"], needs.Env["LD_LIBRARY_PATH"]}, needs.Programs...)...)
@@ -117,6 +120,15 @@ func (e *examination) fileOutcomes(i int, facts map[string]string) (outcomes []o
 			return outcome{Status: failed, Reason: "there is no " + strings.ReplaceAll(missing, "\n", ", "), Fix: "install it on the node, or choose another --profile"}
 		}
 		return outcome{Status: ok, Reason: "has " + strings.Join(needs.HostFiles, ", ")}
+	})
+	judge("core-dumps", key("cores", i), func(fault, _ string) outcome {
+		if folder, isScratch := strings.CutPrefix(fault, "scratch "); isScratch {
+			return outcome{Status: failed, Reason: "cannot write in " + folder, Fix: "name a local folder with --core-scratch"}
+		}
+		if fault == "gdb" && needs.Image == "" {
+			return outcome{Status: warning, Reason: "there is no gdb, so a crash gives no backtrace", Fix: "install gdb on the nodes"}
+		}
+		return outcome{Status: ok, Reason: "has a folder for cores"}
 	})
 	judge("programs", key("programs", i), func(faults, _ string) outcome { return judgePrograms(needs, faults) })
 	return outcomes

@@ -47,12 +47,13 @@ func (t *Table) Feed(d *Diagnosis, line tail.Line, tags uint64) {
 	if d.Awaited > 0 && tags < errorWord {
 		d.noteProgress(line)
 	}
-	if d.Wrapped != "" {
+	switch {
+	case d.Wrapped != "":
 		line.Text, tags = append([]byte(d.Wrapped+" "), withoutLabel(line.Text)...), ^uint64(errorWord)
 		d.Wrapped = ""
-	} else if tags < errorWord {
+	case tags < errorWord || bytes.HasPrefix(line.Text, []byte("+ ")): // set -x prints commands
 		return
-	} else if tags&launcherWord != 0 && bytes.Contains(line.Text, []byte(mpirunsNotice)) && !bytes.Contains(line.Text, []byte(").")) {
+	case tags&launcherWord != 0 && bytes.Contains(line.Text, []byte(mpirunsNotice)) && !bytes.Contains(line.Text, []byte(").")):
 		d.Wrapped = string(bytes.TrimSpace(line.Text[:min(len(line.Text), maxHead)]))
 	}
 	if tags&launcherWord != 0 {

@@ -76,8 +76,11 @@ func (t *Table) Findings(job *result.Job, ofProbes func(unexplained bool) []resu
 		case isError || next.place.blames != blamesPeer: // nobody died in a job that went well
 			next.accuse(world, all)
 		}
-		if len(findings) == 0 && isError && next.Code == "nccl-system-error" {
+		if len(findings) == 0 && isError && (next.Code == "nccl-system-error" || next.Code == "rank-crashed") {
 			next.Finding = withSuspicions(next.Finding, files, false)
+		}
+		if files[0].Problems.CoreDumps { // it is no use to advise them
+			next.Advice, _, _ = strings.Cut(next.Advice, " --core-dumps ")
 		}
 		findings = append(findings, next.Finding)
 	}
@@ -125,13 +128,9 @@ func (t *Table) clues(job *result.Job, files []File) (clues []clue) {
 	for _, file := range files {
 		t.parsersClues(&clues, file)
 	}
-	if job.ExitStatus == nil || *job.ExitStatus != 0 { // else the ranks were only slow
-		t.stacksClues(&clues, job.Stacks)
-	}
 	holds := func(rule int) bool {
 		return t.rules[rule].with == nil || slices.ContainsFunc(files, func(file File) bool { return file.saw(t.rules[rule].with) })
 	}
-	parsers := len(clues)
 	for _, file := range files {
 		for _, found := range file.Matches {
 			if holds(found.Rule) && !slices.ContainsFunc(found.Instead, holds) {
@@ -139,7 +138,11 @@ func (t *Table) clues(job *result.Job, files []File) (clues []clue) {
 			}
 		}
 	}
-	slices.SortStableFunc(clues[parsers:], func(a, b clue) int { return a.Rule - b.Rule })
+	if job.ExitStatus == nil || *job.ExitStatus != 0 { // else the ranks were only slow
+		t.stacksClues(&clues, job.Stacks)
+	}
+	order := func(c clue) int { return min(len(c.has), 1) * (1 + c.Rule) }
+	slices.SortStableFunc(clues, func(a, b clue) int { return order(a) - order(b) })
 	return slices.DeleteFunc(clues, func(c clue) bool { return c.severity == ignore })
 }
 

@@ -13,8 +13,9 @@
   advice: Give the job /dev/infiniband and the verbs libraries, or its network plug-in, and check that
     NCCL_IB_DISABLE and NCCL_NET do not forbid them. The nodes talk over TCP, which is many times slower.
 - code: odd-stack
-  severity: warning
-  advice: Look at these ranks first. Near the time limit they stood elsewhere than most, which may be waiting for them.
+  kind: link
+  advice: Look at these ranks and their node first. Near the time limit they stood elsewhere than most, which were
+    probably waiting for them.
 - code: earlier-jobs
   severity: warning
   advice: Other jobs wrote to this log first, and only the one that starts here is reported. Split the
@@ -38,6 +39,11 @@
     then the state of these nodes is unknown.
 
 # The job's own script.
+- code: time-limit
+  kind: scheduler
+  blames: nobody
+  has: ["fabricbench: error: the time limit is near", "fabricbench: error: the job has reached its time limit"]
+  advice: If rows were still arriving, raise --time. If they had stopped, the job hung. --core-dumps shows where.
 - code: job-stopped
   has: "fabricbench: error: "
   advice: The job's own script stopped it, for the reason on this line.
@@ -64,6 +70,7 @@
 - code: cuda-driver-too-old
   has: [CUDA driver version is insufficient, "unsatisfied condition: cuda>=", cudaErrorInsufficientDriver,
     NVIDIA driver on your system is too old]
+  unless: <warn> # libfabric only looks
   advice: Use an image with an older CUDA (--pin cuda=VERSION), or upgrade the driver. A container that got no
     driver at all says the same.
 - code: pyxis-container-start
@@ -191,10 +198,12 @@
 - code: ib-retry-exceeded
   kind: link
   blames: both
-  has: [with error 12, status=12, Failed status 12, _ERR(12)]
-  matches: '(Got completion|CQE ERROR|Failed).* (error |status[= ]|status=IBV_\w+\()12\b'
+  has: ["with error 12, opcode", status=12 opcode, status=12(transport, RETRY_EXC_ERR(12), Transport retry count exceeded]
   advice: Run `fabricbench run perftest` on this pair of nodes, and check their links, GID index and traffic class.
     The peer never answered, which a rank that died there also explains.
+- code: ib-retry-exceeded # other wordings, which cost a pattern for each line of a flood
+  has: [with error 12, status=12, Failed status 12]
+  matches: '(Got completion|CQE ERROR|Failed).* (error |status[= ])12\b'
 - code: roce-gid-index
   has: [ibv_modify_qp failed, Failed to modify QP]
   matches: 'No such device|Network is unreachable|Connection timed out|No data available|No route to host|to RTR'
@@ -243,7 +252,7 @@
   kind: scheduler
   blames: nobody
   has: DUE TO TIME LIMIT
-  advice: If rows were still arriving, raise --time. If they had stopped, the job hung, and --core-dumps shows where.
+  advice: If rows were still arriving, raise --time. If they had stopped, the job hung. --core-dumps shows where.
 - code: slurm-oom
   kind: scheduler
   has: [oom_kill event, oom-kill event, ": Out Of Memory"]
@@ -259,7 +268,7 @@
 - code: segfault
   kind: crash
   has: [Segmentation fault, Caught signal 11, "exitcode: -11)", "exitcode  : -11 "]
-  advice: If it is the same node each time, suspect that node; otherwise try another NCCL release. --core-dumps gives a backtrace.
+  advice: If it is the same node each time, suspect that node; otherwise try another release of NCCL or of the program. --core-dumps gives a backtrace.
 - code: collective-timeout
   kind: crash
   blames: silent
@@ -267,11 +276,14 @@
   matches: 'Watchdog caught|DeepEP (error: )?([\w:]+ ){0,5}timeout(,| check| \(|\s*$)'
   advice: Find the rank that reports no timeout, for the others waited on it. `fabricbench probe --job ID` checks the
     nodes of a job that still runs.
+- code: collective-timeout
+  blames: printer
+  has: watchdog got stuck for
 - code: gpu-exception
   kind: crash
   has: [illegal memory access was encountered, illegal instruction was encountered, Memory access fault by GPU, uncorrectable NVLink error,
     device-side assert triggered, "CUDA error: misaligned address"]
-  advice: If it is the same GPU each time, look for Xids with `fabricbench probe`; otherwise a kernel has a bug, and
+  advice: If it is the same GPU each time, look for Xids with `fabricbench probe`; otherwise a kernel has a bug.
     --core-dumps shows which.
 - code: gpu-exception
   kind: symptom # DeepEP's kernels trap when they time out

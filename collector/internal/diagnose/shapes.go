@@ -1,8 +1,10 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"fabricbench/collector/internal/parse"
@@ -45,6 +47,7 @@ func (t *Table) parsersClues(clues *[]clue, file File) {
 
 // stacksClues adds what the debugger has seen.
 func (t *Table) stacksClues(clues *[]clue, stacks []result.Stack) {
+	outOfTime := slices.ContainsFunc(*clues, func(c clue) bool { return strings.HasSuffix(c.code, "time-limit") })
 	stalled, most, allNodes := 0, 0, map[string]bool{}
 	for _, stack := range stacks {
 		if stack.Kind == result.StackOfHang {
@@ -55,6 +58,8 @@ func (t *Table) stacksClues(clues *[]clue, stacks []result.Stack) {
 	for _, stack := range stacks {
 		code, what := "rank-crashed", stack.Signal
 		switch {
+		case stack.Kind == result.StackOfCrash && stack.Signal == "": // no debugger has read it
+			continue
 		case stack.Kind == result.StackOfGPU:
 			code = "gpu-exception"
 		case stack.Signal == "SIGSEGV":
@@ -69,9 +74,11 @@ func (t *Table) stacksClues(clues *[]clue, stacks []result.Stack) {
 		c := clue{rule: *t.first[code]}
 		if len(stack.Frames) > 0 {
 			what += " in " + stack.Top()
-			c.advice = strings.TrimSuffix(c.advice, " --core-dumps gives a backtrace.")
 		}
-		c.Add(stack.Line, what)
+		if code == "odd-stack" && !outOfTime && c.severity == result.Error {
+			c.severity = result.Warning // the job may yet end well
+		}
+		c.Add(stack.Line, cmp.Or(what, "a GPU's dump"))
 		c.Count = len(stack.Processes)
 		for _, process := range stack.Processes {
 			from := origin{Host: process.Node, Named: true}

@@ -50,6 +50,8 @@ type Problems struct {
 	Probes, NoProbes Sighting
 	Unprobed         []string
 
+	CoreDumps bool // the job has them on
+
 	// These tell whom a line accuses.
 	Addresses map[string]string // to hosts; empty for one that several have
 	Processes []result.Device

@@ -19,11 +19,9 @@ func (p *Parser) addStack(line int, values map[string]string) {
 		next.Frames = strings.Split(keep(frames, maxText), " | ")
 	}
 	stacks := &p.Markers.Stacks
+	frames := telling(next)
 	at := slices.IndexFunc(*stacks, func(old result.Stack) bool {
-		return old.Kind == next.Kind && old.Signal == next.Signal && slices.EqualFunc(old.Frames, next.Frames, func(a, b string) bool {
-			// Ranks that spin in one loop are caught at different lines of it.
-			return a == b || next.Kind == result.StackOfHang && functionOf(a) == functionOf(b)
-		})
+		return old.Kind == next.Kind && old.Signal == next.Signal && slices.Equal(telling(old), frames)
 	})
 	if at < 0 && len(*stacks) < maxStacks {
 		at, *stacks = len(*stacks), append(*stacks, next)
@@ -34,7 +32,17 @@ func (p *Parser) addStack(line int, values map[string]string) {
 	}
 }
 
-func functionOf(frame string) string {
-	function, _, _ := strings.Cut(frame, " at ")
-	return function
+// telling returns the frames by which stacks count as equal. Ranks that wait in one place are caught
+// at any depth of the library that they poll, and at any line of their loop.
+func telling(stack result.Stack) []string {
+	if stack.Kind != result.StackOfHang || len(stack.Frames) == 0 {
+		return stack.Frames
+	}
+	const callers = 2
+	top := slices.Index(stack.Frames, stack.Top())
+	frames := slices.Clone(stack.Frames[top:min(top+1+callers, len(stack.Frames))])
+	if len(frames) > 1 {
+		frames[0], _, _ = strings.Cut(frames[0], " at ")
+	}
+	return frames
 }

@@ -105,10 +105,13 @@ func (p *page) stacks(stacks []result.Stack) {
 		if len(stack.Frames) == 0 {
 			p.line("       no frames: gdb is missing where the ranks ran, or could not read the core")
 		}
-		if len(cores) > 1 {
+		switch {
+		case len(cores) > 1:
 			p.line("  core %s and %d more", cores[0], len(cores)-1)
-		} else if len(cores) == 1 {
+		case len(cores) == 1:
 			p.line("  core %s", cores[0])
+		case stack.Kind != result.StackOfHang:
+			p.line("       no core was kept: see --cores-per-node and --core-cap")
 		}
 	}
 	if more := len(stacks) - mostStacks; more > 0 {

@@ -49,6 +49,7 @@ func (b *builder) chooseAids() error {
 		}
 		b.Probe = ""
 	}
+	b.ProbeNamed = b.Probe != "" && !b.last["probe"].BuiltIn
 	if b.keepsCores {
 		b.CoreDumps = &b.cores
 		return nil

@@ -37,6 +37,7 @@ type Job struct {
 	BinDir         string
 	SourceDir      string
 	Probe          string     // the program that probes the nodes; empty for no probe
+	ProbeNamed     bool       // by the user, who then expects it
 	CoreDumps      *CoreDumps // nil for none
 
 	GPUGRES      bool   // whether Slurm knows the GPUs as a resource
