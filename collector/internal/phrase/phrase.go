@@ -10,7 +10,7 @@ import (
 const (
 	gram     = 4 // bytes that are looked up at a time
 	stride   = 2 // between lookups; each phrase enters this many grams, so that one of them is met
-	slotBits = 17
+	slotBits = 16
 )
 
 // MinLength is that of the shortest phrase.
