@@ -61,6 +61,7 @@ func TestFaultsInASitesRules(t *testing.T) {
 	const start = "# ours\n- code: x\n  advice: y\n"
 	for text, want := range map[string]string{
 		"code: x\n":                               `site.yaml:1: expected a list of rules`,
+		"```yaml\n- code: x\n```\n":               "site.yaml:1: found character that cannot start any token; remove the ``` lines",
 		"- words\n":                               `site.yaml:1: expected a rule`,
 		"- code: x\n\thas: y\n":                   `site.yaml:2: `,
 		"- has: a phrase\n":                       `site.yaml:1: the rule has no code`,

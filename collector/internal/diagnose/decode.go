@@ -40,7 +40,7 @@ func decode(file RuleFile, trusted bool) (rules []written, err error) {
 			if problem = strings.TrimPrefix(problem, "line "); problem[0] > '9' {
 				problem = "1: " + problem
 			}
-			return nil, fmt.Errorf(`%s:%s; indent with spaces, and put 'single quotes' around a value that holds ": " or a backslash`, file.Name, problem)
+			return nil, fmt.Errorf("%s:%s; %s", file.Name, problem, result.YAMLAdvice(file.Text))
 		}
 		list := document.Content[0]
 		if list.Kind != yaml.SequenceNode && list.Tag != "!!null" {

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"fabricbench/collector/result"
 	"fabricbench/templates/internal/suggest"
 )
 
@@ -55,17 +56,6 @@ func read(r reader, text []byte, keys []string) (File, error) {
 	return r.section(top, keys)
 }
 
-// syntaxAdvice knows what comes along when YAML is copied from a web page.
-func syntaxAdvice(text []byte) string {
-	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
-		return "remove the ``` lines"
-	case bytes.Contains(text, []byte("\u00a0")):
-		return "replace its no-break spaces (U+00A0) with plain ones"
-	}
-	return `indent with spaces, and quote a value that holds ": " or starts with a sign`
-}
-
 // Document parses a YAML file of one document. That of an empty file is nil.
 func Document(name string, text []byte) (top *yaml.Node, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
@@ -80,7 +70,7 @@ func Document(name string, text []byte) (top *yaml.Node, err error) {
 			if match := yamlError.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
 				line = match[1]
 			}
-			return nil, fmt.Errorf("%s:%s: %s; %s", name, line, yamlError.ReplaceAllString(err.Error(), ""), syntaxAdvice(text))
+			return nil, fmt.Errorf("%s:%s: %s; %s", name, line, yamlError.ReplaceAllString(err.Error(), ""), result.YAMLAdvice(text))
 		}
 		if next := document.Content[0]; !isNull(next) {
 			if top != nil {
