@@ -1,7 +1,6 @@
 package result
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,17 +17,6 @@ func Printable(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// YAMLAdvice says how to mend a file with a syntax error. It knows what comes along when YAML is copied from a web page.
-func YAMLAdvice(text []byte) string {
-	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
-		return "remove the ``` lines"
-	case bytes.Contains(text, []byte("\u00a0")):
-		return "replace its no-break spaces (U+00A0) with plain ones"
-	}
-	return `indent with spaces, and quote a value that holds ": " or starts with a sign`
 }
 
 // IsSecret reports whether a variable is named like one whose value must reach no log, database or report.

@@ -36,11 +36,7 @@ func decode(file RuleFile, trusted bool) (rules []written, err error) {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return rules, nil
 		} else if err != nil {
-			problem := strings.TrimPrefix(err.Error(), "yaml: ")
-			if problem = strings.TrimPrefix(problem, "line "); problem[0] > '9' {
-				problem = "1: " + problem
-			}
-			return nil, fmt.Errorf("%s:%s; %s", file.Name, problem, result.YAMLAdvice(file.Text))
+			return nil, result.YAMLError(file.Name, file.Text, err)
 		}
 		list := document.Content[0]
 		if list.Kind != yaml.SequenceNode && list.Tag != "!!null" {

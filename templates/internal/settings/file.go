@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -40,7 +39,6 @@ var (
 	configKeys  = keysWith("profile", "db", "plugins", "rules", "profiles")
 	profileKeys = keysWith("summary")
 	sectionKeys = keysWith()
-	yamlError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
 
 func keysWith(extra ...string) []string {
@@ -66,11 +64,7 @@ func Document(name string, text []byte) (top *yaml.Node, err error) {
 			return top, nil
 		}
 		if err != nil {
-			line := "1"
-			if match := yamlError.FindStringSubmatch(err.Error()); match != nil && match[1] != "" {
-				line = match[1]
-			}
-			return nil, fmt.Errorf("%s:%s: %s; %s", name, line, yamlError.ReplaceAllString(err.Error(), ""), result.YAMLAdvice(text))
+			return nil, result.YAMLError(name, text, err)
 		}
 		if next := document.Content[0]; !isNull(next) {
 			if top != nil {
