@@ -47,13 +47,9 @@ func Load(configPath string, plugins ...string) (catalog *Catalog, err error) {
 		catalog.profiles[name] = own
 	}
 
-	var dirs []string
-	for _, setting := range catalog.config.Plugins {
-		dir, err := settings.Absolute(setting.Dir, setting.Value)
-		if err != nil {
-			return nil, setting.Blame(err)
-		}
-		dirs = append(dirs, dir)
+	dirs, err := absolutePaths(catalog.config.Plugins)
+	if err != nil {
+		return nil, err
 	}
 	if catalog.workloads, err = loadWorkloads(append(dirs, plugins...)); err != nil {
 		return nil, err
@@ -84,12 +80,16 @@ func ConfiguredDatabase(configPath string) (string, error) {
 }
 
 // ConfiguredRules returns the paths of the diagnosis rules that a configuration file names.
-func ConfiguredRules(configPath string) (paths []string, err error) {
+func ConfiguredRules(configPath string) ([]string, error) {
 	config, err := readConfig(configPath)
 	if err != nil {
 		return nil, err
 	}
-	for _, setting := range config.Rules {
+	return absolutePaths(config.Rules)
+}
+
+func absolutePaths(named []Setting) (paths []string, err error) {
+	for _, setting := range named {
 		path, err := settings.Absolute(setting.Dir, setting.Value)
 		if err != nil {
 			return nil, setting.Blame(err)

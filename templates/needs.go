@@ -58,10 +58,7 @@ func needsOf(j *job.Job) (needs Needs, err error) {
 			needs.Programs = append(needs.Programs, command[0])
 		}
 	}
-	if j.Recipe != nil {
-		needs.HostEnv, err = j.Recipe.HostPrefix(j.BuildDir)
-		needs.HostEnv += "/env.sh"
-	}
+	needs.HostEnv, err = j.HostEnv()
 	return needs, err
 }
 

@@ -49,6 +49,15 @@ func (p Programs) Image() Image {
 	return p.Images[len(p.Images)-1]
 }
 
+// HostEnv is a shell word for the env.sh of a build on the hosts, if the job can use one.
+func (p Programs) HostEnv() (string, error) {
+	if p.InContainer || p.Recipe == nil {
+		return "", nil
+	}
+	prefix, err := p.Recipe.HostPrefix(p.BuildDir)
+	return prefix + "/env.sh", err
+}
+
 func (b *builder) choosePrograms() error {
 	runtime := b.last["runtime"]
 	b.InContainer = map[string]bool{"slurm": runtime.Value == "pyxis", "mpijob": true, "skypilot": true, "lepton": true}[b.Target]

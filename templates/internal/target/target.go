@@ -117,15 +117,6 @@ func (p *page) LeavesFiles() bool { return p.Probe != "" || p.CoreDumps != nil }
 // AsksNodes reports whether the script needs each_node.
 func (p *page) AsksNodes() bool { return p.LeavesFiles() || len(p.HostFiles) > 0 || p.Items != "" }
 
-// HostEnv is a shell word for the env.sh of a build on the hosts, if the job can use one.
-func (p *page) HostEnv() (string, error) {
-	if p.InContainer || p.Recipe == nil {
-		return "", nil
-	}
-	prefix, err := p.Recipe.HostPrefix(p.BuildDir)
-	return prefix + "/env.sh", err
-}
-
 func buildFiles(j *job.Job) (files []File, err error) {
 	script := File{Name: "build.sh"}
 	delivery := containers.Delivery{Ready: j.Image().Ref, Registry: j.Registry, Arch: j.Arch}
