@@ -84,6 +84,7 @@ func CompressHosts(hosts []string) string {
 		if len(group) == 1 {
 			items = append(items, prefix+group[0])
 		} else {
+			slices.SortStableFunc(group, func(a, b string) int { return len(a) - len(b) })
 			items = append(items, prefix+"["+joinRanges(group)+"]")
 		}
 	}
@@ -91,9 +92,17 @@ func CompressHosts(hosts []string) string {
 	return strings.Join(items, ",")
 }
 
-// joinRanges takes sorted strings of digits. A range keeps the padding of its first number.
+// Ranges writes ascending numbers as Slurm lists tasks and the kernel lists CPUs: "0-3,8".
+func Ranges(numbers []int) string {
+	digits := make([]string, len(numbers))
+	for i, number := range numbers {
+		digits[i] = strconv.Itoa(number)
+	}
+	return joinRanges(digits)
+}
+
+// joinRanges takes strings of digits, in order. A range keeps the padding of its first number.
 func joinRanges(numbers []string) string {
-	slices.SortStableFunc(numbers, func(a, b string) int { return len(a) - len(b) })
 	var spans []string
 	for len(numbers) > 0 {
 		span := numbers[0]

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"strconv"
-	"strings"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -56,23 +54,13 @@ func (n *nvmlGPU) readAffinity(gpu *result.GPU) {
 
 // bitRanges writes a mask as the kernel writes a list of CPUs.
 func bitRanges(mask []uint) string {
-	size := len(mask) * bits.UintSize
-	isSet := func(bit int) bool { return bit < size && mask[bit/bits.UintSize]>>(bit%bits.UintSize)&1 == 1 }
-	var ranges []string
-	for bit := 0; bit < size; bit++ {
-		if !isSet(bit) {
-			continue
+	var set []int
+	for bit := range len(mask) * bits.UintSize {
+		if mask[bit/bits.UintSize]>>(bit%bits.UintSize)&1 == 1 {
+			set = append(set, bit)
 		}
-		span, first := strconv.Itoa(bit), bit
-		for isSet(bit + 1) {
-			bit++
-		}
-		if bit > first {
-			span += "-" + strconv.Itoa(bit)
-		}
-		ranges = append(ranges, span)
 	}
-	return strings.Join(ranges, ",")
+	return result.Ranges(set)
 }
 
 func (n *nvmlGPU) readLoad(gpu *result.GPU) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"fabricbench/collector/result"
@@ -43,22 +42,10 @@ func headline(finding result.Finding) string {
 
 // rankList takes ranks in order.
 func rankList(ranks []int) string {
-	var spans []string
-	for rest := ranks; len(rest) > 0; {
-		length := 1
-		for length < len(rest) && rest[length] == rest[0]+length {
-			length++
-		}
-		span := strconv.Itoa(rest[0])
-		if length > 1 {
-			span += "-" + strconv.Itoa(rest[length-1])
-		}
-		spans, rest = append(spans, span), rest[length:]
-	}
 	if len(ranks) == 1 {
-		return "rank " + spans[0]
+		return "rank " + result.Ranges(ranks)
 	}
-	return "ranks " + strings.Join(spans, ",")
+	return "ranks " + result.Ranges(ranks)
 }
 
 // place says where a finding's lines are.
@@ -132,7 +119,7 @@ func (p *page) hardware(nodes []result.Node) {
 			kind += ", driver " + t.Driver
 		}
 		for _, nic := range t.NICs {
-			if nic.State == "ACTIVE" {
+			if nic.Active() {
 				up++
 			}
 		}
