@@ -2,7 +2,10 @@
 // what `report --format json` prints. What a log does not say is nil, zero or empty, never a guess.
 package result
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Job is everything that one log says.
 type Job struct {
@@ -38,6 +41,11 @@ type Job struct {
 
 	Findings []Finding `json:"findings"` // root cause first
 	Runs     []Run     `json:"runs"`     // in the log's order
+}
+
+// StopsShort reports whether a run of the last attempt is incomplete. One that Slurm has requeued is so for a known reason.
+func (j *Job) StopsShort() bool {
+	return slices.ContainsFunc(j.Runs, func(run Run) bool { return !run.Complete && run.Attempt == j.Attempts })
 }
 
 // Verdict is the judgement of a job.

@@ -37,13 +37,16 @@ type ranked struct {
 
 var severities = []result.Severity{result.Error, result.Warning, result.Info}
 
+func worstFirst(a, b result.Severity) int {
+	return slices.Index(severities, a) - slices.Index(severities, b)
+}
+
 func (c *clue) compare(other *clue) int {
 	kinds := 0
 	if c.severity == result.Error {
 		kinds = int(c.kind - other.kind)
 	}
-	return cmp.Or(slices.Index(severities, c.severity)-slices.Index(severities, other.severity), kinds,
-		strings.Compare(c.file, other.file), c.Line-other.Line)
+	return cmp.Or(worstFirst(c.severity, other.severity), kinds, strings.Compare(c.file, other.file), c.Line-other.Line)
 }
 
 // Findings joins what the lines said with what the parser saw and with what ofProbes returns, root cause
@@ -85,9 +88,7 @@ func (t *Table) Findings(job *result.Job, ofProbes func(unexplained bool) []resu
 		findings = append(findings, next.Finding)
 	}
 	findings = append(findings, mild...)
-	slices.SortStableFunc(findings, func(a, b result.Finding) int {
-		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
-	})
+	slices.SortStableFunc(findings, func(a, b result.Finding) int { return worstFirst(a.Severity, b.Severity) })
 	for _, file := range files {
 		for _, finding := range file.Earlier {
 			finding.File = file.Name
@@ -113,7 +114,8 @@ func (r *ranked) accuse(world func() *world, all []ranked) {
 	isOther := func(other ranked) bool {
 		return other.Severity == result.Error && other.Code != r.Code && other.place.kind < taskFailure
 	}
-	if r.Nodes != nil || r.Severity != result.Error || r.place.has == nil || r.Code == "job-stopped" || r.place.kind > link || r.place.blames != blamesPrinter || slices.ContainsFunc(all, isOther) {
+	blamesItsPrinter := r.place.has != nil && r.place.kind <= link && r.place.blames == blamesPrinter && r.Code != "job-stopped"
+	if r.Nodes != nil || r.Severity != result.Error || !blamesItsPrinter || slices.ContainsFunc(all, isOther) {
 		return
 	}
 	for _, failure := range all {
@@ -141,7 +143,12 @@ func (t *Table) clues(job *result.Job, files []File) (clues []clue) {
 	if job.ExitStatus == nil || *job.ExitStatus != 0 { // else the ranks were only slow
 		t.stacksClues(&clues, job.Stacks)
 	}
-	order := func(c clue) int { return min(len(c.has), 1) * (1 + c.Rule) }
+	order := func(c clue) int {
+		if len(c.has) == 0 { // no rule has matched it
+			return -1
+		}
+		return c.Rule
+	}
 	slices.SortStableFunc(clues, func(a, b clue) int { return order(a) - order(b) })
 	return slices.DeleteFunc(clues, func(c clue) bool { return c.severity == ignore })
 }

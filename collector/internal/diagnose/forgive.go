@@ -10,20 +10,18 @@ import (
 // forgive makes warnings of the errors that the job has shown to be harmless.
 func forgive(clues []clue, job *result.Job) {
 	// By file, the first line that says that a task has ended badly.
-	var failedAt map[string]int
+	failedAt := map[string]int{}
 	failed := false
 	for _, c := range clues {
 		if c.severity != result.Error || c.kind < scheduler || c.forgivenBy != forgivenByNothing {
 			continue
 		}
-		if failed = true; failedAt == nil {
-			failedAt = map[string]int{}
-		}
+		failed = true
 		if old, known := failedAt[c.file]; c.kind != scheduler && c.kind != cancellation && (!known || c.Line < old) {
 			failedAt[c.file] = c.Line
 		}
 	}
-	complete := len(job.Runs) > 0 && !slices.ContainsFunc(job.Runs, func(run result.Run) bool { return !run.Complete && run.Attempt == job.Attempts })
+	complete := len(job.Runs) > 0 && !job.StopsShort()
 	exitedWell := !failed && job.ExitStatus != nil
 
 	for i := range clues {

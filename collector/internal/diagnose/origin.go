@@ -96,12 +96,12 @@ func originsOf(text string, r *rule, ended *summaries) (all []origin) {
 		return []origin{ended.ByLabel[label(text)]}
 	}
 	head := text[:min(len(text), maxHead)]
-	process := firstSign(hostSigns, head)
-	from := origin{Host: process[0], Peer: firstSign(peerSigns, head)[0]}
-	from.PID, _ = strconv.Atoi(process[1])
 	if strings.Contains(head, "local_rank") { // torchrun speaks, under the label of its own task
 		return nil
 	}
+	process := firstSign(hostSigns, head)
+	from := origin{Host: process[0], Peer: firstSign(peerSigns, head)[0]}
+	from.PID, _ = strconv.Atoi(process[1])
 	if rank, err := strconv.ParseUint(firstSign(rankSigns, head)[0], 10, 24); err == nil {
 		from.Rank = int(rank) + 1
 	}

@@ -58,7 +58,8 @@ func NewTable(ofProbes []result.Cause, files ...RuleFile) (*Table, error) {
 		}
 	}
 	for _, next := range slices.Concat(all[len(ours):], all[:len(ours)]) {
-		t.rules, t.cues = append(t.rules, next.rule), slices.Concat(t.cues, next.with, next.notAfter)
+		t.rules = append(t.rules, next.rule)
+		t.cues = append(append(t.cues, next.with...), next.notAfter...)
 	}
 	t.cues = slices.Compact(slices.Sorted(slices.Values(t.cues)))
 	return t, nil

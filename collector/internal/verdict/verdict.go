@@ -10,8 +10,6 @@ import (
 // Of returns the worst verdict that applies. With nothing to hold the figures against, the best is Unjudged.
 func Of(job result.Job) result.Verdict {
 	startedWithoutEnd := !job.Started.IsZero() && job.ExitStatus == nil
-	// An attempt that Slurm has requeued stops short for a known reason.
-	stopsShort := func(run result.Run) bool { return !run.Complete && run.Attempt == job.Attempts }
 	has := func(code string) bool {
 		return slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Code == code })
 	}
@@ -20,7 +18,7 @@ func Of(job result.Job) result.Verdict {
 		return result.WrongData
 	case slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Severity == result.Error }):
 		return result.Failed
-	case startedWithoutEnd || has("too-many-results") || slices.ContainsFunc(job.Runs, stopsShort):
+	case startedWithoutEnd || has("too-many-results") || job.StopsShort():
 		return result.Incomplete
 	}
 	return result.Unjudged
