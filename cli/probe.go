@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -73,41 +70,12 @@ func (s *invocation) probeJob(c *cli.Context, format collector.Format) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
-	var sampled samples
-	if sampled.nodes, sampled.missed, err = sbatch.Sample(ctx, where.Job, interval, s.log); err != nil {
+	sampled, missed, err := sbatch.Sample(ctx, where.Job, interval, s.log)
+	if err != nil {
 		return runStatus(err)
 	}
-	if err := s.writeAs(format, sampled); err != nil || len(sampled.nodes) > 0 {
+	if err := collector.WriteOutliers(s.stdout, format, sampled, missed); err != nil || len(sampled) > 0 {
 		return err
 	}
 	return fmt.Errorf("no node of job %s could be sampled", where.Job)
-}
-
-// samples adds the nodes that gave none to the collector's ranking.
-type samples struct {
-	nodes  []result.Node
-	missed []sbatch.Missed
-}
-
-func (s samples) WriteText(w io.Writer) error {
-	// These come first: a node that does not answer may be the very one that holds the job back.
-	for _, missed := range s.missed {
-		if _, err := fmt.Fprintln(w, "not sampled:", missed); err != nil {
-			return err
-		}
-	}
-	if len(s.nodes) == 0 {
-		return nil
-	}
-	return collector.WriteOutliers(w, collector.Text, s.nodes)
-}
-
-func (s samples) MarshalJSON() ([]byte, error) {
-	var ranking bytes.Buffer
-	if err := collector.WriteOutliers(&ranking, collector.JSON, s.nodes); err != nil {
-		return nil, err
-	}
-	missed, err := json.Marshal(s.missed)
-	open := bytes.TrimSuffix(bytes.TrimSpace(ranking.Bytes()), []byte("}"))
-	return fmt.Appendf(open, `,"not_sampled":%s}`, missed), err
 }

@@ -25,10 +25,11 @@ func WriteProbe(w io.Writer, format Format, topology result.Topology) error {
 	return report.Topology(w, topology, Faults(&topology))
 }
 
-// WriteOutliers ranks the nodes of a running job, each sampled twice, and writes those that stand apart.
-func WriteOutliers(w io.Writer, format Format, nodes []result.Node) error {
+// WriteOutliers ranks the nodes of a running job, each sampled twice, and writes those that stand apart
+// and those that gave no sample.
+func WriteOutliers(w io.Writer, format Format, nodes []result.Node, missed []result.Missed) error {
 	if format == JSON {
-		return report.OutliersJSON(w, len(nodes), inspect.Rank(nodes))
+		return report.OutliersJSON(w, len(nodes), inspect.Rank(nodes), missed)
 	}
-	return report.Outliers(w, len(nodes), inspect.Rank(nodes))
+	return report.Outliers(w, len(nodes), inspect.Rank(nodes), missed)
 }

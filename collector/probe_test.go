@@ -76,7 +76,7 @@ func TestOutlierLayouts(t *testing.T) {
 	}
 	write := func(format Format, nodes []result.Node) string {
 		var text strings.Builder
-		if err := WriteOutliers(&text, format, nodes); err != nil {
+		if err := WriteOutliers(&text, format, nodes, nil); err != nil {
 			t.Fatal(err)
 		}
 		return text.String()

@@ -8,8 +8,5 @@ import (
 // Nodes says which nodes to ask, and how long to queue for them.
 type Nodes = nodes.Selection
 
-// Missed is nodes that told nothing, and why.
-type Missed = nodes.Missed
-
 // Installed reports whether this host has Slurm's commands.
 func Installed() bool { return slurm.Installed() }

@@ -191,3 +191,11 @@ func (n Node) Latest() *Topology {
 	}
 	return n.Before
 }
+
+// Missed is nodes that told nothing, for one reason.
+type Missed struct {
+	Nodes  []string `json:"nodes"`
+	Reason string   `json:"reason"`
+}
+
+func (m Missed) String() string { return Printable(CompressHosts(m.Nodes) + ": " + m.Reason) }

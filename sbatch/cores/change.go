@@ -48,10 +48,10 @@ type Request struct {
 
 // Outcome is what came of a Request. Its JSON form is what `cores setup` and `cores restore` print.
 type Outcome struct {
-	Schema   int            `json:"schema"`
-	Acted    bool           `json:"acted"`
-	Groups   []changed      `json:"groups"`
-	NotAsked []nodes.Missed `json:"not_asked"`
+	Schema   int             `json:"schema"`
+	Acted    bool            `json:"acted"`
+	Groups   []changed       `json:"groups"`
+	NotAsked []result.Missed `json:"not_asked"`
 }
 
 type changed struct {

@@ -23,9 +23,9 @@ const answerTime = 15 * time.Second
 
 // Survey is the state of some nodes. Its JSON form is what `cores check --format json` prints.
 type Survey struct {
-	Schema   int            `json:"schema"`
-	Groups   []group        `json:"groups"`
-	NotAsked []nodes.Missed `json:"not_asked"`
+	Schema   int             `json:"schema"`
+	Groups   []group         `json:"groups"`
+	NotAsked []result.Missed `json:"not_asked"`
 }
 
 type group struct {
@@ -172,7 +172,7 @@ func withUnit(limit string) string {
 	return limit
 }
 
-func writeLines(w io.Writer, lines []string, notAsked []nodes.Missed) error {
+func writeLines(w io.Writer, lines []string, notAsked []result.Missed) error {
 	for _, missed := range notAsked {
 		lines = append(lines, "not asked: "+missed.String())
 	}

@@ -11,8 +11,15 @@ import (
 const outliersInFull = 10
 
 // Outliers writes the nodes that stand apart among those sampled, worst first.
-func Outliers(w io.Writer, sampled int, outliers []inspect.Outlier) error {
+func Outliers(w io.Writer, sampled int, outliers []inspect.Outlier, missed []result.Missed) error {
 	var p page
+	// These come first: a node that does not answer may be the very one that holds the job back.
+	for _, nodes := range missed {
+		p.line("not sampled: %s", nodes)
+	}
+	if sampled == 0 {
+		return p.writeTo(w)
+	}
 	if len(outliers) == 0 {
 		p.line("%s sampled: none stands apart", plural(sampled, "node"))
 		return p.writeTo(w)
@@ -37,7 +44,7 @@ func Outliers(w io.Writer, sampled int, outliers []inspect.Outlier) error {
 }
 
 // OutliersJSON writes every outlier.
-func OutliersJSON(w io.Writer, sampled int, outliers []inspect.Outlier) error {
+func OutliersJSON(w io.Writer, sampled int, outliers []inspect.Outlier, missed []result.Missed) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -45,5 +52,6 @@ func OutliersJSON(w io.Writer, sampled int, outliers []inspect.Outlier) error {
 		Schema   int               `json:"schema"`
 		Nodes    int               `json:"nodes"`
 		Outliers []inspect.Outlier `json:"outliers"`
-	}{1, sampled, outliers})
+		Missed   []result.Missed   `json:"not_sampled"`
+	}{1, sampled, outliers, missed})
 }

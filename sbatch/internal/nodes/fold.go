@@ -1,8 +1,6 @@
 package nodes
 
 import (
-	"fmt"
-
 	"fabricbench/collector/result"
 )
 
@@ -28,26 +26,16 @@ func Fold[T comparable](answers []Answer, read func(facts map[string]string) T) 
 	return groups
 }
 
-// Missed is nodes that told nothing, for one reason.
-type Missed struct {
-	Nodes  []string `json:"nodes"`
-	Reason string   `json:"reason"`
-}
-
-func (m Missed) String() string {
-	return result.Printable(fmt.Sprintf("%s: %s", result.CompressHosts(m.Nodes), m.Reason))
-}
-
 // Silent groups the nodes that have not answered.
-func Silent(answers []Answer) []Missed {
-	missed, index := []Missed{}, map[string]int{}
+func Silent(answers []Answer) []result.Missed {
+	missed, index := []result.Missed{}, map[string]int{}
 	for _, answer := range answers {
 		if answer.Problem == "" {
 			continue
 		}
 		reason := answer.Problem
 		if _, seen := index[reason]; !seen {
-			index[reason], missed = len(missed), append(missed, Missed{Reason: reason})
+			index[reason], missed = len(missed), append(missed, result.Missed{Reason: reason})
 		}
 		missed[index[reason]].Nodes = append(missed[index[reason]].Nodes, answer.Host)
 	}
