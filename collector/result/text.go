@@ -1,7 +1,6 @@
 package result
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -17,12 +16,6 @@ func Printable(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// IsSecret reports whether a variable is named like one whose value must reach no log, database or report.
-func IsSecret(name string) bool {
-	name = strings.ToUpper(name)
-	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSW", "CREDENTIAL", "_KEY"}, func(word string) bool { return strings.Contains(name, word) })
 }
 
 // CompareNaturally orders names so that slurm-9.out comes before slurm-10.out.

@@ -11,11 +11,7 @@ import (
 	"fabricbench/collector/result"
 )
 
-var (
-	bareValue = regexp.MustCompile(`^[!#-\[\]-~]+$`)
-	// Logs get passed around, so only the communication libraries' settings are written to them.
-	fabricVariable = regexp.MustCompile(`^(NCCL|RCCL|NVSHMEM|UCCL|UCX|FI|OFI|HSA|SHARP|OMPI_MCA|PMIX_MCA)_`)
-)
+var bareValue = regexp.MustCompile(`^[!#-\[\]-~]+$`)
 
 // Markers returns the lines that tell the collector what is known of the job before it starts.
 // Each is `fabricbench: KIND name=value ...`, with values quoted as in Go where they must be.
@@ -25,7 +21,7 @@ func (j *Job) Markers() []string {
 		parameters = append(parameters, pair(parameter.Name, parameter.Text(j.Values))...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
-		if fabricVariable.MatchString(name) && !result.IsSecret(name) {
+		if result.IsPublic(name) {
 			env = append(env, name+"="+markerValue(j.Env[name]))
 		}
 	}

@@ -1,0 +1,68 @@
+package result
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Withheld stands where a value was that may be a secret.
+const Withheld = "[withheld]"
+
+// IsSecret reports whether a variable or an option is named like one whose value must reach no log, database or report.
+func IsSecret(name string) bool {
+	name = "_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "_"
+	name = strings.ReplaceAll(name, "TOKENS", "") // those of a model
+	return slices.ContainsFunc(
+		[]string{"TOKEN", "SECRET", "PASSW", "PASSPHRASE", "CREDENTIAL", "_KEY", "APIKEY", "ACCESSKEY", "AUTHORIZATION", "_AUTH_", "_PASS_", "_PAT_", "COOKIE"},
+		func(word string) bool { return strings.Contains(name, word) })
+}
+
+// IsPublic reports whether a variable is a setting of a communication library. Logs and reports get
+// passed around, so they show the values of no others.
+func IsPublic(name string) bool {
+	libraries := []string{"NCCL_", "RCCL_", "NVSHMEM_", "UCCL_", "UCX_", "FI_", "OFI_", "HSA_", "SHARP_", "OMPI_MCA_", "PMIX_MCA_"}
+	return slices.ContainsFunc(libraries, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) && !IsSecret(name)
+}
+
+const quotedOrBare = `(?:'[^']*'?|"(?:[^"\\]|\\.)*"?|[^\s'"])+`
+
+// Each pattern has what leads up to a value, with the name in it, and then the value.
+var secretPatterns = sync.OnceValue(func() []*regexp.Regexp {
+	return []*regexp.Regexp{
+		regexp.MustCompile(`^(["']?(?:=| *: +| set (?:by environment )?to )(?:0x[0-9a-f]+ |Bearer |Basic )?)` + quotedOrBare),
+		regexp.MustCompile(`^( +)` + quotedOrBare), // after an option
+		regexp.MustCompile(`[A-Za-z_-][\w-]*`),
+		regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+@`),
+	}
+})
+
+// Redact withholds the values in a line that are named like secrets, and the passwords in its addresses.
+func Redact(text string) string {
+	patterns := secretPatterns()
+	afterName, afterOption, names, password := patterns[0], patterns[1], patterns[2], patterns[3]
+	var kept strings.Builder
+	from := 0
+	for _, at := range names.FindAllStringIndex(text, -1) {
+		name := text[at[0]:at[1]]
+		if at[0] < from || !IsSecret(name) {
+			continue
+		}
+		value := afterName.FindStringSubmatchIndex(text[at[1]:])
+		if value == nil && strings.HasPrefix(name, "--") {
+			value = afterOption.FindStringSubmatchIndex(text[at[1]:])
+		}
+		if value != nil && !isProse(name, text[at[1]:]) {
+			kept.WriteString(text[from:at[1]+value[3]] + Withheld)
+			from = at[1] + value[1]
+		}
+	}
+	return password.ReplaceAllString(kept.String()+text[from:], "${1}"+Withheld+"@")
+}
+
+// isProse tells "KeyError: 'RANK'" and "invalid key: 7" from a setting.
+func isProse(name, rest string) bool {
+	name = strings.ToLower(name)
+	return strings.HasPrefix(name, "key") && !strings.Contains(name, "_") && !strings.HasPrefix(rest, "=")
+}
