@@ -193,6 +193,83 @@ func TestPerftestEndsThatWriteAtOnce(t *testing.T) {
 	}
 }
 
+// inBlocks mixes two logs, each in its order, in blocks of up to some number of lines.
+func inBlocks(random *rand.Rand, a, b string) string {
+	var mixed strings.Builder
+	logs := [][]string{slices.Collect(strings.Lines(a)), slices.Collect(strings.Lines(b))}
+	most := []int{1, 3, 8, 20, 40}[random.IntN(5)]
+	for len(logs[0])+len(logs[1]) > 0 {
+		i := random.IntN(2)
+		n := min(1+random.IntN(most), len(logs[i]))
+		mixed.WriteString(strings.Join(logs[i][:n], ""))
+		logs[i] = logs[i][n:]
+	}
+	return mixed.String()
+}
+
+// sweepTable is a header and so many rows, each of twice the size of the last.
+func sweepTable(title string, size, rows int) string {
+	header, text := bwHeader, ""
+	for i := range rows {
+		if strings.HasSuffix(title, "BW") {
+			text += bwRow(size<<i, float64(10+i))
+		} else {
+			text += fmt.Sprintf(" %d 1000 1.00 30.00 %d.50 2.00 0.10 2.00 3.00\n", size<<i, 1+i)
+		}
+	}
+	if !strings.HasSuffix(title, "BW") {
+		header = latHeader
+	}
+	return header + text
+}
+
+func TestAServerAndItsClientUnderOneLabel(t *testing.T) {
+	const write, send, sendLat, readLat = "RDMA_Write BW", "Send BW", "Send Latency", "RDMA_Read Latency"
+	lastRow := bwHeader + bwRow(8388608, 32) + rule
+	nextClient := perftestHead(write, "mlx5_3", true, 1, 2) + sweepTable(write, 2, 22) + bwRow(8388608, 99) + rule
+	nextServer := perftestHead(write, "mlx5_3", false, 2, 1) + bwHeader + bwRow(8388608, 99) + rule
+	both := func(table string) [2]string { return [2]string{table, table} }
+	for name, c := range map[string]struct {
+		title  string
+		tables [2]string // the client's and the server's
+	}{
+		"one size":                    {write, both(sweepTable(write, 65536, 1) + rule)},
+		"a sweep":                     {send, both(sweepTable(send, 2, 23) + rule)},
+		"a sweep to the MTU":          {send, both(sweepTable(send, 2, 12) + rule)},
+		"the server has the last row": {"RDMA_Read BW", [2]string{sweepTable(write, 2, 23) + rule, lastRow}},
+		"one latency":                 {"RDMA_Write Latency", both(sweepTable(sendLat, 2, 1) + rule)},
+		"a sweep of latency":          {sendLat, both(sweepTable(sendLat, 2, 23) + rule)},
+		"no server's table, one size": {readLat, [2]string{sweepTable(readLat, 2, 1) + rule}},
+		"no server's table, a sweep":  {readLat, [2]string{sweepTable(readLat, 2, 23) + rule}},
+		"dead, the server waits":      {write, [2]string{sweepTable(write, 2, 14), bwHeader}},
+		"dead, the server closes":     {write, [2]string{sweepTable(write, 2, 14), lastRow}},
+		"dead, the server is behind":  {send, [2]string{sweepTable(send, 2, 14), sweepTable(send, 2, 13)}},
+		"dead at the first size":      {send, both(sweepTable(send, 2, 1))},
+		"dead at the same size":       {sendLat, both(sweepTable(sendLat, 2, 14))},
+		"dead, no server's table":     {readLat, [2]string{sweepTable(readLat, 2, 14)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			random := rand.New(rand.NewPCG(11, 12))
+			client := perftestHead(c.title, "mlx5_3", true, 5, 6) + c.tables[0]
+			server := waiting + perftestHead(c.title, "mlx5_3", false, 6, 5) + c.tables[1]
+			want := onlyRun(t, client)
+			for range 40 {
+				log := prefixed("0: ", inBlocks(random, client, server))
+				job := read(t, log)
+				if diff := cmp.Diff([]result.Run{want}, job.Runs, ignoreLines); diff != "" || len(job.Findings) > 0 {
+					t.Fatalf("%s\ngave %s\n%s", log, findings(job), diff)
+				}
+
+				// The next test neither takes its rows nor closes its table.
+				log += prefixed("0: ", waiting+inBlocks(random, nextClient, nextServer))
+				if next := read(t, log); brief(next) != brief(job)+"; ib_write_bw 23 true [peak_bw_Gbps:99]" || len(next.Findings) > 0 {
+					t.Fatalf("%s\ngave %s, %s", log, brief(next), findings(next))
+				}
+			}
+		})
+	}
+}
+
 func TestPairsThatNoLabelTellsApartAccuseNoDevice(t *testing.T) {
 	var heads, tables string
 	for i, average := range []float64{390, 391, 120} {

@@ -5,18 +5,21 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"fabricbench/collector/result"
 )
 
 // perftestParser reads ib_write_bw and its siblings. A server and its client each print a whole
 // report, and many pairs may write at once, so it reads each end apart and pairs them afterwards.
+//
+// Where ends share a label, a rule does not show whose it is, nor whether it opens or closes. So it
+// only marks a table as complete, and the table's next row, or the title that the rule opened, undoes that.
 type perftestParser struct {
 	*ledger `json:"-"`
 	Ends    []*perftestEnd
-	Open    []int    // of Ends, those that may print more, the newest first
+	Open    []int    // of Ends, those of this step, the newest first
 	Servers []string // the source of each server's banner that no title has followed yet
-	// Closed is 1 + the index of an end that the very last line has closed.
-	Closed int
-	OneWay bool // the next table is one of those for each direction that --report-both adds
+	OneWay  bool     // the next table is one of those for each direction that --report-both adds
 }
 
 const (
@@ -34,32 +37,40 @@ var (
 
 func (p *perftestParser) startStep(line int, program string) { p.open(line, "").Benchmark = program }
 
-func (p *perftestParser) endStep() { p.Open, p.Servers, p.Closed = nil, nil, 0 }
+func (p *perftestParser) endStep() { p.Open, p.Servers = nil, nil }
 
 func (p *perftestParser) wants(text []byte) bool {
-	if len(p.Open) == 0 && p.Closed == 0 {
+	if len(p.Open) == 0 {
 		return false
 	}
-	inSettings := len(p.Open) > 0 && p.Ends[p.Open[0]].InSettings || len(p.Open) > 1
+	inSettings := p.Ends[p.Open[0]].InSettings || len(p.Open) > 1
 	return hasNumber(text) || bytes.Contains(text, []byte(perftestRule)) || inSettings && bytes.Contains(text, []byte(": "))
 }
 
 func (p *perftestParser) feed(l line) bool {
-	closed := p.Closed
-	p.Closed = 0
 	if prefix, rest, isRule := strings.Cut(l.text, perftestRule); isRule {
 		p.readRule(prefix, len(perftestRule)+len(rest)-len(strings.TrimLeft(rest, "-")))
 	} else if prefix, _, isBanner := strings.Cut(l.text, "Waiting for client to connect"); isBanner {
-		p.Servers = append(p.Servers[max(0, len(p.Servers)-maxOpenEnds):], sourceOf(strings.TrimRight(prefix, "* ")))
+		p.readBanner(sourceOf(strings.TrimRight(prefix, "* ")))
 	} else if strings.Contains(l.text, "Local results:") || strings.Contains(l.text, "Remote results:") {
 		p.OneWay = len(p.Ends) > 0
-	} else if !p.readTitle(l, closed) && !p.readAddress(l) && !p.readHeader(l) {
+	} else if !p.readTitle(l) && !p.readAddress(l) && !p.readHeader(l) {
 		return p.readRow(l) || p.readSettings(l)
 	}
 	return true
 }
 
-func (p *perftestParser) readTitle(l line, closed int) bool {
+func (p *perftestParser) readBanner(source string) {
+	p.Servers = append(p.Servers[max(0, len(p.Servers)-maxOpenEnds):], source)
+	// Two reports are to come, and the first rules of both may precede either title.
+	for _, end := range current(p.candidates(source)) {
+		if end.Source == source && end.stopsShort() && !end.Complete {
+			end.setRules(-1)
+		}
+	}
+}
+
+func (p *perftestParser) readTitle(l line) bool {
 	if !strings.Contains(l.text, " Test") {
 		return false
 	}
@@ -70,8 +81,10 @@ func (p *perftestParser) readTitle(l line, closed int) bool {
 	prefix, _, _ := strings.Cut(l.text, match[0])
 	source := sourceOf(prefix)
 	// The rule that seemed to close a sweep that stops short was this report's first.
-	if closed > 0 && p.Ends[closed-1].stopsShort() {
-		p.Ends[closed-1].Complete = false
+	for _, end := range current(p.candidates(source)) {
+		if end.stopsShort() && end.Complete {
+			end.setRules(end.Rules - 1)
+		}
 	}
 
 	var end *perftestEnd
@@ -90,13 +103,20 @@ func (p *perftestParser) readTitle(l line, closed int) bool {
 	if i := slices.Index(p.Servers, source); i >= 0 {
 		end.Server, p.Servers = true, slices.Delete(p.Servers, i, i+1)
 	}
+	end.Overlaps = slices.ContainsFunc(current(p.candidates(source)), func(other *perftestEnd) bool {
+		return other != end && other.Figures.Columns == nil
+	})
 	return true
 }
 
 // readSettings takes "Number of qps : 1  Transport type : IB". No value has a space.
 func (p *perftestParser) readSettings(l line) bool {
-	ends := p.candidates(sourceOf(l.text))
-	if len(ends) == 0 || l.cut {
+	// The space before the colon tells a setting from a message. One name is too long to leave room for it.
+	if l.cut || !strings.Contains(l.text, " : ") && !strings.Contains(l.text, "PCIe relax order: ") {
+		return false
+	}
+	ends := unfinished(p.candidates(sourceOf(l.text)))
+	if len(ends) == 0 {
 		return false
 	}
 	fields := rowFields(l.text)
@@ -163,51 +183,79 @@ func (p *perftestParser) readHeader(l line) bool {
 }
 
 func (p *perftestParser) readRow(l line) bool {
-	ends := p.candidates(sourceOf(l.text))
-	isOpen := len(ends) > 0
-	if ends = slices.DeleteFunc(ends, func(end *perftestEnd) bool { return end.Figures.Columns == nil }); len(ends) == 0 {
+	all := p.candidates(sourceOf(l.text))
+	running := current(all)
+	if p.resumeSweep(running, l) {
+		return true
+	}
+	open := unfinished(all)
+	tables := slices.DeleteFunc(slices.Clone(open), func(end *perftestEnd) bool { return end.Figures.Columns == nil })
+	if len(tables) == 0 {
 		// Without its header a row's unit is unknown.
-		lost := isOpen && !l.cut && perftestRow().MatchString(l.text)
+		lost := len(open) > 0 && !l.cut && perftestRow().MatchString(l.text)
 		if lost {
 			p.unreadable(l.number, l.text)
 		}
 		return lost
 	}
-	row, claimed := ends[0].Figures.read(p.ledger, l)
+	row, claimed := tables[0].Figures.read(p.ledger, l)
 	if row == nil {
 		return claimed
 	}
-	end := p.writer(ends, func(end *perftestEnd) bool {
-		return end.Benchmark == ends[0].Benchmark && !end.hasSize(row.Values["size_bytes"])
-	})
-	end = cmp.Or(end, ends[0]) // --run_infinitely repeats a size
-	end.Records = append(end.Records, *row)
-	p.Rows++
+	size := row.Values["size_bytes"]
+	end := dueFor(running, size)
+	if end == nil {
+		end = p.writer(tables, func(end *perftestEnd) bool { return end.Benchmark == tables[0].Benchmark && !end.hasSize(size) })
+	}
+	p.addRow(cmp.Or(end, tables[0]), row) // --run_infinitely repeats a size
 	return true
 }
 
-// readRule closes a table, which is the only sign that a test has ended. Scripts and mpirun draw rules too, of other lengths.
+// resumeSweep takes the next row of a sweep that another's rule has closed. Any other line after a
+// closed table is none of perftest's, however much it looks like a damaged row.
+func (p *perftestParser) resumeSweep(ends []*perftestEnd, l line) bool {
+	i := slices.IndexFunc(ends, func(end *perftestEnd) bool { return end.Complete && end.maySweepOn() })
+	if i < 0 {
+		return false
+	}
+	table := ends[i].Figures
+	row, _ := table.read(&ledger{}, l)
+	if row == nil {
+		return false
+	}
+	end := dueFor(ends, row.Values["size_bytes"])
+	if end == nil || !end.Complete {
+		return false
+	}
+	p.addRow(end, row)
+	return true
+}
+
+func (p *perftestParser) addRow(end *perftestEnd, row *result.Record) {
+	end.Records = append(end.Records, *row)
+	end.setRules(0)
+	p.Rows++
+}
+
+// readRule closes tables, which is the only sign that a test has ended. Scripts and mpirun draw rules too, of other lengths.
 func (p *perftestParser) readRule(prefix string, length int) {
-	ends := p.candidates(sourceOf(prefix))
-	// An older end that shares the source with a newer, and has no lines mixed with that, has died.
-	ends = slices.DeleteFunc(ends, func(end *perftestEnd) bool { return end != ends[0] && (end.Group == 0 || end.Group != ends[0].Group) })
-	opening := false
+	all := p.candidates(sourceOf(prefix))
+	ends := current(all)
 	for _, end := range ends {
 		if end.Figures.Columns == nil {
-			end.Rule, opening = length, true
+			end.Rule = length
+		}
+		// With a server about, the rule may be that of the test's other end.
+		if len(ends) == 1 && len(end.Options) > 1 && !end.Server && !slices.Contains(p.Servers, end.Source) {
+			end.InSettings = false
 		}
 	}
-	i := slices.IndexFunc(ends, func(end *perftestEnd) bool {
-		return (len(end.Records) > 0 || end.Figures.Partial != nil) && (length == usualRule || cmp.Or(end.Rule, length) == length)
-	})
-	if i < 0 || opening {
-		if i = slices.IndexFunc(ends, func(end *perftestEnd) bool { return end.InSettings && len(end.Options) > 1 }); i >= 0 {
-			ends[i].InSettings = false
+	for _, end := range all {
+		hasRows := len(end.Records) > 0 || end.Figures.Partial != nil
+		isItsLength := length == usualRule || cmp.Or(end.Rule, length) == length
+		if hasRows && isItsLength && end.Source == all[0].Source && (!end.stopsShort() || end.stopsWith(ends)) {
+			p.drop(&end.Figures.Partial)
+			end.setRules(end.Rules + 1)
 		}
-		return
 	}
-	p.drop(&ends[i].Figures.Partial)
-	ends[i].Complete = true
-	at := slices.IndexFunc(p.Open, func(n int) bool { return p.Ends[n] == ends[i] })
-	p.Closed, p.Open = p.Open[at]+1, slices.Delete(p.Open, at, at+1)
 }

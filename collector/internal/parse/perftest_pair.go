@@ -67,7 +67,7 @@ func (e *perftestEnd) relationTo(later *perftestEnd, next bool) relation {
 	if e.Benchmark != later.Benchmark {
 		return unrelated
 	}
-	hasAddresses := e.Local != "" && later.Local != ""
+	hasAddresses := e.Local != "" && later.Local != "" && e.Remote != "" && later.Remote != ""
 	switch {
 	case hasAddresses && e.Local == later.Remote && e.Remote == later.Local:
 		return mirrored
@@ -77,7 +77,7 @@ func (e *perftestEnd) relationTo(later *perftestEnd, next bool) relation {
 		return unrelated
 	case e.endsLike(later): // a server of writes or reads prints the client's last row
 		return sameFigures
-	case next && e.fits(later) && (!hasAddresses || e.Local == later.Local || e.Group != 0 && e.Group == later.Group):
+	case next && e.fits(later) && (!hasAddresses || e.Local == later.Local || e.Remote == later.Local || e.Group != 0 && e.Group == later.Group):
 		return likely
 	}
 	return unrelated
@@ -85,12 +85,11 @@ func (e *perftestEnd) relationTo(later *perftestEnd, next bool) relation {
 
 // fits is false of two ends that have finished at different sizes.
 func (e *perftestEnd) fits(other *perftestEnd) bool {
-	n, m := len(e.Records), len(other.Records)
-	return n == 0 || m == 0 || !e.Complete || !other.Complete || e.Records[n-1].Values["size_bytes"] == other.Records[m-1].Values["size_bytes"]
+	return len(e.Records) == 0 || len(other.Records) == 0 || !e.Complete || !other.Complete || e.lastSize() == other.lastSize()
 }
 
 func (e *perftestEnd) endsLike(other *perftestEnd) bool {
-	return len(e.Records) > 0 && len(other.Records) > 0 && maps.Equal(e.Records[len(e.Records)-1].Values, other.Records[len(other.Records)-1].Values)
+	return len(e.Records) > 0 && len(other.Records) > 0 && maps.Equal(e.lastRow().Values, other.lastRow().Values)
 }
 
 // joinedWith takes the figures of the client, which does the measuring, unless the server has more of them.
@@ -106,6 +105,11 @@ func (e *perftestEnd) joinedWith(later *perftestEnd) test {
 	}
 	run := measured.summary()
 	run.Number, run.Line, run.Options = e.Number, e.Line, maps.Clone(client.Options)
+	for name, value := range server.Options {
+		if later.Overlaps && run.Options[name] == "" {
+			set(&run.Options, name, value)
+		}
+	}
 	if device := server.Options["device"]; device != "" && device != client.Options["device"] && server.Group == 0 {
 		set(&run.Options, "server_device", device)
 	}
