@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,13 +11,15 @@ import (
 	"fabricbench/templates"
 )
 
-// jobFlags are the same on every command that makes a job. Each is also a FABRICBENCH_* variable
-// and, with "_" for "-", a key of fabricbench.yaml.
-var jobFlags = []struct {
+type jobFlag struct {
 	name, usage string
 	repeats     bool
-}{
-	{"profile", "the cluster's profile, by `NAME` (default: generic)", false},
+}
+
+// jobFlags are the same on every command that makes a job. Each is also a FABRICBENCH_* variable
+// and, with "_" for "-", a key of fabricbench.yaml.
+var jobFlags = slices.Concat([]jobFlag{
+	profileFlag,
 	{"nodes", "run on `N` nodes (default: the profile's, or all of --nodelist)", false},
 	{"gpus-per-node", "use `N` GPUs on each", false},
 	{"gpu-gres", "whether to ask Slurm for the GPUs, as a `BOOL`; run turns it off where Slurm knows none", false},
@@ -37,16 +40,26 @@ var jobFlags = []struct {
 	{"cores-per-node", "with --core-dumps, keep `N` cores of each node and step (default: 2)", false},
 	{"core-cap", "with --core-dumps, keep cores up to this `SIZE` for each step (default: 64G)", false},
 	{"core-scratch", "with --core-dumps, the nodes' local `DIR` that cores are written to first (default: $TMPDIR)", false},
-	{"gpu", "the GPUs' `MODEL`, such as H100", false},
-	{"fabric", "the network's `KIND`: infiniband, roce, efa, or tcp to go without RDMA", false},
-	{"nics", "each node has `N` RDMA devices", false},
+}, nodeFlags, []jobFlag{
 	{"arch", "the nodes' `PROCESSOR`: amd64 or arm64", false},
 	{"driver", "the `VERSION` of NVIDIA's driver, to check the pins against", false},
-	{"multi-node-nvlink", "whether NVLink joins the nodes, as a `BOOL`", false},
 	{"instance-type", "the cloud's `TYPE` of node, for mpijob and skypilot", false},
 	{"rdma-resource", "Kubernetes' `NAME` for the RDMA devices, such as rdma/ib", false},
 	{"infra", "SkyPilot's `INFRA`: k8s, or a cloud for VMs, as in nebius/eu-north1", false},
+})
+
+var profileFlag = jobFlag{"profile", "the cluster's profile, by `NAME` (default: generic)", false}
+
+var nodeFlags = []jobFlag{
+	{"gpu", "the GPUs' `MODEL`, such as H100", false},
+	{"fabric", "the network's `KIND`: infiniband, roce, efa, or tcp to go without RDMA", false},
+	{"nics", "each node has `N` RDMA devices", false},
+	{"nic-gbps", "the line `RATE` of one of them, in Gb/s", false},
+	{"multi-node-nvlink", "whether NVLink joins the nodes, as a `BOOL`", false},
 }
+
+// clusterFlags describe the cluster to the commands that judge logs.
+var clusterFlags = append([]jobFlag{profileFlag, {"gpus-per-node", "each node has `N` GPUs", false}}, nodeFlags...) //nolint:unused
 
 // repeated keeps each value whole. urfave/cli's own slices split at commas and trim spaces.
 type repeated []string
@@ -54,24 +67,28 @@ type repeated []string
 func (r *repeated) Set(value string) error { *r = append(*r, value); return nil }
 func (r *repeated) String() string         { return strings.Join(*r, " ") }
 
-func withJobFlags(flags ...cli.Flag) []cli.Flag {
-	var all []cli.Flag
-	for _, flag := range jobFlags {
+func declare(flags []jobFlag) (all []cli.Flag) {
+	for _, flag := range flags {
 		if flag.repeats {
 			all = append(all, &cli.GenericFlag{Name: flag.name, Usage: flag.usage + " (repeatable)", Value: &repeated{}})
 		} else {
 			all = append(all, &cli.StringFlag{Name: flag.name, Usage: flag.usage})
 		}
 	}
+	return all
+}
+
+func hardwareFlags() []cli.Flag { return declare(clusterFlags) } //nolint:unused
+
+func withJobFlags(flags ...cli.Flag) []cli.Flag {
+	all := declare(jobFlags)
 	all = append(all, &cli.BoolFlag{Name: "core-dumps", Usage: "keep the cores of ranks that crash, and report their stacks and those of a job that hangs", DisableDefaultText: true})
 	all = append(all, &cli.BoolFlag{Name: "force", Usage: "go on with pins or a shape that are known to fail", DisableDefaultText: true})
 	return withSiteFlags(append(all, flags...)...)
 }
 
-// jobSettings returns two layers: the variables, and over them the flags.
-func jobSettings(c *cli.Context) [][]templates.Setting {
-	var variables, flags []templates.Setting
-	for _, flag := range jobFlags {
+func settingsOf(c *cli.Context, known []jobFlag) (variables, flags []templates.Setting) {
+	for _, flag := range known {
 		add := func(layer *[]templates.Setting, origin string, values ...string) {
 			for _, value := range values {
 				*layer = append(*layer, templates.Setting{Key: strings.ReplaceAll(flag.name, "-", "_"), Value: value, Origin: origin, Standing: layer == &variables})
@@ -90,6 +107,18 @@ func jobSettings(c *cli.Context) [][]templates.Setting {
 			add(&flags, "--"+flag.name, c.String(flag.name))
 		}
 	}
+	return variables, flags
+}
+
+// hardwareSettings is jobSettings for what describes the cluster. A command without hardwareFlags gets the variables alone.
+func hardwareSettings(c *cli.Context) [][]templates.Setting { //nolint:unused
+	variables, flags := settingsOf(c, clusterFlags)
+	return [][]templates.Setting{variables, flags}
+}
+
+// jobSettings returns two layers: the variables, and over them the flags.
+func jobSettings(c *cli.Context) [][]templates.Setting {
+	variables, flags := settingsOf(c, jobFlags)
 	if variable := variableOf("core-dumps"); os.Getenv(variable) != "" {
 		variables = append(variables, templates.Setting{Key: "core_dumps", Value: os.Getenv(variable), Origin: variable, Standing: true})
 	}

@@ -33,6 +33,21 @@ type Catalog struct {
 // Load reads the configuration file at configPath, of which there is none if that is empty, and the
 // workloads in the folders that it and plugins name.
 func Load(configPath string, plugins ...string) (catalog *Catalog, err error) {
+	if catalog, err = loadSettings(configPath); err != nil {
+		return nil, err
+	}
+	dirs, err := absolutePaths(catalog.config.Plugins)
+	if err != nil {
+		return nil, err
+	}
+	if catalog.workloads, err = loadWorkloads(append(dirs, plugins...)); err != nil {
+		return nil, err
+	}
+	return catalog, catalog.checkSectionNames()
+}
+
+// loadSettings returns a catalog without workloads.
+func loadSettings(configPath string) (catalog *Catalog, err error) {
 	catalog = &Catalog{}
 	if catalog.profiles, err = loadProfiles(); err != nil {
 		return nil, err
@@ -46,15 +61,7 @@ func Load(configPath string, plugins ...string) (catalog *Catalog, err error) {
 		own.Summary, own.Settings = cmp.Or(own.Summary, under.Summary), slices.Concat(under.Settings, own.Settings)
 		catalog.profiles[name] = own
 	}
-
-	dirs, err := absolutePaths(catalog.config.Plugins)
-	if err != nil {
-		return nil, err
-	}
-	if catalog.workloads, err = loadWorkloads(append(dirs, plugins...)); err != nil {
-		return nil, err
-	}
-	return catalog, catalog.checkSectionNames()
+	return catalog, nil
 }
 
 func readConfig(path string) (settings.File, error) {

@@ -12,7 +12,7 @@ import (
 	"fabricbench/templates/internal/target"
 )
 
-const defaultProfile = "generic"
+const defaultProfile = settings.GenericProfile
 
 // Setting is one value for a key of fabricbench.yaml, and where it came from. The key "force",
 // which no file has, turns the refusal of a job that is known to fail into a warning.

@@ -2,6 +2,7 @@ summary: AWS p5.48xlarge, 8 H100 and 32 EFA devices a node
 gpu: H100
 fabric: efa
 nics: 32
+nic_gbps: 100
 instance_type: p5.48xlarge
 workloads:
   nccl-tests:

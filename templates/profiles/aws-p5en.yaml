@@ -2,6 +2,7 @@ summary: AWS p5en.48xlarge, 8 H200 and 16 EFA devices a node
 gpu: H200
 fabric: efa
 nics: 16
+nic_gbps: 200
 instance_type: p5en.48xlarge
 workloads:
   nccl-tests:

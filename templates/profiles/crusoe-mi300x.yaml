@@ -2,6 +2,7 @@ summary: Crusoe's VMs, 8 MI300X and 8 InfiniBand NICs a node
 gpu: MI300X
 fabric: infiniband
 nics: 8
+nic_gbps: 400
 workloads:
   rccl-tests:
     set:

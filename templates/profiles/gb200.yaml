@@ -4,6 +4,7 @@ gpus_per_node: 4
 arch: arm64
 fabric: infiniband
 nics: 4
+nic_gbps: 400
 multi_node_nvlink: true
 workloads:
   uccl-ep:

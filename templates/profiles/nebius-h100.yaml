@@ -2,6 +2,7 @@ summary: Nebius, 8 H100 and 8 InfiniBand NICs a node
 gpu: H100
 fabric: infiniband
 nics: 8
+nic_gbps: 400
 env:
   SHARP_COLL_ENABLE_PCI_RELAXED_ORDERING: 1
   NCCL_COLLNET_ENABLE: 0

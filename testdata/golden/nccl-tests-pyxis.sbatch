@@ -36,6 +36,7 @@ echo "fabricbench: job id=${id:-$SLURM_JOB_ID} cluster=$SLURM_CLUSTER_NAME time=
 echo "fabricbench: nodes list=$SLURM_JOB_NODELIST"
 cat <<'MARKERS'
 fabricbench: workload name=nccl-tests profile=generic
+fabricbench: hardware gpus_per_node=8
 fabricbench: parameters collective=all_reduce min_bytes=8 max_bytes=8G step_factor=2 iters=20
 fabricbench: parameters warmup_iters=5 check=1 datatype=float op=sum rank_per=gpu per_rail=false
 fabricbench: parameters mpi=pmix

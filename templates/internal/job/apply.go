@@ -22,6 +22,19 @@ var (
 	infraName     = regexp.MustCompile(`^[\w*][\w*/:.@-]*$`)
 )
 
+func (b *builder) applyAll(all []settings.Setting, scope settings.Scope) error {
+	for _, setting := range all {
+		if !setting.Only.Admits(scope) {
+			continue
+		}
+		if err := b.apply(setting); err != nil {
+			return setting.Blame(err)
+		}
+		b.last[setting.Key] = setting
+	}
+	return nil
+}
+
 func (b *builder) apply(s settings.Setting) (err error) {
 	if strings.ContainsRune(s.Value, 0) {
 		return errors.New("a value cannot hold a NUL character")
@@ -52,6 +65,8 @@ func (b *builder) apply(s settings.Setting) (err error) {
 		b.GPUsPerNode, err = workload.ParseCount(s.Value, 1)
 	case "nics":
 		b.NICs, err = workload.ParseCount(s.Value, 0)
+	case "nic_gbps":
+		b.nicGbps, err = workload.ParseCount(s.Value, 0)
 	case "gpu_gres":
 		b.GPUGRES, err = workload.ParseBool(s.Value)
 	case "multi_node_nvlink":

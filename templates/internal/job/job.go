@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"fabricbench/collector/result"
 	"fabricbench/containers"
 	"fabricbench/templates/internal/settings"
 	"fabricbench/templates/internal/workload"
@@ -40,6 +41,8 @@ type Job struct {
 	ProbeNamed     bool       // by the user, who then expects it
 	CoreDumps      *CoreDumps // nil for none
 
+	Hardware result.Hardware // what a node has, of which the job may use less
+
 	GPUGRES      bool   // whether Slurm knows the GPUs as a resource
 	Accelerator  string // the GPU's name as the user gave it
 	NICs         int    // on a node; 0 is unknown
@@ -62,26 +65,26 @@ func (j *Job) Warn(format string, args ...any) {
 
 // New applies the settings in order, so that later ones win, and checks the outcome.
 func New(w *workload.Workload, all []settings.Setting) (*Job, error) {
-	scope := settings.Scope{Workload: w.Name}
-	scope.Target = settings.Last(all, "target", scope).Value
-	scope.Fabric = settings.Last(all, "fabric", scope).Value
-
+	scope := scopeOf(w.Name, all)
 	b := builder{Job: Job{Workload: w}, env: map[string]string{}, chosen: workload.Values{}, last: map[string]settings.Setting{}}
-	for _, setting := range all {
-		if !setting.Only.Admits(scope) {
-			continue
-		}
-		if err := b.apply(setting); err != nil {
-			return nil, setting.Blame(err)
-		}
-		b.last[setting.Key] = setting
+	if err := b.applyAll(all, scope); err != nil {
+		return nil, err
 	}
+	b.Hardware = b.hardware()
+	b.Hardware.GPUsPerNode = max(b.GPUsPerNode, b.installedGPUs(all, scope))
 	for _, step := range []func() error{b.checkCluster, b.plan, b.choosePrograms, b.chooseAids, b.judge} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	return &b.Job, nil
+}
+
+func scopeOf(workload string, all []settings.Setting) settings.Scope {
+	scope := settings.Scope{Workload: workload}
+	scope.Target = settings.Last(all, "target", scope).Value
+	scope.Fabric = settings.Last(all, "fabric", scope).Value
+	return scope
 }
 
 type builder struct {
@@ -91,6 +94,8 @@ type builder struct {
 	env    map[string]string // the settings', which go over the workload's
 	pins   []settings.Setting
 	force  bool
+
+	nicGbps int
 
 	cores      CoreDumps
 	keepsCores bool

@@ -36,7 +36,7 @@ func ReadProfile(name string, text []byte) (File, error) {
 }
 
 var (
-	configKeys  = keysWith("profile", "db", "plugins", "rules", "profiles")
+	configKeys  = keysWith("profile", "db", "plugins", "rules", "profiles", "thresholds", "slow_below")
 	profileKeys = keysWith("summary")
 	sectionKeys = keysWith()
 )
@@ -96,6 +96,7 @@ func (r reader) section(node *yaml.Node, keys []string) (File, error) {
 		case !slices.Contains(keys, key.Value):
 			return r.errorAt(key, suggest.Unknown("key", key.Value, keys))
 		case isNull(value):
+		case key.Value == "thresholds" || key.Value == "slow_below": // the collector reads them
 		case key.Value == "summary":
 			file.Summary, err = r.scalar(key.Value, value)
 		case key.Value == "db":

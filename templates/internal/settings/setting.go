@@ -23,6 +23,16 @@ type Setting struct {
 	BuiltIn  bool // from a profile of ours
 }
 
+// GenericProfile lies under every other.
+const GenericProfile = "generic"
+
+// The lowest layers. Those of the caller follow.
+const (
+	GenericLayer = iota
+	ProfileLayer
+	FileLayer
+)
+
 // Scope narrows a setting to some jobs. An empty field admits all.
 type Scope struct{ Workload, Target, Fabric string }
 
@@ -67,7 +77,7 @@ const (
 var JobKeys = map[string]Shape{
 	"profile": Scalar, "nodes": Scalar, "gpus_per_node": Scalar, "gpu_gres": Scalar, "partition": Scalar,
 	"nodelist": Scalar, "time": Scalar, "target": Scalar, "runtime": Scalar, "image": Scalar, "label": Scalar,
-	"gpu": Scalar, "fabric": Scalar, "nics": Scalar, "arch": Scalar, "driver": Scalar, "multi_node_nvlink": Scalar,
+	"gpu": Scalar, "fabric": Scalar, "nics": Scalar, "nic_gbps": Scalar, "arch": Scalar, "driver": Scalar, "multi_node_nvlink": Scalar,
 	"instance_type": Scalar, "rdma_resource": Scalar, "infra": Scalar, "registry": Scalar, "build_dir": Scalar,
 	"probe": Scalar, "core_dumps": Scalar, "cores_per_node": Scalar, "core_cap": Scalar, "core_scratch": Scalar,
 	"sbatch": List, "env": Map, "set": Map, "pin": Map,

@@ -1,0 +1,77 @@
+package job
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+
+	"fabricbench/collector/result"
+	"fabricbench/templates/internal/settings"
+	"fabricbench/templates/internal/workload"
+)
+
+var hardwareKeys = []string{"profile", "gpu", "gpus_per_node", "fabric", "nics", "nic_gbps", "multi_node_nvlink"}
+
+// These cards share a model's name and not its links, so its baselines do not hold for them.
+var otherCard = regexp.MustCompile(`(?i)pci-?e|nvl($|[^i])`)
+
+// HardwareOf returns what the settings say of the cluster, whatever the workload.
+func HardwareOf(all []settings.Setting) (result.Hardware, error) {
+	b := builder{last: map[string]settings.Setting{}}
+	scope := scopeOf("", all)
+	facts := slices.DeleteFunc(slices.Clone(all), func(s settings.Setting) bool { return !slices.Contains(hardwareKeys, s.Key) })
+	if err := b.applyAll(facts, scope); err != nil {
+		return result.Hardware{}, err
+	}
+	hardware := b.hardware()
+	if hardware.GPU == "" && b.isDefault(b.last["gpus_per_node"]) {
+		hardware.GPUsPerNode = 0
+	}
+	return hardware, nil
+}
+
+// isDefault reports whether a setting is the built-in generic profile's.
+func (b *builder) isDefault(s settings.Setting) bool {
+	return s.BuiltIn && (s.Layer == settings.GenericLayer || b.Profile == settings.GenericProfile)
+}
+
+func (b *builder) hardware() result.Hardware {
+	hardware := result.Hardware{GPU: b.GPU, GPUsPerNode: b.GPUsPerNode, Fabric: b.Fabric, NICs: b.NICs, NICGbps: b.nicGbps}
+	if b.GPU == "" || otherCard.MatchString(b.Accelerator) {
+		hardware.GPU = b.Accelerator
+	}
+	if b.isDefault(b.last["fabric"]) {
+		hardware.Fabric = ""
+	}
+	if _, given := b.last["multi_node_nvlink"]; given {
+		hardware.MultiNodeNVLink = new(b.MultiNodeNVLink)
+	}
+	return hardware
+}
+
+// installedGPUs returns how many GPUs the profile or the file gives a node, of which a job may use
+// fewer. It is 0 if neither describes the cluster.
+func (b *builder) installedGPUs(all []settings.Setting, scope settings.Scope) int {
+	site := slices.DeleteFunc(slices.Clone(all), func(s settings.Setting) bool { return s.Layer > settings.FileLayer })
+	scope.Workload = ""
+	count := settings.Last(site, "gpus_per_node", scope)
+	if count.BuiltIn && b.Profile == settings.GenericProfile && settings.Last(site, "gpu", scope).Value == "" {
+		return 0
+	}
+	installed, _ := workload.ParseCount(count.Value, 1) // it was checked when it was applied
+	return installed
+}
+
+func hardwarePairs(h result.Hardware) []string {
+	count := func(name string, n int) []string {
+		if n == 0 {
+			return nil
+		}
+		return pair(name, strconv.Itoa(n))
+	}
+	pairs := slices.Concat(pair("gpu", h.GPU), count("gpus_per_node", h.GPUsPerNode), pair("fabric", h.Fabric), count("nics", h.NICs), count("nic_gbps", h.NICGbps))
+	if h.MultiNodeNVLink != nil {
+		pairs = append(pairs, pair("multi_node_nvlink", strconv.FormatBool(*h.MultiNodeNVLink))...)
+	}
+	return pairs
+}
