@@ -26,6 +26,7 @@ var builtIn embed.FS
 type Catalog struct {
 	workloads map[string]*workload.Workload
 	profiles  map[string]settings.File
+	suites    map[string]settings.Suite
 	config    settings.File
 	generic   settings.File // the built-in one, which lies under every profile
 }
@@ -43,7 +44,7 @@ func Load(configPath string, plugins ...string) (catalog *Catalog, err error) {
 	if catalog.workloads, err = loadWorkloads(append(dirs, plugins...)); err != nil {
 		return nil, err
 	}
-	return catalog, catalog.checkSectionNames()
+	return catalog, cmp.Or(catalog.checkSectionNames(), catalog.checkSuites())
 }
 
 // loadSettings returns a catalog without workloads.
@@ -56,6 +57,7 @@ func loadSettings(configPath string) (catalog *Catalog, err error) {
 	if catalog.config, err = readConfig(configPath); err != nil {
 		return nil, err
 	}
+	catalog.suites = catalog.config.Suites
 	for name, own := range catalog.config.Profiles { // one of a built-in name goes over that
 		under := catalog.profiles[name]
 		own.Summary, own.Settings = cmp.Or(own.Summary, under.Summary), slices.Concat(under.Settings, own.Settings)
@@ -134,6 +136,9 @@ func (c *Catalog) checkSectionNames() error {
 	all := slices.Clone(c.config.Sections)
 	for _, name := range sortedKeys(c.profiles) {
 		all = append(all, c.profiles[name].Sections...)
+	}
+	for _, name := range sortedKeys(c.suites) {
+		all = append(all, c.suites[name].Sections...)
 	}
 	valid := map[string][]string{"workloads": sortedKeys(c.workloads), "targets": job.Targets, "fabrics": job.Fabrics}
 	for _, section := range all {

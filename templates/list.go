@@ -7,12 +7,12 @@ import (
 	"fabricbench/templates/internal/workload"
 )
 
-// Entry describes a workload or a profile.
+// Entry describes a workload, a profile or a suite.
 type Entry struct {
 	Name, Summary string
 	Parameters    []Parameter          // of a workload, with the defaults of a plain cluster
 	Recipes       []*containers.Recipe // of a workload: its pin sets
-	Settings      []Setting            // of a profile
+	Settings      []Setting            // of a profile or a suite
 }
 
 // Parameter is something of a workload that a "set" setting can change.

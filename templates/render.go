@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,7 +38,14 @@ type Job struct {
 	Unbuilt  string
 	Warnings []string
 	Needs    Needs
+	// Cell gives the job's values on the axes of its matrix, as in "nodes=4 NCCL_ALGO=Ring". A job
+	// that is only repeated, or only part of a suite, is InMatrix and has none.
+	Cell     string
+	InMatrix bool
 }
+
+// Title names a job by its workload and its cell.
+func (j *Job) Title() string { return strings.TrimSpace(j.Workload + " " + j.Cell) }
 
 // Render renders a job for each workload. The layers of settings go over the configuration file and
 // the profile, and a later layer over an earlier one. Every error is a fault in the settings.
@@ -47,13 +55,15 @@ func (c *Catalog) Render(workloads []string, layers ...[]Setting) (jobs []*Job, 
 			return nil, suggest.Unknown("workload", name, sortedKeys(c.workloads))
 		}
 	}
-	all, err := c.stack(layers)
-	if err != nil {
-		return nil, err
+	var single [][]Setting
+	for _, layer := range layers {
+		if i := slices.IndexFunc(layer, func(s Setting) bool { return makesMatrix(s) && !s.Standing }); i >= 0 {
+			return nil, layer[i].Blame(errors.New("only run and render make a matrix; leave it out"))
+		}
+		single = append(single, slices.DeleteFunc(slices.Clone(layer), makesMatrix))
 	}
 	for _, name := range workloads {
-		own := slices.DeleteFunc(slices.Clone(all), func(s Setting) bool { return c.meantForAnother(s, name, workloads) })
-		rendered, err := c.render(name, own)
+		rendered, err := c.render(name, workloads, single, job.Cell{})
 		if err != nil {
 			return nil, err
 		}
@@ -62,8 +72,15 @@ func (c *Catalog) Render(workloads []string, layers ...[]Setting) (jobs []*Job, 
 	return jobs, nil
 }
 
-func (c *Catalog) render(workload string, all []Setting) (*Job, error) {
-	checked, err := job.New(c.workloads[workload], all)
+func makesMatrix(s Setting) bool { return s.Key == "vary" || s.Key == "repeat" }
+
+func (c *Catalog) render(workload string, named []string, layers [][]Setting, cell job.Cell) (*Job, error) {
+	all, err := c.stack(layers)
+	if err != nil {
+		return nil, err
+	}
+	own := slices.DeleteFunc(all, func(s Setting) bool { return c.meantForAnother(s, workload, named) })
+	checked, err := job.New(c.workloads[workload], own, cell)
 	if err != nil {
 		return nil, err
 	}

@@ -110,6 +110,9 @@ func (b *builder) apply(s settings.Setting) (err error) {
 			return fmt.Errorf("%q is not NAME=VALUE", s.Value)
 		}
 		b.env[name], err = value, workload.CheckVariable(name)
+		b.Unset = slices.DeleteFunc(b.Unset, func(unset string) bool { return unset == name })
+	case "unset":
+		b.Unset, err = append(b.Unset, s.Value), workload.CheckVariable(s.Value)
 	case "set":
 		name, value, found := strings.Cut(s.Value, "=")
 		if !found {
@@ -136,14 +139,14 @@ func matching(s settings.Setting, pattern *regexp.Regexp, wanted string) (string
 	return s.Value, nil
 }
 
-// setNodeList also sets the node count, unless the same file or command line gave one.
+// setNodeList also sets the node count, unless the same file or command line gave one, or a matrix varies it.
 func (b *builder) setNodeList(s settings.Setting) (err error) {
 	if b.Hosts, err = result.ExpandHosts(s.Value); err != nil {
 		return err
 	}
 	b.NodeList = s
 	b.NodeList.Value = strings.Join(strings.Fields(s.Value), ",")
-	if len(b.Hosts) > 0 && b.last["nodes"].Layer != s.Layer {
+	if len(b.Hosts) > 0 && b.last["nodes"].Layer != s.Layer && !b.cell.NodesVary {
 		b.Nodes = len(b.Hosts)
 	}
 	return nil

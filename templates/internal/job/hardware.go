@@ -32,7 +32,7 @@ func HardwareOf(all []settings.Setting) (result.Hardware, error) {
 
 // isDefault reports whether a setting is the built-in generic profile's.
 func (b *builder) isDefault(s settings.Setting) bool {
-	return s.BuiltIn && (s.Layer == settings.GenericLayer || b.Profile == settings.GenericProfile)
+	return s.BuiltIn && (s.Layer == settings.GenericLayer || s.Layer == settings.ProfileLayer && b.Profile == settings.GenericProfile)
 }
 
 func (b *builder) hardware() result.Hardware {

@@ -55,7 +55,10 @@ type Job struct {
 	Partition, NodeList settings.Setting
 	Sbatch              []settings.Setting
 
+	Unset    []string // variables that the ranks must not inherit
 	Warnings []string
+
+	cell Cell
 }
 
 // Warn notes something that the user should know, and that stops nothing.
@@ -64,9 +67,9 @@ func (j *Job) Warn(format string, args ...any) {
 }
 
 // New applies the settings in order, so that later ones win, and checks the outcome.
-func New(w *workload.Workload, all []settings.Setting) (*Job, error) {
+func New(w *workload.Workload, all []settings.Setting, cell Cell) (*Job, error) {
 	scope := scopeOf(w.Name, all)
-	b := builder{Job: Job{Workload: w}, env: map[string]string{}, chosen: workload.Values{}, last: map[string]settings.Setting{}}
+	b := builder{Job: Job{Workload: w, cell: cell}, env: map[string]string{}, chosen: workload.Values{}, last: map[string]settings.Setting{}}
 	if err := b.applyAll(all, scope); err != nil {
 		return nil, err
 	}
@@ -102,7 +105,7 @@ type builder struct {
 }
 
 func (b *builder) checkCluster() error {
-	if len(b.Hosts) > b.Nodes {
+	if len(b.Hosts) > b.Nodes && !b.cell.NodesVary {
 		return b.NodeList.Blame(fmt.Errorf("%s names %d nodes, but %s asks for %d; drop one or make them agree",
 			b.NodeList.Value, len(b.Hosts), b.last["nodes"].Origin, b.Nodes))
 	}
@@ -139,10 +142,11 @@ func (b *builder) plan() (err error) {
 	if err != nil {
 		return err
 	}
-	// A count that was meant for any job gives way. One asked of this job is left to the constraints.
-	if only > 0 && b.last["nodes"].General() && (len(b.Hosts) == 0 || b.NodeList.General()) {
-		b.Nodes, b.Hosts = only, b.Hosts[:min(only, len(b.Hosts))]
-		b.NodeList.Value = strings.Join(b.Hosts, ",")
+	asked := b.Nodes
+	if err := b.settleNodes(only); err != nil {
+		return err
+	}
+	if b.Nodes != asked {
 		if b.Values, err = w.Complete(b.chosen, b.Cluster); err != nil {
 			return err
 		}
@@ -163,6 +167,9 @@ func (b *builder) plan() (err error) {
 		b.Env["PMIX_MCA_gds"] = "hash" // the shared-memory stores fail between different PMIx releases
 	}
 	maps.Copy(b.Env, b.env)
+	for _, name := range b.Unset {
+		delete(b.Env, name)
+	}
 	for _, command := range b.Commands {
 		if !strings.HasPrefix(command[0], "/") && b.BinDir != "" {
 			command[0] = path.Join(b.BinDir, command[0])

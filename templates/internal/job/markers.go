@@ -27,6 +27,7 @@ func (j *Job) Markers() []string {
 	}
 	return slices.Concat(
 		marker("workload", slices.Concat(pair("name", j.Workload.Name), pair("profile", j.Profile), pair("label", j.Label))),
+		j.cell.markers(),
 		[]string{"fabricbench: hardware " + strings.Join(hardwarePairs(j.Hardware), " ")},
 		marker("parameters", parameters),
 		marker("env", env),

@@ -22,6 +22,7 @@ type File struct {
 	Rules    []Setting
 	Settings []Setting // the narrowest last, so that they win
 	Profiles map[string]File
+	Suites   map[string]Suite
 	Sections []Setting // the names under "workloads", "targets" and "fabrics", as values, for the caller to check
 }
 
@@ -36,7 +37,7 @@ func ReadProfile(name string, text []byte) (File, error) {
 }
 
 var (
-	configKeys  = keysWith("profile", "db", "plugins", "rules", "profiles", "thresholds", "slow_below")
+	configKeys  = keysWith("profile", "db", "plugins", "rules", "profiles", "suites", "thresholds", "slow_below")
 	profileKeys = keysWith("summary")
 	sectionKeys = keysWith()
 )
@@ -90,7 +91,7 @@ func (r reader) setting(key, value string, at *yaml.Node) Setting {
 func (r reader) errorAt(node *yaml.Node, err error) error { return r.setting("", "", node).Blame(err) }
 
 func (r reader) section(node *yaml.Node, keys []string) (File, error) {
-	file := File{Profiles: map[string]File{}}
+	file := File{Profiles: map[string]File{}, Suites: map[string]Suite{}}
 	err := r.eachPair(node, func(key, value *yaml.Node) (err error) {
 		switch {
 		case !slices.Contains(keys, key.Value):
@@ -105,6 +106,11 @@ func (r reader) section(node *yaml.Node, keys []string) (File, error) {
 		case key.Value == "profiles":
 			return r.eachPair(value, func(name, body *yaml.Node) (err error) {
 				file.Profiles[name.Value], err = r.section(body, profileKeys)
+				return err
+			})
+		case key.Value == "suites":
+			return r.eachPair(value, func(name, body *yaml.Node) (err error) {
+				file.Suites[name.Value], err = r.suite(name, body)
 				return err
 			})
 		case key.Value == "plugins":

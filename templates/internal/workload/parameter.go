@@ -35,6 +35,15 @@ func (w *Workload) parameterIndex(name string) int {
 // HasParameter reports whether Set knows the name.
 func (w *Workload) HasParameter(name string) bool { return w.parameterIndex(name) >= 0 }
 
+// HoldsSeveral reports whether text is a list of values for a parameter whose own values have no commas.
+func (w *Workload) HoldsSeveral(name, text string) bool {
+	if !w.HasParameter(name) || !strings.Contains(text, ",") {
+		return false
+	}
+	p := w.Parameters[w.parameterIndex(name)]
+	return slices.Contains([]string{"int", "size", "bool", "choice"}, p.Type) && !slices.Contains(p.Choices, text)
+}
+
 // Set checks text and stores it in values. A relative path starts in dir.
 func (w *Workload) Set(values Values, name, text, dir string) error {
 	if !w.HasParameter(name) {

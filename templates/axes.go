@@ -1,0 +1,176 @@
+package templates
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/result"
+	"fabricbench/containers"
+	"fabricbench/templates/internal/job"
+	"fabricbench/templates/internal/settings"
+	"fabricbench/templates/internal/suggest"
+	"fabricbench/templates/internal/workload"
+)
+
+// layer is a suite, the variables or the flags: what they fix, and what they vary.
+type layer struct {
+	fixed  []Setting
+	axes   []settings.Axis
+	repeat Setting
+}
+
+// readLayer finds the axes among settings. What a list of values for a parameter means depends on the workload.
+func readLayer(w *workload.Workload, all []Setting) (l layer, err error) {
+	for i, s := range all {
+		name, value, found := strings.Cut(s.Value, "=")
+		axis := settings.Axis{Key: s.Key, Source: s}
+		switch {
+		case s.Key == "repeat":
+			l.repeat = s
+		case s.Key == "vary" && !found:
+			return layer{}, s.Blame(fmt.Errorf("%q is not NAME=VALUE,VALUE, as in --vary NCCL_ALGO=Ring,Tree", s.Value))
+		case s.Key == "vary":
+			if axis, err = settings.NewAxis(name, s); err != nil {
+				return layer{}, err
+			}
+			l.vary(axis, value)
+		case s.Key == "nodes" && strings.Contains(s.Value, ","):
+			axis.Split(s.Value)
+			l.axes = append(l.axes, axis)
+		case s.Key == "set" && w.HoldsSeveral(name, value):
+			axis.Name = name
+			axis.Split(value)
+			// As with any --set, the last one wins.
+			if l.fixed = slices.DeleteFunc(l.fixed, sets(axis)); !slices.ContainsFunc(all[i+1:], sets(axis)) {
+				l.axes = append(l.axes, axis)
+			}
+		default:
+			l.fixed = append(l.fixed, s)
+		}
+	}
+	for i, axis := range l.axes {
+		if axis.Source.Key == "vary" && len(axis.Values) == 1 {
+			l.axes[i].Split(axis.Values[0])
+		}
+	}
+	return l, nil
+}
+
+// vary adds a whole value to an axis, which it starts if the name is new.
+func (l *layer) vary(axis settings.Axis, value string) {
+	at := slices.IndexFunc(l.axes, func(a settings.Axis) bool { return a.Source.Key == "vary" && sameAxis(a, axis) })
+	if at < 0 {
+		at, l.axes = len(l.axes), append(l.axes, axis)
+	}
+	l.axes[at].Values = append(l.axes[at].Values, value)
+}
+
+func sameAxis(a, b settings.Axis) bool {
+	return a.Key == b.Key && (a.Name == b.Name || a.Key == "pin" && containers.ComponentName(a.Name) == containers.ComponentName(b.Name))
+}
+
+// sets returns a test for the settings that fix what an axis varies.
+func sets(axis settings.Axis) func(Setting) bool {
+	return func(s Setting) bool {
+		other := settings.Axis{Key: s.Key}
+		if axis.Name != "" {
+			other.Name, _, _ = strings.Cut(s.Value, "=")
+		}
+		return sameAxis(axis, other)
+	}
+}
+
+// check refuses a layer that says two things of one name.
+func (l layer) check() error {
+	for i, axis := range l.axes {
+		rivals := slices.DeleteFunc(slices.Clone(l.fixed), func(s Setting) bool { return !sets(axis)(s) || s.Only != settings.Scope{} })
+		for _, earlier := range l.axes[:i] {
+			if sameAxis(earlier, axis) {
+				rivals = append(rivals, earlier.Source)
+			}
+		}
+		if len(rivals) > 0 {
+			return axis.Source.Blame(fmt.Errorf("%s is varied here, and %s sets it too; keep one", axis, rivals[0].Origin))
+		}
+	}
+	return nil
+}
+
+// axis is one that holds for a workload.
+type axis struct {
+	settings.Axis
+	layer int
+	short string // its name in logs
+}
+
+// axesOf returns the axes that nothing stronger replaces, and that are not another named workload's alone.
+func (c *Catalog) axesOf(name string, named []string, layers []layer) (axes []axis, err error) {
+	for number, l := range layers {
+		if err := l.check(); err != nil {
+			return nil, err
+		}
+		for _, own := range l.axes {
+			axes = slices.DeleteFunc(axes, func(weaker axis) bool { return sameAxis(weaker.Axis, own) })
+			axes = append(axes, axis{Axis: own, layer: number})
+		}
+		for _, s := range l.fixed {
+			if s.Only.Admits(settings.Scope{Workload: name}) {
+				axes = slices.DeleteFunc(axes, func(weaker axis) bool { return sets(weaker.Axis)(s) })
+			}
+		}
+	}
+	nameAxes(axes)
+
+	var own []axis
+	for _, a := range axes {
+		first := a.At(0)
+		first.Standing = false // an axis that none of the named workloads has is a mistake, wherever it stands
+		if c.meantForAnother(first, name, named) {
+			continue
+		}
+		if err := checkName(c.workloads[name], a.Axis); err != nil {
+			return nil, a.Source.Blame(err)
+		}
+		own = append(own, a)
+	}
+	return own, nil
+}
+
+func checkName(w *workload.Workload, a settings.Axis) error {
+	switch {
+	case a.Key == "env":
+		return workload.CheckVariable(a.Name)
+	case a.Key == "pin" && !w.HasComponent(containers.ComponentName(a.Name)):
+		return fmt.Errorf("%s has no component %q; `fabricbench list pins` shows them", w.Name, a.Name)
+	case a.Key == "set" && !w.HasParameter(a.Name):
+		valid := slices.DeleteFunc(sortedKeys(settings.JobKeys), func(key string) bool { return settings.JobKeys[key] != settings.Scalar })
+		for _, parameter := range w.Parameters {
+			valid = append(valid, parameter.Name)
+		}
+		return suggest.Unknown("key or "+w.Name+" parameter", a.Name, valid)
+	}
+	return nil
+}
+
+// nameAxes drops the prefix wherever that leaves no doubt.
+func nameAxes(axes []axis) {
+	uses := map[string]int{"id": 1}
+	for _, a := range axes {
+		uses[cmp.Or(a.Name, a.Key)]++
+	}
+	for i, a := range axes {
+		if axes[i].short = a.String(); uses[a.Name] == 1 {
+			axes[i].short = a.Name
+		}
+	}
+}
+
+func (a axis) logged(i int) job.AxisValue {
+	if a.Key == "env" && a.Values[i] != "" && !result.IsPublic(a.Name) {
+		return job.AxisValue{Name: a.short, Value: "#" + strconv.Itoa(i+1)}
+	}
+	return job.AxisValue{Name: a.short, Value: a.Values[i]}
+}

@@ -1,0 +1,54 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Cell is a job's place in a matrix. That of any other job is zero.
+type Cell struct {
+	MatrixID string
+	Axes     []AxisValue
+	// NodesVary makes the node list one to take from.
+	NodesVary bool
+	// NodesShared says that the node count was given for other workloads too, so that it may give way.
+	NodesShared bool
+}
+
+// AxisValue is a cell's value on one axis, as it may be logged.
+type AxisValue struct{ Name, Value string }
+
+// String gives the axes as the marker line has them.
+func (c Cell) String() string {
+	var pairs []string
+	for _, axis := range c.Axes {
+		pairs = append(pairs, axis.Name+"="+markerValue(axis.Value))
+	}
+	return strings.Join(pairs, " ")
+}
+
+func (c Cell) markers() []string {
+	if c.MatrixID == "" && len(c.Axes) == 0 {
+		return nil
+	}
+	words := slices.Concat([]string{"fabricbench: matrix"}, pair("id", c.MatrixID), []string{c.String()})
+	return []string{strings.TrimSpace(strings.Join(words, " "))}
+}
+
+// settleNodes fits the node count to a workload that takes only one, if only is above 0, and the node list to the count.
+func (b *builder) settleNodes(only int) error {
+	// A count that was meant for any job gives way. One asked of this job is left to the constraints.
+	givesWay := only > 0 && (b.cell.NodesShared || b.last["nodes"].General() && (len(b.Hosts) == 0 || b.NodeList.General()))
+	if givesWay {
+		b.Nodes = only
+	}
+	if b.cell.NodesVary && len(b.Hosts) > 0 && len(b.Hosts) < b.Nodes {
+		return b.NodeList.Blame(fmt.Errorf("%s names only %d of the %d nodes; name more, or give --nodes with smaller counts", b.NodeList.Value, len(b.Hosts), b.Nodes))
+	}
+	if givesWay || b.cell.NodesVary {
+		b.Hosts = b.Hosts[:min(b.Nodes, len(b.Hosts))]
+		b.NodeList.Value = strings.Join(b.Hosts, ",")
+	}
+	return nil
+}

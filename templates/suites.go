@@ -1,0 +1,58 @@
+package templates
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"fabricbench/templates/internal/settings"
+	"fabricbench/templates/internal/suggest"
+)
+
+// Suites lists the suites by name. Their settings start with the keys run, vary and repeat.
+func (c *Catalog) Suites() (entries []Entry) {
+	for _, name := range sortedKeys(c.suites) {
+		suite := c.suites[name]
+		run := suite.Run[0]
+		run.Value = strings.Join(workloadsOf(suite), " ")
+		shown := []Setting{run}
+		for _, axis := range suite.Axes {
+			vary := axis.Source
+			vary.Value = axis.String() + "=" + strings.Join(axis.Values, ",")
+			shown = append(shown, vary)
+		}
+		if suite.Repeat.Key != "" {
+			shown = append(shown, suite.Repeat)
+		}
+		entries = append(entries, Entry{Name: name, Summary: suite.Summary, Settings: slices.Concat(shown, suite.Settings)})
+	}
+	return entries
+}
+
+func workloadsOf(suite settings.Suite) (names []string) {
+	for _, run := range suite.Run {
+		names = append(names, run.Value)
+	}
+	return names
+}
+
+var suiteName = regexp.MustCompile(`^\w[\w.-]*$`)
+
+func (c *Catalog) checkSuites() error {
+	for _, name := range sortedKeys(c.suites) {
+		suite := c.suites[name]
+		if c.workloads[name] != nil {
+			return suite.Name.Blame(fmt.Errorf("%s is a workload; give the suite another name", name))
+		}
+		if !suiteName.MatchString(name) {
+			return suite.Name.Blame(fmt.Errorf("%q cannot name a suite; use letters, digits and _.-", name))
+		}
+		for _, run := range suite.Run {
+			if c.workloads[run.Value] == nil {
+				return run.Blame(suggest.Unknown("workload", run.Value, sortedKeys(c.workloads)))
+			}
+		}
+	}
+	return nil
+}
