@@ -17,10 +17,10 @@ type jobFlag struct {
 }
 
 // jobFlags are the same on every command that makes a job. Each is also a FABRICBENCH_* variable
-// and, with "_" for "-", a key of fabricbench.yaml.
+// and, with "_" for "-", a key of fabricbench.yaml; vary and repeat only in a suite.
 var jobFlags = slices.Concat([]jobFlag{
 	profileFlag,
-	{"nodes", "run on `N` nodes (default: the profile's, or all of --nodelist)", false},
+	{"nodes", "run on `N` nodes, or on 2,4,8 in turn (default: the profile's, or all of --nodelist)", false},
 	{"gpus-per-node", "use `N` GPUs on each", false},
 	{"gpu-gres", "whether to ask Slurm for the GPUs, as a `BOOL`; run turns it off where Slurm knows none", false},
 	{"partition", "Slurm's partition, by `NAME`", false},
@@ -35,6 +35,8 @@ var jobFlags = slices.Concat([]jobFlag{
 	{"build-dir", "the `DIR` for what build.sh makes (default: the working folder; on hosts ~/fabricbench)", false},
 	{"env", "a variable for every rank, as `NAME=VALUE`", true},
 	{"set", "a workload's `PARAMETER=VALUE`; see: fabricbench list workloads", true},
+	{"vary", "run once with each value, as `NAME=V1,V2`: a variable, a parameter, pin.COMPONENT, or an option such as fabric", true},
+	{"repeat", "run every job `N` times", false},
 	{"label", "`TEXT` to know the job by in reports", false},
 	{"probe", "the `PATH` of fabricbench on the nodes, which probes them; or none (default: this program)", false},
 	{"cores-per-node", "with --core-dumps, keep `N` cores of each node and step (default: 2)", false},

@@ -17,27 +17,33 @@ func (s *invocation) renderCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "render",
 		Usage:     "write a workload's job, Dockerfile and build.sh, to read, edit or start yourself",
-		UsageText: "fabricbench render WORKLOAD [options]",
+		UsageText: "fabricbench render WORKLOAD|SUITE [options]",
 		Description: "Examples:\n" +
 			"  fabricbench render nccl-tests --nodes 4 --set collective=all_reduce,alltoall -o job\n" +
+			"  fabricbench render nccl-tests --nodes 2,4,8 --vary NCCL_ALGO=Ring,Tree -o jobs\n" +
 			"  fabricbench render pplx-kernels --profile aws-p5 --pin nccl=2.28.9 --pin efa=1.45.0 -o job\n" +
 			"  fabricbench render uccl-ep --profile aws-p6-b300 --target mpijob --registry registry.example -o job\n" +
 			"  fabricbench render nccl-tests --runtime none --set bin_dir=/opt/nccl-tests/build | sbatch",
-		Flags:  withJobFlags(&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write all files into `DIR`; without it the job alone is printed"}),
+		Flags:  withJobFlags(&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write all files into `DIR`, for a matrix in a folder for each cell; without it the job alone is printed"}),
 		Action: s.render,
 	}
 }
 
 func (s *invocation) render(c *cli.Context) error {
 	if c.NArg() != 1 {
-		return usagef("render takes one workload, as in `fabricbench render nccl-tests`")
+		return usagef("render takes one workload or suite, as in `fabricbench render nccl-tests`")
 	}
-	jobs, err := s.renderAll(c, nil)
+	jobs, err := s.renderJobs(c, "", nil) // without an id, the same settings give the same files
 	if err != nil {
 		return err
 	}
 	job, dir := jobs[0], c.String("output")
-	if dir == "" {
+	switch {
+	case job.InMatrix && dir == "":
+		return usagef("a matrix or a suite is not printed; give -o DIR, which gets a folder for each cell")
+	case job.InMatrix:
+		return s.writeMatrix(jobs, dir)
+	case dir == "":
 		s.warn(job)
 		_, err := s.stdout.Write(job.Script)
 		if job.Target != "slurm" {
@@ -45,13 +51,21 @@ func (s *invocation) render(c *cli.Context) error {
 		}
 		return err
 	}
+	written, err := s.writeJob(job, dir)
+	if err != nil {
+		return err
+	}
+	s.log.Infof("Wrote %s. In %s:\n%s", strings.Join(written, ", "), dir, job.Steps)
+	return nil
+}
 
+// writeJob returns the names of the files that it wrote.
+func (s *invocation) writeJob(job *templates.Job, dir string) (written []string, err error) {
 	job.Unbuilt = "" // the steps say how to build it
 	s.warn(job)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
+		return nil, err
 	}
-	var written []string
 	script := templates.File{Name: job.FileName, Content: job.Script}
 	for _, file := range append([]templates.File{script}, job.Files...) {
 		path := filepath.Join(dir, file.Name)
@@ -67,12 +81,11 @@ func (s *invocation) render(c *cli.Context) error {
 			mode = 0o777
 		}
 		if err := replaceFile(path, file.Content, mode); err != nil {
-			return err
+			return nil, err
 		}
 		written = append(written, file.Name)
 	}
-	s.log.Infof("Wrote %s. In %s:\n%s", strings.Join(written, ", "), dir, job.Steps)
-	return nil
+	return written, nil
 }
 
 var (
@@ -96,12 +109,20 @@ func (s *invocation) warn(job *templates.Job) {
 	}
 }
 
-// renderAll renders the workloads that the arguments name. forced goes over the user's settings.
+// renderAll renders the workloads and suites that the arguments name, in the order in which to run
+// them. forced goes over the user's settings. The jobs of one call share a matrix's id.
 func (s *invocation) renderAll(c *cli.Context, forced []templates.Setting) ([]*templates.Job, error) {
+	return s.renderJobs(c, newMatrixID(), forced)
+}
+
+func (s *invocation) renderJobs(c *cli.Context, matrixID string, forced []templates.Setting) ([]*templates.Job, error) {
 	catalog, err := s.loadCatalog(c)
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := catalog.Render(c.Args().Slice(), append(jobSettings(c), forced)...)
+	jobs, err := catalog.RenderMatrix(matrixID, c.Args().Slice(), append(jobSettings(c), forced)...)
+	if len(jobs) > 0 && jobs[0].InMatrix {
+		warnOnce(jobs)
+	}
 	return jobs, usageError(err)
 }

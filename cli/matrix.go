@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"crypto/rand"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fabricbench/templates"
+)
+
+// newMatrixID sorts by time. The rest tells apart two commands of the same second.
+func newMatrixID() string {
+	return time.Now().UTC().Format("20060102T150405Z") + "-" + strings.ToLower(rand.Text()[:5])
+}
+
+// warnOnce leaves each of a matrix's warnings with the first job that has it. One that holds
+// for only some of a workload's cells is kept for each of those, and names it.
+func warnOnce(jobs []*templates.Job) {
+	type warning struct{ workload, text string }
+	cells, warned := map[string]int{}, map[warning]int{}
+	for _, job := range jobs {
+		cells[job.Workload]++
+		for _, text := range job.Warnings {
+			warned[warning{job.Workload, text}]++
+		}
+	}
+	said, unbuilt := map[string]bool{}, map[string]bool{}
+	for _, job := range jobs {
+		var fresh []string
+		for _, text := range job.Warnings {
+			if warned[warning{job.Workload, text}] < cells[job.Workload] {
+				text = job.Title() + ": " + text
+			}
+			if !said[text] {
+				said[text], fresh = true, append(fresh, text)
+			}
+		}
+		job.Warnings = fresh
+		if unbuilt[job.Unbuilt] {
+			job.Unbuilt = ""
+		}
+		unbuilt[job.Unbuilt] = true
+	}
+}
+
+// writeMatrix gives each cell a folder in dir.
+func (s *invocation) writeMatrix(jobs []*templates.Job, dir string) error {
+	var steps []string
+	folders := map[string][]string{} // by their steps
+	written, taken := map[string]bool{}, map[string]bool{}
+	for _, job := range jobs {
+		if written[string(job.Script)] { // a repeat
+			continue
+		}
+		written[string(job.Script)] = true
+		folder := filepath.Join(dir, folderName(job, taken))
+		if _, err := s.writeJob(job, folder); err != nil {
+			return err
+		}
+		if !slices.Contains(steps, job.Steps) {
+			steps = append(steps, job.Steps)
+		}
+		folders[job.Steps] = append(folders[job.Steps], folder)
+	}
+	for _, text := range steps {
+		s.log.Infof("Wrote:\n  %s\nIn each of these folders:\n%s", strings.Join(folders[text], "\n  "), text)
+	}
+	return nil
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w.]+`)
+
+// folderName returns a name that needs no quotes and is not taken, even where case does not count.
+func folderName(job *templates.Job, taken map[string]bool) string {
+	stem := unsafeInName.ReplaceAllString(job.Title(), "-")
+	stem = strings.Trim(stem[:min(len(stem), 120)], "-.")
+	name := stem
+	for n := 2; taken[strings.ToLower(name)]; n++ {
+		name = stem + "." + strconv.Itoa(n)
+	}
+	taken[strings.ToLower(name)] = true
+	return name
+}
