@@ -18,12 +18,13 @@ type invocation struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	log            *logrus.Logger
+	version        string
 	catalog        *templates.Catalog // see loadCatalog
 }
 
 // Main runs a command line, without the program's name, and returns the exit status.
 func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	s := &invocation{stdin: stdin, stdout: stdout, stderr: stderr, log: logrus.New()}
+	s := &invocation{stdin: stdin, stdout: stdout, stderr: stderr, log: logrus.New(), version: version}
 	s.log.SetOutput(stderr)
 	s.log.SetFormatter(plainFormat{})
 
@@ -34,7 +35,7 @@ func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writ
 		Description: "fabricbench run nccl-tests --nodes 2    measure the fabric through Slurm\n" +
 			"fabricbench report .                    read the slurm-*.out files that you already have\n\n" +
 			"Exit status: 0 done, 1 a bad verdict, 2 wrong usage or settings, 3 the environment failed.",
-		Commands: []*cli.Command{s.initCommand(), s.runCommand(), s.renderCommand(), s.collectCommand(), s.reportCommand(), s.probeCommand(), s.listCommand(), s.doctorCommand(), s.coresCommand()},
+		Commands: []*cli.Command{s.initCommand(), s.runCommand(), s.renderCommand(), s.collectCommand(), s.reportCommand(), s.compareCommand(), s.blessCommand(), s.probeCommand(), s.listCommand(), s.doctorCommand(), s.coresCommand()},
 		Writer:   stdout, ErrWriter: stderr,
 		ExitErrHandler: func(*cli.Context, error) {}, // the default exits the process
 	}

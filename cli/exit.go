@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"fabricbench/collector"
 	"fabricbench/collector/result"
 )
 
@@ -44,6 +45,9 @@ func exitStatus(err error) int {
 	}
 	if claimed, ok := errors.AsType[statusError](err); ok {
 		return claimed.status
+	}
+	if _, misnamed := errors.AsType[collector.NameError](err); misnamed {
+		return exitUsage
 	}
 	return exitEnvironment
 }

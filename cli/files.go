@@ -6,17 +6,21 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
-// replaceFile never leaves half a file at path.
+// replaceFile never leaves half a file at path, nor one that a reader of *.prom would take.
 func replaceFile(path string, content []byte, mode os.FileMode) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, content, mode) // a link, a pipe or /dev/stdout must stay what it is
+	target, err := filepath.EvalSymlinks(path)
+	_, absent := os.Lstat(path)
+	if absent != nil {
+		target = path
+	} else if info, _ := os.Stat(path); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/proc/") {
+		return os.WriteFile(path, content, mode) // a pipe or /dev/stdout must stay what it is
 	}
-	draft := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%d-%s", os.Getpid(), filepath.Base(path)))
-	err := os.WriteFile(draft, content, mode)
-	if err == nil {
-		err = os.Rename(draft, path)
+	draft := filepath.Join(filepath.Dir(target), fmt.Sprintf(".%s.%d.tmp", filepath.Base(target), os.Getpid()))
+	if err = os.WriteFile(draft, content, mode); err == nil {
+		err = os.Rename(draft, target)
 	}
 	if err != nil {
 		_ = os.Remove(draft) // it may never have been made

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -101,11 +102,36 @@ func (s *invocation) openDatabase(c *cli.Context) (*collector.Database, error) {
 	return collector.Open(c.Context, path)
 }
 
-func formatFlag() cli.Flag {
-	return &cli.StringFlag{Name: "format", Usage: "the report's `FORMAT`: text or json", DefaultText: "text"}
+// loadStandards lets a broken configuration pass with a warning, as loadRules does, unless an exit status hangs on it.
+func (s *invocation) loadStandards(c *cli.Context, strict bool) (*collector.Standards, error) {
+	path := configPath(c)
+	if _, err := templates.ConfiguredHardware(path); err != nil && !strict {
+		s.log.Warnf("jobs are judged without the configuration's profile and thresholds: %s", err)
+		path = ""
+	}
+	var layers [][]templates.Setting
+	nodes := 0
+	// What a command says of the job that it runs is in that job's log, and must not bear on the others.
+	if c.Command.Name == "run" {
+		layers = hardwareSettings(c)[:1]
+	} else if layers = hardwareSettings(c); c.IsSet("nodes") {
+		if nodes, _ = strconv.Atoi(c.String("nodes")); nodes < 1 {
+			return nil, usagef("--nodes takes a whole number, not %q", c.String("nodes"))
+		}
+	}
+	hardware, err := templates.ConfiguredHardware(path, layers...)
+	if err != nil {
+		return nil, settingsError(err)
+	}
+	standards, err := collector.LoadStandards(path, hardware, nodes)
+	return standards, settingsError(err)
 }
 
-func reportFormat(c *cli.Context, fallback collector.Format) (collector.Format, error) {
-	format, err := collector.ParseFormat(cmp.Or(flagOrVariable(c, "format"), string(fallback)))
-	return format, usageError(err)
+// withJudgingFlags adds those that supply what a log lacks.
+func withJudgingFlags(flags ...cli.Flag) []cli.Flag {
+	lacking := append(hardwareFlags(), &cli.StringFlag{Name: "nodes", Usage: "the runs were on `N` nodes"})
+	for _, flag := range lacking {
+		flag.(*cli.StringFlag).Category = "what a log does not say"
+	}
+	return withSiteFlags(append(flags, lacking...)...)
 }

@@ -61,7 +61,7 @@ var nodeFlags = []jobFlag{
 }
 
 // clusterFlags describe the cluster to the commands that judge logs.
-var clusterFlags = append([]jobFlag{profileFlag, {"gpus-per-node", "each node has `N` GPUs", false}}, nodeFlags...) //nolint:unused
+var clusterFlags = append([]jobFlag{profileFlag, {"gpus-per-node", "each node has `N` GPUs", false}}, nodeFlags...)
 
 // repeated keeps each value whole. urfave/cli's own slices split at commas and trim spaces.
 type repeated []string
@@ -80,7 +80,7 @@ func declare(flags []jobFlag) (all []cli.Flag) {
 	return all
 }
 
-func hardwareFlags() []cli.Flag { return declare(clusterFlags) } //nolint:unused
+func hardwareFlags() []cli.Flag { return declare(clusterFlags) }
 
 func withJobFlags(flags ...cli.Flag) []cli.Flag {
 	all := declare(jobFlags)
@@ -113,7 +113,7 @@ func settingsOf(c *cli.Context, known []jobFlag) (variables, flags []templates.S
 }
 
 // hardwareSettings is jobSettings for what describes the cluster. A command without hardwareFlags gets the variables alone.
-func hardwareSettings(c *cli.Context) [][]templates.Setting { //nolint:unused
+func hardwareSettings(c *cli.Context) [][]templates.Setting {
 	variables, flags := settingsOf(c, clusterFlags)
 	return [][]templates.Setting{variables, flags}
 }

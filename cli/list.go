@@ -16,8 +16,8 @@ import (
 func (s *invocation) listCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "list",
-		Usage:       "show the workloads with their parameters, the profiles, the pin sets, or the causes of failure",
-		UsageText:   "fabricbench list workloads|profiles|pins|causes [options]",
+		Usage:       "show the workloads with their parameters, the profiles, the pin sets, the suites, the baselines, or the causes of failure",
+		UsageText:   "fabricbench list workloads|profiles|pins|suites|baselines|causes [options]",
 		Description: "Example:\n  fabricbench list workloads",
 		Flags:       withSiteFlags(),
 		Action:      s.list,
@@ -33,9 +33,16 @@ func (s *invocation) list(c *cli.Context) error {
 	case "workloads", "":
 		return printLines(s.stdout, workloadLines(catalog)...)
 	case "profiles":
-		return printLines(s.stdout, profileLines(catalog)...)
+		return printLines(s.stdout, entryLines(catalog.Profiles())...)
 	case "pins":
 		return printLines(s.stdout, pinLines(catalog)...)
+	case "suites":
+		if len(catalog.Suites()) == 0 {
+			s.log.Info("there are no suites; fabricbench.yaml names them under `suites:`")
+		}
+		return printLines(s.stdout, entryLines(catalog.Suites())...)
+	case "baselines":
+		return s.listBaselines(c)
 	case "causes":
 		rules, err := s.loadRules(c)
 		if err != nil {
@@ -43,7 +50,7 @@ func (s *invocation) list(c *cli.Context) error {
 		}
 		return printLines(s.stdout, causeLines(rules)...)
 	default:
-		return usagef("cannot list %q; use workloads, profiles, pins or causes", topic)
+		return usagef("cannot list %q; use workloads, profiles, pins, suites, baselines or causes", topic)
 	}
 }
 
@@ -62,10 +69,20 @@ func workloadLines(catalog *templates.Catalog) (lines []string) {
 	return lines
 }
 
-func profileLines(catalog *templates.Catalog) (lines []string) {
-	for _, profile := range catalog.Profiles() {
-		lines = append(lines, profile.Name+": "+cmp.Or(profile.Summary, "the site's own"))
-		for _, setting := range profile.Settings {
+func (s *invocation) listBaselines(c *cli.Context) error {
+	standards, err := s.loadStandards(c, true)
+	if err != nil {
+		return err
+	}
+	db := s.databaseIfAny(c)
+	defer db.Close()
+	return collector.WriteBaselines(c.Context, s.stdout, db, standards)
+}
+
+func entryLines(entries []templates.Entry) (lines []string) {
+	for _, entry := range entries {
+		lines = append(lines, entry.Name+": "+cmp.Or(entry.Summary, "the site's own"))
+		for _, setting := range entry.Settings {
 			line := fmt.Sprintf("  %-17s %s", setting.Key, strings.ReplaceAll(setting.Value, "\n", " "))
 			if only := strings.Fields(setting.Only.Workload + " " + setting.Only.Target + " " + setting.Only.Fabric); len(only) > 0 {
 				line += " (" + strings.Join(only, ", ") + ")"

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"runtime"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"fabricbench/collector"
 )
@@ -25,13 +23,16 @@ func (s *invocation) readingOptions(c *cli.Context) (collector.Options, error) {
 	if options.Rules, err = s.loadRules(c); err != nil {
 		return options, err
 	}
+	if options.Standards, err = s.loadStandards(c, c.Bool("check")); err != nil {
+		return options, err
+	}
 	if given := flagOrVariable(c, "workers"); given != "" {
 		if options.Workers, err = strconv.Atoi(given); err != nil || options.Workers < 1 || options.Workers > maxWorkers {
 			return options, usagef("--workers takes a number from 1 to %d, not %q", maxWorkers, given)
 		}
 	}
 	runtime.GOMAXPROCS(min(options.Workers, runtime.NumCPU()))
-	if file, ok := s.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if isTerminal(s.stderr) {
 		options.Progress = s.showProgress
 	}
 	return options, nil

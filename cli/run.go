@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,7 +12,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector"
-	"fabricbench/collector/result"
 	"fabricbench/sbatch"
 	"fabricbench/templates"
 )
@@ -20,15 +20,16 @@ func (s *invocation) runCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "run",
 		Usage:     "submit a workload to Slurm, follow it, collect it and report it",
-		UsageText: "fabricbench run WORKLOAD... [options]",
+		UsageText: "fabricbench run WORKLOAD|SUITE... [options]",
 		Description: "Ctrl-C cancels the job. The exit status is 1 if the verdict is other than pass or unjudged.\n\n" +
 			"Examples:\n" +
 			"  fabricbench run nccl-tests --nodes 2\n" +
+			"  fabricbench run nccl-tests --nodes 2,4,8 --vary NCCL_ALGO=Ring,Tree\n" +
 			"  fabricbench run nccl-tests --nodelist 'node[01-04]' --runtime none --set bin_dir=/opt/nccl-tests/build",
 		Flags: withJobFlags(
 			&cli.BoolFlag{Name: "detach", Usage: "only submit, and say how to collect later", DisableDefaultText: true},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".", Usage: "the `DIR` for the log and the script; the nodes must share it"},
-			formatFlag(),
+			formatFlag(reportFormats),
 		),
 		Action: s.run,
 	}
@@ -38,7 +39,7 @@ func (s *invocation) run(c *cli.Context) error {
 	if c.NArg() == 0 {
 		return usagef("run needs a workload, as in `fabricbench run nccl-tests`")
 	}
-	format, err := reportFormat(c, collector.Text)
+	report, err := s.newReport(c, "", reportFormats)
 	if err != nil {
 		return err
 	}
@@ -56,6 +57,10 @@ func (s *invocation) run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	standards, err := s.loadStandards(c, true)
+	if err != nil {
+		return err
+	}
 	if forced := sbatch.ClusterSettings(c.Context); forced != nil {
 		if rendered, err = s.renderAll(c, forced); err != nil {
 			return err
@@ -67,7 +72,7 @@ func (s *invocation) run(c *cli.Context) error {
 	// Ctrl-C also ends a `| tee`, and writing to it must not end us before the rows are collected.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if c.Bool("detach") {
-		return runStatus(s.detach(ctx, c, rendered, format))
+		return runStatus(s.detach(ctx, c, rendered, report.Format))
 	}
 	db, err := s.openDatabase(c)
 	if err != nil {
@@ -75,20 +80,26 @@ func (s *invocation) run(c *cli.Context) error {
 	}
 	defer db.Close()
 
-	var jobs []result.Job
-	for _, one := range rendered {
-		var collected []result.Job
-		collected, err = s.runOne(ctx, c, one, db, collector.Options{Rules: rules})
-		if jobs = append(jobs, collected...); err != nil {
+	options := collector.Options{Rules: rules, Standards: standards}
+	var logs collector.Selection
+	for i, one := range rendered {
+		if one.InMatrix {
+			s.log.Infof("%d of %d: %s", i+1, len(rendered), one.Title())
+		}
+		if err = s.runOne(ctx, c, one, db, options, &logs); err != nil {
 			break
 		}
 	}
-	if len(jobs) > 0 {
-		s.log.Info("\n")
-		report := collector.Report{Format: format, Detail: true, OmitRows: sameDestination(s.stdout, s.stderr)}
-		err = errors.Join(err, report.Write(s.stdout, jobs))
+	if len(logs.Names)+len(logs.Paths) == 0 {
+		return runStatus(err)
 	}
-	return cmp.Or(runStatus(err), checkVerdicts(jobs))
+	report.Detail, report.OmitRows = true, sameDestination(s.stdout, s.stderr)
+	jobs, readErr := report.Select(c.Context, db, logs, options)
+	if len(jobs) == 0 { // a database that fails now must not cost the report
+		jobs, _ = report.Select(c.Context, nil, collector.Selection{Paths: append(logs.Paths, logs.Names...)}, options)
+	}
+	s.log.Info("\n")
+	return cmp.Or(runStatus(errors.Join(err, readErr, report.Write(s.stdout, jobs))), checkVerdicts(jobs))
 }
 
 func (s *invocation) submit(ctx context.Context, c *cli.Context, rendered *templates.Job) (*sbatch.Job, error) {
@@ -100,23 +111,27 @@ func (s *invocation) submit(ctx context.Context, c *cli.Context, rendered *templ
 	return job, err
 }
 
-// runOne returns whatever the job left, even along with an error.
-func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templates.Job, db *collector.Database, options collector.Options) ([]result.Job, error) {
+// runOne adds whatever the job left to logs, even along with an error.
+func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templates.Job, db *collector.Database, options collector.Options, logs *collector.Selection) error {
 	job, err := s.submit(ctx, c, rendered)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	hasLog, followErr := job.Follow(ctx, s.stderr)
+	progress := s.stderr
+	if rendered.InMatrix { // the rows of many jobs would bury where it has got to
+		progress = io.Discard
+	}
+	hasLog, followErr := job.Follow(ctx, progress)
 	if !hasLog {
-		return nil, followErr
+		return followErr
 	}
-	_, collectErr := db.Collect(c.Context, []string{job.Log}, options)
-	// Only the database knows what has changed on the nodes, but one that fails now must not cost the report.
-	if jobs, err := db.Find(c.Context, job.Log); collectErr == nil && err == nil && len(jobs) == 1 {
-		return jobs, followErr
+	// Only the database knows what has changed on the nodes.
+	if _, err = db.Collect(c.Context, []string{job.Log}, options); err == nil {
+		logs.Names = append(logs.Names, job.Log)
+	} else {
+		logs.Paths = append(logs.Paths, job.Log)
 	}
-	jobs, readErr := collector.Read(c.Context, []string{job.Log}, options)
-	return jobs, errors.Join(followErr, cmp.Or(readErr, collectErr))
+	return errors.Join(followErr, err)
 }
 
 // runStatus gives the errors of running a job their exit status.

@@ -14,7 +14,7 @@ import (
 
 // readerVersion is part of every log's stamp and checkpoint. Raise it when the same log would give
 // another job, or an analysis has other fields, and the next collection reads old logs again.
-const readerVersion = 2
+const readerVersion = 3
 
 // analysis is the one pass over a file's lines. As JSON it is a checkpoint.
 type analysis struct {
@@ -54,7 +54,7 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 	}
 	job.ID = cmp.Or(job.ID, source.SpooledID, log.Parser.SlurmJobID())
 	if source.Path != "" {
-		job.Nodes = readNodes(source.Path, &problems)
+		job.Nodes, job.Script = readNodes(source.Path, &problems), readScript(source.Path, &job)
 	}
 	files := []diagnose.File{{Diagnosis: &log.Diagnosis, Problems: problems}}
 	if errors != nil {
@@ -69,11 +69,12 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 		}
 		job.ID, job.Simulated = cmp.Or(job.ID, errors.Parser.SlurmJobID()), job.Simulated || more.Simulated
 	}
-	var ofProbes func(bool) []result.Finding
-	if nodes := job.Nodes; len(nodes) > 0 {
-		ofProbes = func(unexplained bool) []result.Finding { return inspect.Job(nodes, unexplained) }
-	}
-	job.Findings = log.rules.Findings(&job, ofProbes, files...)
-	job.Verdict = verdict.Of(job)
+	job.Findings = log.rules.Findings(&job, func(unexplained bool) (findings []result.Finding) {
+		if len(job.Nodes) > 0 {
+			findings = inspect.Job(job.Nodes, unexplained)
+		}
+		return append(findings, verdict.Findings(job.Runs)...)
+	}, files...)
+	job.Verdict = verdict.OfLog(&job)
 	return job
 }

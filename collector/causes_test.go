@@ -17,7 +17,7 @@ func warn(host string, pid int, message string) string {
 // accusations gives the code of each finding, with "?" for a warning, and its nodes and ranks.
 func accusations(job result.Job) string {
 	var all []string
-	for _, f := range job.Findings {
+	for _, f := range notable(job) {
 		text := f.Code + map[result.Severity]string{result.Warning: "?", result.Info: "."}[f.Severity] + " " + strings.Join(f.Nodes, ",")
 		if f.Ranks != nil {
 			text += fmt.Sprint(f.Ranks)

@@ -74,7 +74,10 @@ func (d *Database) collect(ctx context.Context, sources []tail.Source, options O
 			cancel()
 		}
 	}
-	return tally, cmp.Or(err, ctx.Err())
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return tally, err
+	}
+	return tally, d.grade(ctx, options.Standards)
 }
 
 func (d *Database) known(ctx context.Context, sources []tail.Source) (map[string]store.Known, error) {

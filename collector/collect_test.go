@@ -20,7 +20,7 @@ func stored(t testing.TB, path, name string) result.Job {
 	db, err := Open(t.Context(), path)
 	must(t, err)
 	defer db.Close()
-	jobs, err := db.Find(t.Context(), name)
+	jobs, err := find(t, db, name)
 	if err != nil || len(jobs) != 1 {
 		t.Fatalf("%s: %d jobs, %v", name, len(jobs), err)
 	}
@@ -66,7 +66,7 @@ func TestAJobsFiles(t *testing.T) {
 	must(t, err)
 	defer db.Close()
 	for name, want := range map[string]int{"10": 2, "10_2": 1, "20": 1, "1": 0} {
-		if jobs, err := db.Find(t.Context(), name); err != nil || len(jobs) != want {
+		if jobs, err := find(t, db, name); (err != nil) != (want == 0) || len(jobs) != want {
 			t.Errorf("%s names %d jobs, %v; want %d", name, len(jobs), err, want)
 		}
 	}

@@ -2,13 +2,10 @@ package collector
 
 import (
 	"context"
-	"path/filepath"
 	"time"
 
-	"fabricbench/collector/internal/report"
 	"fabricbench/collector/internal/store"
 	"fabricbench/collector/internal/tail"
-	"fabricbench/collector/result"
 )
 
 // lockWait is how long another process may be in the way. Tests lower it.
@@ -27,28 +24,20 @@ func Open(ctx context.Context, path string) (*Database, error) {
 	return &Database{opened}, nil
 }
 
-// Close closes the database.
-func (d *Database) Close() error { return d.store.Close() }
-
-// Find returns the jobs with the given id, log name or log path. An id can belong to several, and
-// that of an array stands for its tasks.
-func (d *Database) Find(ctx context.Context, name string) ([]result.Job, error) {
-	if name == "" {
-		return nil, nil
+// Close closes the database, which may be nil.
+func (d *Database) Close() error {
+	if d == nil {
+		return nil
 	}
-	folder, file := filepath.Split(name)
-	path := filepath.Join(tail.Canonical(folder), file)
-	jobs, _, err := d.store.Load(ctx, store.Query{Name: name, Path: path, Detail: true})
-	return jobs, err
+	return d.store.Close()
 }
 
-// Select returns the jobs that a report of the whole database needs, and has the report count the rest.
-// Those with a problem are the last to be left out, so the jobs are all OK only if the rest are too.
-func (d *Database) Select(ctx context.Context, r *Report) (jobs []result.Job, err error) {
-	query := store.Query{Detail: r.Format != Text || r.Detail}
-	if !query.Detail && !r.All {
-		query.Urgent = report.ScreenLines
+// Holds reports whether a file is the log of a job in the database, which may be nil.
+func (d *Database) Holds(ctx context.Context, path string) bool {
+	if d == nil {
+		return false
 	}
-	jobs, r.omitted, err = d.store.Load(ctx, query)
-	return jobs, err
+	path = tail.Canonical(path)
+	known, _ := d.store.Known(ctx, path, path) // none, if it fails
+	return known[path].IsJob
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"fabricbench/collector/result"
 )
 
 const sampleLogs = "../testdata/logs"
@@ -32,6 +34,10 @@ func collect(t testing.TB, path string, logs ...string) Tally {
 	tally, err := db.Collect(t.Context(), logs, Options{})
 	must(t, err)
 	return tally
+}
+
+func find(t testing.TB, db *Database, name string) ([]result.Job, error) {
+	return new(Report{Format: JSON}).Select(t.Context(), db, Selection{Names: []string{name}}, Options{})
 }
 
 func openSQL(t testing.TB, path string) *sql.DB {
@@ -61,7 +67,7 @@ func TestTheDatabaseGivesBackWhatTheLogsSay(t *testing.T) {
 	db, err := Open(t.Context(), path)
 	must(t, err)
 	defer db.Close()
-	got, err := db.Select(t.Context(), &Report{Format: JSON})
+	got, err := new(Report{Format: JSON}).Select(t.Context(), db, Selection{}, Options{})
 	must(t, err)
 	if diff := cmp.Diff(want, got); diff != "" || len(got) < 4 {
 		t.Errorf("%d jobs\n%s", len(got), diff)
@@ -121,7 +127,7 @@ func TestTheSummaryOfADatabaseIsThatOfItsLogs(t *testing.T) {
 	must(t, err)
 	defer db.Close()
 	report := Report{Format: Text}
-	some, err := db.Select(t.Context(), &report)
+	some, err := report.Select(t.Context(), db, Selection{}, Options{})
 	must(t, err)
 	all, err := Read(t.Context(), []string{dir}, Options{})
 	must(t, err)

@@ -52,7 +52,7 @@ func TestAPplxRun(t *testing.T) {
 			"combine_us": 20, "combine_stdev_us": 11, "combine_GBps": 1.229, "combine_bytes": 24576,
 		}}},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, ignoreJudgement); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -68,7 +68,7 @@ func TestEveryFormatAsUsersSaveIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := read(t, log)
-			if diff := cmp.Diff(want, job.Runs, ignoreLines); diff != "" || len(job.Findings) > 0 {
+			if diff := cmp.Diff(want, job.Runs, ignoreLines); diff != "" || len(notable(job)) > 0 {
 				t.Error(diff, findings(job))
 			}
 		})

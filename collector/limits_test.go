@@ -72,10 +72,13 @@ func fuzzReading(f *testing.F, seeds ...string) {
 	}
 	f.Fuzz(func(t *testing.T, log string) {
 		jobs, _ := Read(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(log)}) // it may look like a broken gzip file
-		for _, format := range []Format{Text, JSON} {
-			must(t, Report{Format: format}.Write(io.Discard, jobs))
+		for _, format := range everyFormatOfReport {
+			must(t, new(Report{Format: format}).Write(io.Discard, jobs))
+			if len(jobs) > 0 {
+				_, _ = new(Report{Format: format}).Compare(io.Discard, Side{"a", jobs}, Side{"b", jobs}, 5) // it may hold no figure
+			}
 		}
-		must(t, Report{Format: Text}.Write(io.Discard, append(jobs, result.Job{})))
+		must(t, new(Report{Format: Text}).Write(io.Discard, append(jobs, result.Job{})))
 	})
 }
 

@@ -2,8 +2,11 @@ package collector
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"fabricbench/collector/result"
 )
@@ -44,6 +47,8 @@ var (
 	healthy   = options + devices + header + cleanRows + footer
 )
 
+var ignoreJudgement = cmpopts.IgnoreFields(result.Run{}, "Judgement")
+
 func read(t testing.TB, log string) result.Job {
 	t.Helper()
 	jobs, err := Read(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(log)})
@@ -62,10 +67,15 @@ func onlyRun(t testing.TB, log string) result.Run {
 	return job.Runs[0]
 }
 
+// notable leaves out the note that all these short tables get.
+func notable(job result.Job) []result.Finding {
+	return slices.DeleteFunc(slices.Clone(job.Findings), func(f result.Finding) bool { return f.Code == "range-too-small" })
+}
+
 // findings gives "code@line nodes" for each.
 func findings(job result.Job) string {
 	var all []string
-	for _, f := range job.Findings {
+	for _, f := range notable(job) {
 		all = append(all, strings.TrimSpace(fmt.Sprintf("%s@%s %s", f.Code, strings.TrimPrefix(fmt.Sprint(f.File, ":", f.Line), ":"), strings.Join(f.Nodes, ","))))
 	}
 	return strings.Join(all, "; ")

@@ -35,7 +35,7 @@ func TestAWholeRun(t *testing.T) {
 			InPlace:    &result.Placement{TimeUS: 80.82, AlgBWGBps: 51.9, BusBWGBps: 77.85, Wrong: new(int64(0))},
 		}},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, ignoreJudgement); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -133,7 +133,7 @@ func TestOtherOutputInAndAroundRowsChangesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := read(t, log)
-			if diff := cmp.Diff([]result.Run{want}, job.Runs, ignoreLines); diff != "" || len(job.Findings) > 0 {
+			if diff := cmp.Diff([]result.Run{want}, job.Runs, ignoreLines); diff != "" || len(notable(job)) > 0 {
 				t.Error(diff, findings(job))
 			}
 		})
@@ -151,7 +151,7 @@ func TestRowsCutByOtherOutputAreRecovered(t *testing.T) {
 		log := options + devices + header + rows(func() string { return noise[random.IntN(len(noise))] + noise[random.IntN(2)] }) + footer
 		log = prefixed([]string{"", " 0: ", "(head, rank=0) [1,0]<stdout>:"}[random.IntN(3)], log)
 		job := read(t, log)
-		if diff := cmp.Diff([]result.Run{want}, job.Runs, ignoreLines); diff != "" || len(job.Findings) > 0 {
+		if diff := cmp.Diff([]result.Run{want}, job.Runs, ignoreLines); diff != "" || len(notable(job)) > 0 {
 			t.Fatal(log, diff, findings(job))
 		}
 	}
@@ -168,7 +168,7 @@ func TestARowCutAnywhereIsMendedOrReported(t *testing.T) {
 		want := onlyRun(t, options+devices+head+row+"\n"+footer).Table
 		for at := strings.Index(row, "float") + len("float"); at < len(row); at++ {
 			job := read(t, options+devices+head+row[:at]+info+row[at:]+"\n"+footer)
-			mended := cmp.Equal(want, job.Runs[0].Table, ignoreLines) && len(job.Findings) == 0
+			mended := cmp.Equal(want, job.Runs[0].Table, ignoreLines) && len(notable(job)) == 0
 			reported := len(job.Runs[0].Table) == 0 && strings.HasPrefix(findings(job), "unreadable-row")
 			if isBetween := row[at-1] == ' ' || row[at] == ' '; !mended && (!reported || isBetween) {
 				t.Errorf("%q|%q gave %s, %s", row[:at], row[at:], brief(job), findings(job))
@@ -211,7 +211,7 @@ func TestALogCutAtAnyByteGivesOnlyTrueFigures(t *testing.T) {
 	whole := onlyRun(t, healthy)
 	for cut := 1; cut < len(healthy); cut++ {
 		job := read(t, healthy[:cut])
-		if len(job.Runs) > 1 || len(job.Findings) > 0 {
+		if len(job.Runs) > 1 || len(notable(job)) > 0 {
 			t.Fatalf("cut after %q: %d runs, findings %q", healthy[:cut], len(job.Runs), findings(job))
 		}
 		for _, run := range job.Runs {
@@ -244,6 +244,7 @@ fabricbench: simulated program=reduce_perf
 		Parameters: map[string]string{"iters": "20", "check": "1"}, Env: map[string]string{"NCCL_ALGO": "Ring"},
 		Started: start, Ended: start.Add(time.Minute), ExitStatus: new(0), Simulated: true, Verdict: result.Unjudged, Findings: []result.Finding{},
 	}
+	got.Findings = notable(got)
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(result.Job{}, "Log", "Path", "Modified", "Runs")); diff != "" {
 		t.Error(diff)
 	}

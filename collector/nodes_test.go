@@ -123,7 +123,7 @@ func TestNodesAreStoredAndHeldAgainstTheirPast(t *testing.T) {
 	must(t, err)
 	defer db.Close()
 	for id, want := range map[string]string{"1": "segfault n1[2]", "2": "node-changed. n1,n2,n3", "3": ""} {
-		jobs, err := db.Find(t.Context(), id)
+		jobs, err := find(t, db, id)
 		must(t, err)
 		if accusations(jobs[0]) != want {
 			t.Errorf("job %s has %q, want %q", id, accusations(jobs[0]), want)

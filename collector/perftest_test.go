@@ -72,7 +72,7 @@ func TestAPerftestRun(t *testing.T) {
 			"size_bytes": 4194304, "iterations": 5000, "bw_peak_Gbps": 400.5, "bw_avg_Gbps": 391.5, "msg_rate_Mpps": 0.011668,
 		}}},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, ignoreJudgement); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -138,7 +138,7 @@ func TestPerftestRuns(t *testing.T) {
 		"numbered lines":                {numbered(writeClient), sweep},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if job := read(t, c.log); brief(job) != c.want || len(job.Findings) > 0 {
+			if job := read(t, c.log); brief(job) != c.want || len(notable(job)) > 0 {
 				t.Errorf("got  %s, %s\nwant %s", brief(job), findings(job), c.want)
 			}
 		})
@@ -187,7 +187,7 @@ func TestPerftestEndsThatWriteAtOnce(t *testing.T) {
 		serverHead, serverRest, _ := strings.Cut(strings.TrimPrefix(writeServer, waiting), bwHeader)
 		clientHead, _, _ := strings.Cut(writeClient, bwHeader)
 		log = waiting + interleave(random, serverHead, clientHead) + interleave(random, bwHeader, bwHeader+sweepRows) + interleave(random, serverRest, rule)
-		if job := read(t, log); brief(job) != "ib_write_bw 3 true [peak_bw_Gbps:391.5]" || len(job.Findings) > 0 {
+		if job := read(t, log); brief(job) != "ib_write_bw 3 true [peak_bw_Gbps:391.5]" || len(notable(job)) > 0 {
 			t.Fatalf("%s\ngave %s, %s", log, brief(job), findings(job))
 		}
 	}
@@ -256,7 +256,7 @@ func TestAServerAndItsClientUnderOneLabel(t *testing.T) {
 			for range 40 {
 				log := prefixed("0: ", inBlocks(random, client, server))
 				job := read(t, log)
-				if diff := cmp.Diff([]result.Run{want}, job.Runs, ignoreLines); diff != "" || len(job.Findings) > 0 {
+				if diff := cmp.Diff([]result.Run{want}, job.Runs, ignoreLines); diff != "" || len(notable(job)) > 0 {
 					t.Fatalf("%s\ngave %s\n%s", log, findings(job), diff)
 				}
 

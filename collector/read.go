@@ -9,16 +9,17 @@ import (
 	"runtime"
 
 	"fabricbench/collector/internal/tail"
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
-// Options say how logs are read. The zero value is ready.
+// Options say how logs are read and judged. The zero value is ready.
 type Options struct {
-	Stdin   io.Reader // the log called "-"
-	Rules   *Rules
-	Workers int  // how many logs are read at once; 0 is DefaultWorkers
-	Reread  bool // whether a database's logs are read from the start even if they have not changed
-	Brief   bool // whether Read leaves out the ranks, rows and topology of all jobs but the first, as a summary does
+	Stdin     io.Reader // the log called "-"
+	Rules     *Rules
+	Standards *Standards
+	Workers   int  // how many logs are read at once; 0 is DefaultWorkers
+	Reread    bool // whether a database's logs are read from the start even if they have not changed
 	// Progress is called a few times a second, and once more with Done set unless it never was.
 	Progress func(Progress)
 }
@@ -26,29 +27,34 @@ type Options struct {
 // DefaultWorkers is modest, because login nodes are shared.
 func DefaultWorkers() int { return min(4, runtime.GOMAXPROCS(0)) }
 
-// Read returns the jobs of files, folders and "-", without a database.
+// Read returns the jobs of files, folders and "-", judged without a database: their only history is each other.
 // Logs that cannot be read do not stop it: it returns the other jobs along with their errors.
 func Read(ctx context.Context, paths []string, options Options) ([]result.Job, error) {
+	return new(Report{Format: JSON}).Select(ctx, nil, Selection{Paths: paths}, options)
+}
+
+// readLogs returns jobs by their logs alone. With light set it leaves out the ranks, rows and topology of all
+// but the first job and those of a matrix.
+func readLogs(ctx context.Context, paths []string, options Options, light bool) (jobs []result.Job, briefs []verdict.Brief, err error) {
 	sources, err := tail.Find(paths)
 	errs := []error{err}
 	r := reader{stdin: options.Stdin, rules: options.Rules, progress: startProgress(sources, options.Progress)}
 	defer r.progress.stop()
-	var jobs []result.Job
 	for next := range r.readAll(ctx, sources, options.Workers) {
 		read := <-next
 		if errs = append(errs, read.err); read.job == nil {
 			continue
 		}
-		for i := 0; options.Brief && len(jobs) > 0 && i < len(read.job.Runs); i++ {
-			run := &read.job.Runs[i]
-			run.Devices, run.Table, run.Records = nil, nil, nil
+		job := *read.job
+		if briefs = append(briefs, verdict.BriefOf(&job)); light && len(jobs) > 0 && job.MatrixID == "" {
+			for i := range job.Runs {
+				job.Runs[i].Devices, job.Runs[i].Table, job.Runs[i].Records = nil, nil, nil
+			}
+			job.Nodes, job.Script = nil, ""
 		}
-		if options.Brief && len(jobs) > 0 {
-			read.job.Nodes = nil
-		}
-		jobs = append(jobs, *read.job)
+		jobs = append(jobs, job)
 	}
-	return jobs, cmp.Or(ctx.Err(), errors.Join(errs...))
+	return jobs, briefs, cmp.Or(ctx.Err(), errors.Join(errs...))
 }
 
 const manyLogs = 200

@@ -1,11 +1,12 @@
 package collector
 
 import (
-	"fmt"
 	"io"
 	"slices"
 
+	"fabricbench/collector/internal/compare"
 	"fabricbench/collector/internal/report"
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
@@ -14,38 +15,103 @@ type Format string
 
 // The formats.
 const (
-	Text Format = "text"
-	JSON Format = "json"
+	Text       Format = "text"
+	HTML       Format = "html"
+	Markdown   Format = "md"
+	JSON       Format = "json"
+	CSV        Format = "csv"
+	JUnit      Format = "junit"
+	Prometheus Format = "prom"
 )
 
-// ParseFormat checks a format's name.
-func ParseFormat(name string) (Format, error) {
-	if format := Format(name); format == Text || format == JSON {
-		return format, nil
-	}
-	return "", fmt.Errorf("unknown format %q; use text or json", name)
-}
-
-// Report says how to lay jobs out. Text is a summary for several jobs and the tables for one.
+// Report says how to lay jobs out. Text is the tables for one job, one table for the jobs of a matrix, and else a summary.
 type Report struct {
 	Format   Format
-	All      bool // list every job in a summary, however long it gets
-	Detail   bool // show each of several jobs in full
+	All      bool // list every job in a summary, and show each in full on a page, however long that gets
+	Detail   bool // show each of several jobs in full as text
 	OmitRows bool // leave out rows that the reader has just seen
+	Colour   bool
+	Version  string // of the program, for a page's foot
 
-	omitted result.Census // see Database.Select
+	// Select sets these: the jobs that did not get on the screen, and those beside the ones that were named.
+	omitted result.Census
+	others  []result.Job
+}
+
+func (r *Report) needsRows() bool {
+	return r.Detail || r.Format != Text && r.Format != JUnit && r.Format != Prometheus
+}
+
+// plan takes jobs by date, and says which of them the report shows, and which of those with their rows.
+func (r *Report) plan(jobs []*verdict.Brief) (shown, detailed []*verdict.Brief) {
+	r.omitted = result.Census{}
+	isMatrix := !slices.ContainsFunc(jobs, func(job *verdict.Brief) bool { return job.MatrixID == "" || job.MatrixID != jobs[0].MatrixID })
+	switch {
+	case r.Format == HTML || r.Format == Markdown:
+		return jobs, report.InFull(jobs, r.All)
+	case r.needsRows() || r.Format == Text && (len(jobs) == 1 || isMatrix):
+		return jobs, jobs
+	case r.Format != Text || r.All:
+		return jobs, nil
+	}
+	jobs = report.UrgentFirst(jobs)
+	shown = jobs[:min(len(jobs), report.ScreenLines)]
+	for _, job := range jobs[len(shown):] {
+		r.omitted.Add(job.Verdict, job.Simulated)
+	}
+	return shown, nil
 }
 
 // Write writes the jobs in the order of their logs' paths.
-func (r Report) Write(w io.Writer, jobs []result.Job) error {
+func (r *Report) Write(w io.Writer, jobs []result.Job) error {
 	jobs = slices.Clone(jobs)
 	slices.SortStableFunc(jobs, func(a, b result.Job) int { return result.CompareNaturally(a.Path, b.Path) })
 	jobs = slices.CompactFunc(jobs, func(a, b result.Job) bool { return a.Path == b.Path })
-	switch {
-	case r.Format == JSON:
+	terminal := report.Terminal{Colour: r.Colour}
+	switch r.Format {
+	case JSON:
 		return report.JSON(w, jobs)
-	case r.Detail || len(jobs) == 1:
-		return report.Jobs(w, jobs, !r.OmitRows)
+	case HTML:
+		return report.HTML(w, jobs, r.others, r.All, r.Version)
+	case Markdown:
+		return report.Markdown(w, jobs, r.All)
+	case CSV:
+		return report.CSV(w, jobs)
+	case JUnit:
+		return report.JUnit(w, jobs)
+	case Prometheus:
+		return report.Prometheus(w, jobs)
 	}
-	return report.Summary(w, jobs, r.omitted, r.All)
+	switch {
+	case len(jobs) > 1 && r.omitted.Jobs == 0 && report.IsMatrix(jobs):
+		return terminal.Matrix(w, jobs)
+	case r.Detail || len(jobs) == 1:
+		return terminal.Jobs(w, jobs, !r.OmitRows)
+	}
+	return terminal.Summary(w, jobs, r.omitted, r.All)
+}
+
+// Side is one of two sets of jobs that are compared, under the name that the user gave it.
+type Side struct {
+	Name string
+	Jobs []result.Job
+}
+
+// Compare writes how b differs from a, and reports whether it is worse by more than the tolerance, in percent.
+// The format is Text, HTML, Markdown or JSON.
+func (r *Report) Compare(w io.Writer, a, b Side, tolerance float64) (regressed bool, err error) {
+	compared, err := compare.Sides(compare.NewSide(a.Name, a.Jobs), compare.NewSide(b.Name, b.Jobs), tolerance)
+	switch {
+	case err != nil:
+		return false, NameError(err.Error())
+	case r.Format == JSON:
+		err = report.ComparisonJSON(w, compared)
+	case r.Format == HTML:
+		err = report.ComparisonHTML(w, compared, r.Version)
+	case r.Format == Markdown:
+		err = report.ComparisonMarkdown(w, compared)
+	default:
+		err = report.Terminal{Colour: r.Colour}.Comparison(w, compared)
+	}
+	return compared.Regressed, err
 }

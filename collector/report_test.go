@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -13,10 +14,10 @@ import (
 func text(t *testing.T, report Report, jobs ...result.Job) string {
 	t.Helper()
 	var out strings.Builder
-	report.Format = Text
+	report.Format = cmp.Or(report.Format, Text)
 	must(t, report.Write(&out, jobs))
 	for line := range strings.Lines(out.String()) {
-		if utf8.RuneCountInString(line) > 101 {
+		if report.Format == Text && !report.Colour && utf8.RuneCountInString(line) > 101 {
 			t.Errorf("too wide: %s", line)
 		}
 	}

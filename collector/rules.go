@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -11,6 +12,7 @@ import (
 	"fabricbench/collector/internal/inspect"
 	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/internal/phrase"
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
@@ -28,12 +30,14 @@ type compiledRules struct {
 }
 
 var builtInRules = newRules(strconv.Itoa(readerVersion), func() *diagnose.Table {
-	table, err := diagnose.NewTable(inspect.Causes())
+	table, err := diagnose.NewTable(causesWithoutRules())
 	if err != nil {
 		panic(err) // no test passes with a fault in the embedded file
 	}
 	return table
 })
+
+func causesWithoutRules() []result.Cause { return slices.Concat(inspect.Causes(), verdict.Causes()) }
 
 func newRules(version string, table func() *diagnose.Table) *Rules {
 	return &Rules{version, sync.OnceValue(func() *compiledRules {
@@ -59,7 +63,7 @@ func LoadRules(paths ...string) (*Rules, error) {
 		content.Write(text)
 		files = append(files, diagnose.RuleFile{Name: path, Text: text})
 	}
-	table, err := diagnose.NewTable(inspect.Causes(), files...)
+	table, err := diagnose.NewTable(causesWithoutRules(), files...)
 	if err != nil {
 		return nil, err
 	}

@@ -99,7 +99,7 @@ func TestOtherRulesReadTheLogsAgain(t *testing.T) {
 	}{{nil, Tally{New: 1}, ""}, {ours, Tally{Changed: 1}, "lustre"}, {ours, Tally{Unchanged: 1}, "lustre"}} {
 		tally, err := db.Collect(t.Context(), []string{dir}, Options{Rules: step.rules})
 		must(t, err)
-		jobs, err := db.Find(t.Context(), "1")
+		jobs, err := find(t, db, "1")
 		must(t, err)
 		if tally != step.tally || accusations(jobs[0]) != step.want {
 			t.Errorf("collection %d: %+v with %q", i+1, tally, accusations(jobs[0]))

@@ -42,6 +42,10 @@ func Draft(site Site, configPath, databasePath string) ([]byte, error) {
 		FabricKnown           bool
 		Config, Database      string
 	}{Site: site, Config: configPath, Database: databasePath, GPU: containers.Model(strings.Join(site.Names, " ")), Profile: defaultProfile}
+	// A card lacks the links of the model's board, and must not be judged as that.
+	if form := cardForm.FindString(strings.Join(site.Names, " ")); form != "" && data.GPU != "" && data.GPU[0] != 'G' {
+		data.GPU += "-" + map[bool]string{true: "NVL", false: "PCIe"}[strings.Contains(strings.ToUpper(form), "NVL")]
+	}
 	if _, exists := profiles["generic-"+site.Fabric]; exists {
 		data.Profile = "generic-" + site.Fabric
 	}
@@ -66,6 +70,8 @@ func Draft(site Site, configPath, databasePath string) ([]byte, error) {
 	err = parsed.Execute(&text, data)
 	return text.Bytes(), err
 }
+
+var cardForm = regexp.MustCompile(`(?i)00[\w-]*[_-](pcie|nvl)(\b|_)`)
 
 var plainValue = regexp.MustCompile(`^[\w/][\w./-]*$`)
 

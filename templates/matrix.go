@@ -10,9 +10,9 @@ import (
 // maxJobs keeps a slip of the hand from flooding the queue.
 const maxJobs = 500
 
-// RenderMatrix is Render for suites as well as workloads, and for layers that hold the keys "vary" and
-// "repeat", or lists of node counts or of a parameter's values. It returns the jobs in the order in which to
-// run them: round by round. Those of a matrix print the id, unless it is empty.
+// RenderMatrix is Render with an id for the jobs of a matrix, which comes of a suite, of the keys "vary" and
+// "repeat", or of a list of node counts or of a parameter's values. It returns the jobs in the order in which to
+// run them: round by round.
 func (c *Catalog) RenderMatrix(id string, names []string, layers ...[]Setting) ([]*Job, error) {
 	grids, err := c.gridsOf(names, layers)
 	if err != nil {

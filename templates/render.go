@@ -1,7 +1,6 @@
 package templates
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,32 +46,11 @@ type Job struct {
 // Title names a job by its workload and its cell.
 func (j *Job) Title() string { return strings.TrimSpace(j.Workload + " " + j.Cell) }
 
-// Render renders a job for each workload. The layers of settings go over the configuration file and
+// Render renders the jobs of workloads and suites. The layers of settings go over the configuration file and
 // the profile, and a later layer over an earlier one. Every error is a fault in the settings.
-func (c *Catalog) Render(workloads []string, layers ...[]Setting) (jobs []*Job, err error) {
-	for _, name := range workloads {
-		if c.workloads[name] == nil {
-			return nil, suggest.Unknown("workload", name, sortedKeys(c.workloads))
-		}
-	}
-	var single [][]Setting
-	for _, layer := range layers {
-		if i := slices.IndexFunc(layer, func(s Setting) bool { return makesMatrix(s) && !s.Standing }); i >= 0 {
-			return nil, layer[i].Blame(errors.New("only run and render make a matrix; leave it out"))
-		}
-		single = append(single, slices.DeleteFunc(slices.Clone(layer), makesMatrix))
-	}
-	for _, name := range workloads {
-		rendered, err := c.render(name, workloads, single, job.Cell{})
-		if err != nil {
-			return nil, err
-		}
-		jobs = append(jobs, rendered)
-	}
-	return jobs, nil
+func (c *Catalog) Render(workloads []string, layers ...[]Setting) ([]*Job, error) {
+	return c.RenderMatrix("", workloads, layers...)
 }
-
-func makesMatrix(s Setting) bool { return s.Key == "vary" || s.Key == "repeat" }
 
 func (c *Catalog) render(workload string, named []string, layers [][]Setting, cell job.Cell) (*Job, error) {
 	all, err := c.stack(layers)

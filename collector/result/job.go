@@ -30,6 +30,14 @@ type Job struct {
 	Pins       map[string]string `json:"pins,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
 	Env        map[string]string `json:"env,omitempty"`
+	Hardware   Hardware          `json:"hardware,omitzero"`
+	// GPUsPerNode is how many the job used.
+	GPUsPerNode int `json:"gpus_per_node,omitempty"`
+	// The jobs of a matrix share its id, and each has its own values of what was varied.
+	MatrixID string            `json:"matrix_id,omitempty"`
+	Matrix   map[string]string `json:"matrix,omitempty"`
+	// Script is the one that `run` left beside the log, without the values that may be secrets.
+	Script string `json:"-"`
 
 	Attempts int `json:"attempts,omitempty"` // set if Slurm started the job more than once
 	// These come from NCCL's debug lines outside any run, as in a training job's log.
@@ -41,6 +49,14 @@ type Job struct {
 
 	Findings []Finding `json:"findings"` // root cause first
 	Runs     []Run     `json:"runs"`     // in the log's order
+}
+
+// Date is when the job started or, failing that, when its log was last written.
+func (j *Job) Date() time.Time {
+	if j.Started.IsZero() {
+		return j.Modified
+	}
+	return j.Started
 }
 
 // StopsShort reports whether a run of the last attempt is incomplete. One that Slurm has requeued is so for a known reason.
@@ -102,14 +118,14 @@ type Census struct {
 	Verdicts        map[Verdict]int
 }
 
-// Add counts n jobs like the given one.
-func (c *Census) Add(job Job, n int) {
+// Add counts one more.
+func (c *Census) Add(verdict Verdict, simulated bool) {
 	if c.Verdicts == nil {
 		c.Verdicts = map[Verdict]int{}
 	}
-	c.Jobs += n
-	c.Verdicts[job.Verdict] += n
-	if job.Simulated {
-		c.Simulated += n
+	c.Jobs++
+	c.Verdicts[verdict]++
+	if simulated {
+		c.Simulated++
 	}
 }

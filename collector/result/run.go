@@ -17,6 +17,7 @@ type Run struct {
 	Wrong       *int64             `json:"wrong"`
 	OutOfBounds *int64             `json:"out_of_bounds,omitempty"` // the footer's figure; not the sum of Wrong
 	Metrics     map[string]float64 `json:"metrics"`
+	Judgement   *Judgement         `json:"judgement,omitempty"` // of a complete run of the last attempt
 	Versions    map[string]string  `json:"versions,omitempty"`
 	Options     map[string]string  `json:"options,omitempty"` // as the program printed them
 	NCCL        *NCCL              `json:"nccl,omitempty"`

@@ -104,7 +104,7 @@ func (f folder) names() (names []string) {
 
 func count(db string) (found folder) {
 	open := must(sql.Open("sqlite3", db))
-	check(open.QueryRow(`SELECT (SELECT count(*) FROM jobs WHERE verdict = 'unjudged'), count(*), coalesce(sum(row_count), 0) FROM runs`).
+	check(open.QueryRow(`SELECT (SELECT count(*) FROM jobs WHERE verdict IN ('pass', 'slow', 'unjudged')), count(*), coalesce(sum(row_count), 0) FROM runs`).
 		Scan(&found.Files, &found.Runs, &found.Rows))
 	check(open.Close())
 	return found

@@ -39,7 +39,7 @@ id=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
 echo "fabricbench: job id=${id:-$SLURM_JOB_ID} cluster=$SLURM_CLUSTER_NAME time=$(now)"
 echo "fabricbench: nodes list=$SLURM_JOB_NODELIST"
 cat <<'MARKERS'
-fabricbench: workload name=nccl-tests profile=generic label="after the upgrade"
+fabricbench: workload name=nccl-tests profile=generic gpus_per_node=4 label="after the upgrade"
 fabricbench: hardware gpus_per_node=4
 fabricbench: parameters collective=all_gather,alltoall min_bytes=1M max_bytes=16G step_factor=2
 fabricbench: parameters iters=20 warmup_iters=5 check=0 datatype=float op=sum rank_per=node

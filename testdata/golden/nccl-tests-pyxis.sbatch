@@ -35,7 +35,7 @@ id=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
 echo "fabricbench: job id=${id:-$SLURM_JOB_ID} cluster=$SLURM_CLUSTER_NAME time=$(now)"
 echo "fabricbench: nodes list=$SLURM_JOB_NODELIST"
 cat <<'MARKERS'
-fabricbench: workload name=nccl-tests profile=generic
+fabricbench: workload name=nccl-tests profile=generic gpus_per_node=8
 fabricbench: hardware gpus_per_node=8
 fabricbench: parameters collective=all_reduce min_bytes=8 max_bytes=8G step_factor=2 iters=20
 fabricbench: parameters warmup_iters=5 check=1 datatype=float op=sum rank_per=gpu per_rail=false

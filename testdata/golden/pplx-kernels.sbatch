@@ -35,7 +35,7 @@ id=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
 echo "fabricbench: job id=${id:-$SLURM_JOB_ID} cluster=$SLURM_CLUSTER_NAME time=$(now)"
 echo "fabricbench: nodes list=$SLURM_JOB_NODELIST"
 cat <<'MARKERS'
-fabricbench: workload name=pplx-kernels profile=aws-p5
+fabricbench: workload name=pplx-kernels profile=aws-p5 gpus_per_node=8
 fabricbench: hardware gpu=H100 gpus_per_node=8 fabric=efa nics=32 nic_gbps=100
 fabricbench: parameters dp_size=1 in_dtype=float8_e4m3fn out_dtype=bfloat16 mpi=none
 fabricbench: env FI_EFA_ENABLE_SHM_TRANSFER=0 FI_EFA_FORK_SAFE=1 FI_EFA_USE_DEVICE_RDMA=1

@@ -44,7 +44,7 @@ func pplxKernels(here step) {
 			scaled := model.hidden + 4*model.hidden/128
 			dense := model.experts * tokens * scaled
 			for _, bytes := range []int{tokens * model.topk * scaled, tokens * model.topk * model.hidden * 2, dense, dense} {
-				micros := 50 + float64(bytes)/(20e3*here.speed())
+				micros := 50 + float64(bytes)/(25e3*here.speed())
 				fmt.Printf("\t%4.1fμs ± %4.1fμs\t%.3fGB/s\t%d", micros, micros/50, float64(bytes)/micros/1e3, bytes)
 			}
 			fmt.Println()

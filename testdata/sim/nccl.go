@@ -83,7 +83,7 @@ func (t *test) printHeader() {
 	fmt.Print("#\n# Using devices\n")
 	perHost := max(1, t.tasks/len(t.hosts)) * t.gpus
 	for rank := range t.tasks * t.gpus {
-		fmt.Printf("#  Rank %2d Group  0 Pid %6d on %10s device %2d [0000:%02x:00] Simulated GPU\n",
+		fmt.Printf("#  Rank %2d Group  0 Pid %6d on %10s device %2d [0000:%02x:00] Simulated H100\n",
 			rank, 7000+rank/t.gpus, t.hosts[rank/perHost%len(t.hosts)], rank%perHost, 0x10*(1+rank%perHost))
 	}
 	const columns = "# %10s  %12s  %8s  %6s  %6s%s%[6]s\n"
@@ -106,12 +106,18 @@ func (t *test) busFactor() float64 {
 
 // microseconds is a fixed latency plus the time at a fixed bus bandwidth.
 func (t *test) microseconds(size int) float64 {
-	busGBps := 360.0
+	busGBps, nodes, algorithm := 360.0, float64(len(t.hosts)), strings.ToLower(os.Getenv("NCCL_ALGO"))
 	switch {
-	case t.collective == "all_reduce":
+	case nodes > 1 && os.Getenv("NCCL_NET") == "Socket":
+		busGBps = 9
+	case os.Getenv("NCCL_TESTS_SPLIT_MASK") != "":
+		busGBps = 48
+	case t.collective == "all_reduce" && nodes <= 2 && algorithm != "ring":
 		busGBps = 470
-	case t.collective == "alltoall" && len(t.hosts) > 1:
-		busGBps = 85
+	case algorithm == "tree":
+		busGBps = 220 + 400/nodes
+	case t.collective == "alltoall" && nodes > 1:
+		busGBps = 45 * nodes / (nodes - 1)
 	}
 	busGBps *= t.speed()
 	return 30 + float64(size)*t.busFactor()/busGBps/1e3

@@ -49,22 +49,20 @@ func (c *clue) compare(other *clue) int {
 	return cmp.Or(worstFirst(c.severity, other.severity), kinds, strings.Compare(c.file, other.file), c.Line-other.Line)
 }
 
-// Findings joins what the lines said with what the parser saw and with what ofProbes returns, root cause
-// first. That may be nil; it is told whether the job has a failure that a fault of the hardware would explain.
-func (t *Table) Findings(job *result.Job, ofProbes func(unexplained bool) []result.Finding, files ...File) []result.Finding {
+// Findings joins what the lines said with what the parser saw and with what others returns, root cause
+// first. That is told whether the job has a failure that a fault of the hardware would explain.
+func (t *Table) Findings(job *result.Job, others func(unexplained bool) []result.Finding, files ...File) []result.Finding {
 	clues := t.clues(job, files)
 	forgive(clues, job)
 	all := fold(clues)
 	world := sync.OnceValue(func() *world { return worldOf(job, files) })
 
 	findings, mild := []result.Finding{}, []result.Finding(nil)
-	if ofProbes != nil {
-		for _, finding := range t.adjust(ofProbes(len(all) > 0 && all[0].isUnexplained())) {
-			if finding.Severity == result.Error {
-				findings = append(findings, finding)
-			} else {
-				mild = append(mild, finding)
-			}
+	for _, finding := range t.adjust(others(len(all) > 0 && all[0].isUnexplained())) {
+		if finding.Severity == result.Error {
+			findings = append(findings, finding)
+		} else {
+			mild = append(mild, finding)
 		}
 	}
 	for _, next := range all {
@@ -88,13 +86,13 @@ func (t *Table) Findings(job *result.Job, ofProbes func(unexplained bool) []resu
 		findings = append(findings, next.Finding)
 	}
 	findings = append(findings, mild...)
-	slices.SortStableFunc(findings, func(a, b result.Finding) int { return worstFirst(a.Severity, b.Severity) })
 	for _, file := range files {
 		for _, finding := range file.Earlier {
 			finding.File = file.Name
 			findings = append(findings, finding)
 		}
 	}
+	slices.SortStableFunc(findings, func(a, b result.Finding) int { return worstFirst(a.Severity, b.Severity) })
 	return findings
 }
 

@@ -63,3 +63,24 @@ func strangers(before *result.Topology) (faults []fault) {
 	}
 	return faults
 }
+
+// Mark is one fault of a node, or of one of its devices.
+type Mark struct {
+	Device   string // a GPU's PCI address or a NIC's label; anything else stands for the node
+	Evidence string
+}
+
+// Marks returns what a job's probes show on each host.
+func Marks(nodes []result.Node) map[string][]Mark {
+	faults := jobFaults(nodes)
+	for _, node := range nodes {
+		faults = append(faults, seenIn(node, 1, strangers(node.Before))...)
+	}
+	marks := map[string][]Mark{}
+	for _, f := range faults {
+		if f.severity() != result.Info {
+			marks[f.host] = append(marks[f.host], Mark{f.device, f.evidence})
+		}
+	}
+	return marks
+}

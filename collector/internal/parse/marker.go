@@ -57,9 +57,17 @@ func (p *Parser) feedMarker(l line) Kind {
 	case "nodes":
 		job.NodeList = values["list"]
 	case "workload":
-		job.Workload, job.Profile, job.Label = values["name"], values["profile"], values["label"]
+		// A long one is spread over several lines.
+		job.Workload, job.Profile, job.Label = cmp.Or(values["name"], job.Workload), cmp.Or(values["profile"], job.Profile), cmp.Or(values["label"], job.Label)
+		job.GPUsPerNode = cmp.Or(count(values["gpus_per_node"]), job.GPUsPerNode)
+	case "hardware":
+		readHardware(&job.Hardware, values)
+	case "matrix":
+		job.MatrixID = cmp.Or(keep(values["id"], maxName), job.MatrixID, "rendered")
+		delete(values, "id")
+		setAll(&job.Matrix, values)
 	case "pins":
-		job.Image = cmp.Or(values["image"], job.Image)
+		job.Image = cmp.Or(result.Redact(values["image"]), job.Image)
 		delete(values, "image")
 		setAll(&job.Pins, values)
 	case "parameters":
@@ -88,9 +96,23 @@ func (p *Parser) feedMarker(l line) Kind {
 
 func setAll(all *map[string]string, added map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(added)) { // at the limit, the order decides
-		set(all, name, added[name])
+		if !result.IsSecret(name) {
+			set(all, name, result.Redact(added[name]))
+		}
 	}
 }
+
+func readHardware(h *result.Hardware, values map[string]string) {
+	h.GPU, h.Fabric = cmp.Or(keep(values["gpu"], maxName), h.GPU), cmp.Or(keep(values["fabric"], maxName), h.Fabric)
+	h.GPUsPerNode = cmp.Or(count(values["gpus_per_node"]), h.GPUsPerNode)
+	h.NICs, h.NICGbps = cmp.Or(count(values["nics"]), h.NICs), cmp.Or(count(values["nic_gbps"]), h.NICGbps)
+	if joined, err := strconv.ParseBool(values["multi_node_nvlink"]); err == nil {
+		h.MultiNodeNVLink = &joined
+	}
+}
+
+// count returns 0 for an unknown one.
+func count(text string) int { return max(0, int(smallInt(text))) }
 
 func (p *Parser) startJob(l line, values map[string]string) Kind {
 	kind := Marker

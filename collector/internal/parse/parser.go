@@ -212,6 +212,7 @@ func (p *Parser) Rows() int { return p.Ledger.Rows }
 func (p *Parser) Job() (result.Job, Problems) {
 	job := p.Markers
 	job.Pins, job.Parameters, job.Env = maps.Clone(job.Pins), maps.Clone(job.Parameters), maps.Clone(job.Env)
+	job.Matrix = maps.Clone(job.Matrix)
 	problems := p.Ledger.Problems
 	problems.Unreadable.Lines = slices.Clone(problems.Unreadable.Lines)
 	if p.Ledger.Processes != nil {

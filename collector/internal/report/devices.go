@@ -64,7 +64,7 @@ func (p *page) deviceTable(titles []string, rows [][]string) {
 	cells := make([][]string, len(rows))
 	for i, title := range titles {
 		if slices.ContainsFunc(rows, func(row []string) bool { return row[i] != "" }) {
-			columns = append(columns, column{title: title})
+			columns = append(columns, column{Title: title})
 			for j, row := range rows {
 				cells[j] = append(cells[j], cmp.Or(row[i], "-"))
 			}

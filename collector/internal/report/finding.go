@@ -12,6 +12,21 @@ import (
 
 // finding puts the cause, the node and the fix before the evidence, which can be long.
 func (p *page) finding(finding result.Finding, stacks []result.Stack) {
+	text, start := blame(finding, stacks), len(p.text)
+	p.line("%s", shorten(fmt.Sprintf("  %s: %s", finding.Severity, text), pageWidth))
+	p.tint(start, "  ", string(finding.Severity))
+	p.paragraph("    advice: ", finding.Advice)
+	p.paragraph("    ", place(finding)+": "+finding.Evidence)
+	for _, line := range finding.Context {
+		p.paragraph("    ", line)
+	}
+	if hosts := result.CompressHosts(finding.Nodes); width(text) > pageWidth-len("  warning: ") && width(hosts) > pageWidth/4 {
+		p.paragraph("    nodes: ", hosts)
+	}
+}
+
+// blame names the cause, the nodes, the ranks and the function.
+func blame(finding result.Finding, stacks []result.Stack) string {
 	text := headline(finding)
 	if ranks := finding.Ranks; len(ranks) > 0 {
 		text += ", " + shorten(rankList(ranks), 40)
@@ -21,15 +36,7 @@ func (p *page) finding(finding result.Finding, stacks []result.Stack) {
 			text += ", in " + stack.Top()
 		}
 	}
-	p.line("%s", shorten(fmt.Sprintf("  %s: %s", finding.Severity, text), pageWidth))
-	p.paragraph("    advice: ", finding.Advice)
-	p.paragraph("    ", place(finding)+": "+finding.Evidence)
-	for _, line := range finding.Context {
-		p.paragraph("    ", line)
-	}
-	if hosts := result.CompressHosts(finding.Nodes); width(text) > pageWidth-len("  warning: ") && width(hosts) > pageWidth/4 {
-		p.paragraph("    nodes: ", hosts)
-	}
+	return text
 }
 
 func headline(finding result.Finding) string {
@@ -66,24 +73,29 @@ func place(finding result.Finding) string {
 	return text
 }
 
+func stackHeading(stack result.Stack) (text string, cores []string) {
+	var nodes []string
+	var ranks []int
+	for _, process := range stack.Processes {
+		if nodes = append(nodes, process.Node); process.Rank != nil {
+			ranks = append(ranks, *process.Rank)
+		}
+		if process.Core != "" {
+			cores = append(cores, process.Core)
+		}
+	}
+	text = map[string]string{result.StackOfHang: "near the time limit", result.StackOfGPU: "GPU: " + cmp.Or(stack.Signal, "exception")}[stack.Kind]
+	text = cmp.Or(text, stack.Signal, "crash") + " on " + result.CompressHosts(nodes)
+	if slices.Sort(ranks); len(ranks) > 0 {
+		text += ", " + rankList(slices.Compact(ranks))
+	}
+	return text, cores
+}
+
 func (p *page) stacks(stacks []result.Stack) {
 	const mostStacks, mostFrames = 8, 8
 	for _, stack := range stacks[:min(len(stacks), mostStacks)] {
-		var nodes, cores []string
-		var ranks []int
-		for _, process := range stack.Processes {
-			if nodes = append(nodes, process.Node); process.Rank != nil {
-				ranks = append(ranks, *process.Rank)
-			}
-			if process.Core != "" {
-				cores = append(cores, process.Core)
-			}
-		}
-		text := map[string]string{result.StackOfHang: "near the time limit", result.StackOfGPU: "GPU: " + cmp.Or(stack.Signal, "exception")}[stack.Kind]
-		text = cmp.Or(text, stack.Signal, "crash") + " on " + result.CompressHosts(nodes)
-		if slices.Sort(ranks); len(ranks) > 0 {
-			text += ", " + rankList(slices.Compact(ranks))
-		}
+		text, cores := stackHeading(stack)
 		p.line("")
 		p.paragraph("stack  ", text)
 		for i, frame := range stack.Frames[:min(len(stack.Frames), mostFrames)] {
@@ -106,8 +118,8 @@ func (p *page) stacks(stacks []result.Stack) {
 	}
 }
 
-// hardware sums up the probes, a line for each kind of node.
-func (p *page) hardware(nodes []result.Node) {
+// kindsOfNode sums up the probes, a line for each kind.
+func kindsOfNode(nodes []result.Node) (lines []string) {
 	hosts := map[string][]string{}
 	for _, node := range nodes {
 		t := node.Latest()
@@ -127,6 +139,7 @@ func (p *page) hardware(nodes []result.Node) {
 		hosts[kind] = append(hosts[kind], node.Host)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(hosts)) {
-		p.paragraph("probe  ", result.CompressHosts(hosts[kind])+": "+kind)
+		lines = append(lines, result.CompressHosts(hosts[kind])+": "+kind)
 	}
+	return lines
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // Jobs writes each job in full: the verdict and its cause first, then the runs.
-func Jobs(w io.Writer, jobs []result.Job, withTables bool) error {
-	var p page
+func (t Terminal) Jobs(w io.Writer, jobs []result.Job, withTables bool) error {
+	p := page{Terminal: t}
 	for i, job := range jobs {
 		if i > 0 {
 			p.line("")
@@ -21,22 +21,91 @@ func Jobs(w io.Writer, jobs []result.Job, withTables bool) error {
 }
 
 func (p *page) job(job result.Job, withTables bool) {
-	name := job.Log
-	if job.ID != "" {
-		name = "job " + job.ID
+	p.verdict(job)
+	p.stacks(job.Stacks)
+	p.line("")
+	for _, fact := range factsOf(job) {
+		if lead := fmt.Sprintf("%-6s ", fact[0]); fact[0] == "log" {
+			p.line("%s%s", lead, fact[1]) // a path keeps its spaces
+		} else {
+			p.paragraph(lead, fact[1])
+		}
 	}
-	p.paragraph("", fmt.Sprintf("%s: %s%s%s", name, job.Verdict, explain(job), simulatedNote(job)))
+	for _, run := range job.Runs {
+		p.line("")
+		p.paragraph("", runHeading(job, run))
+		if settings := variables(run.NCCL); settings != "" {
+			p.paragraph("variables: ", settings)
+		}
+		if withTables {
+			p.table(run, 0)
+		}
+		if charts := chartsOf(&run); len(charts) > 0 {
+			p.plot(charts[0])
+		}
+		p.paragraph("", runFooter(run))
+		p.judgement(run.Judgement)
+	}
+}
+
+func (p *page) verdict(job result.Job) {
+	start := len(p.text)
+	p.paragraph("", fmt.Sprintf("%s: %s%s%s", title(job), job.Verdict, explain(job), simulatedNote(job)))
+	p.tint(start, ": ", string(job.Verdict))
+	answers, advice := answersOf(job)
+	for _, answer := range answers {
+		p.paragraph("  ", answer)
+	}
+	if advice != "" {
+		p.paragraph("    advice: ", advice)
+	}
 	for _, finding := range job.Findings {
 		p.finding(finding, job.Stacks)
 	}
-	p.stacks(job.Stacks)
-	p.line("")
-	p.line("log    %s", job.Path)
-	for _, fact := range [][2]string{{"label", job.Label}, {"nodes", job.NodeList}, {"image", job.Image}} {
-		if fact[1] != "" {
-			p.line("%-6s %s", fact[0], fact[1])
+}
+
+func (p *page) judgement(j *result.Judgement) {
+	if j == nil {
+		return
+	}
+	start := len(p.text)
+	p.paragraph("verdict    ", fmt.Sprintf("%s, as %s", j.Verdict, judgedAs(j)))
+	p.tint(start, " ", string(j.Verdict))
+	source := ""
+	for _, check := range j.Checks {
+		p.paragraph(fmt.Sprintf("%-10s ", check.Basis), fmt.Sprintf("%s (%s)", statement(check), terms(check)))
+		if check.Source != "" && check.Source != source {
+			p.line("  source   %s", check.Source)
+		}
+		source = check.Source
+	}
+	if j.Assumed != "" {
+		p.paragraph("assumed    ", j.Assumed)
+	}
+	if j.Exercised != "" {
+		p.paragraph("exercised  ", j.Exercised)
+	}
+}
+
+func title(job result.Job) string {
+	if job.ID != "" {
+		return "job " + job.ID
+	}
+	return job.Log
+}
+
+// factsOf returns names and values.
+func factsOf(job result.Job) (facts [][2]string) {
+	add := func(name, value string) {
+		if value != "" {
+			facts = append(facts, [2]string{name, value})
 		}
 	}
+	add("log", job.Path)
+	add("label", job.Label)
+	add("matrix", cellOf(&job))
+	add("nodes", job.NodeList)
+	add("image", job.Image)
 	if !job.Started.IsZero() {
 		ending := "no end recorded"
 		if job.ExitStatus != nil {
@@ -45,25 +114,13 @@ func (p *page) job(job result.Job, withTables bool) {
 				ending += fmt.Sprintf(" after %s", job.Ended.Sub(job.Started))
 			}
 		}
-		p.line("start  %s, %s", job.Started.Local().Format("2006-01-02 15:04:05 MST"), ending)
+		add("start", job.Started.Local().Format("2006-01-02 15:04:05 MST")+", "+ending)
 	}
-	if len(job.Nodes) > 0 {
-		p.hardware(job.Nodes)
+	for _, kind := range kindsOfNode(job.Nodes) {
+		add("probe", kind)
 	}
-	if facts := strings.Join(append(library(job.Versions, job.NCCL), variables(job.NCCL)), ", "); facts != "" {
-		p.paragraph("uses   ", strings.TrimSuffix(facts, ", "))
-	}
-	for _, run := range job.Runs {
-		p.line("")
-		p.runHeading(job, run)
-		if settings := variables(run.NCCL); settings != "" {
-			p.paragraph("variables: ", settings)
-		}
-		if withTables {
-			p.table(run, 0)
-		}
-		p.paragraph("", runFooter(run))
-	}
+	add("uses", strings.TrimSuffix(strings.Join(append(library(job.Versions, job.NCCL), variables(job.NCCL)), ", "), ", "))
+	return facts
 }
 
 func explain(job result.Job) string {
@@ -73,7 +130,7 @@ func explain(job result.Job) string {
 	case job.Verdict == result.Unjudged && len(job.Runs) == 0:
 		return " (the log holds no benchmark results)"
 	case job.Verdict == result.Unjudged:
-		return " (nothing failed; no baseline to hold it against)"
+		return " (nothing failed, but not every figure has a reference)"
 	}
 	return ""
 }

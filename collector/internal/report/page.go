@@ -1,23 +1,51 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	eastasian "golang.org/x/text/width"
 
 	"fabricbench/collector/result"
 )
 
 const pageWidth = 100
 
-// page gathers text. Every line passes through result.Printable, since most hold text from a log.
-type page struct{ text strings.Builder }
+// Terminal lays reports out as text.
+type Terminal struct{ Colour bool }
 
+// page gathers text. Every line passes through result.Printable, since most hold text from a log.
+type page struct {
+	Terminal
+	text []byte
+}
+
+// line breaks what is wider than the page, such as a long path.
 func (p *page) line(format string, args ...any) {
-	p.text.WriteString(strings.TrimRight(result.Printable(fmt.Sprintf(format, args...)), " "))
-	p.text.WriteByte('\n')
+	text := strings.TrimRight(result.Printable(fmt.Sprintf(format, args...)), " ")
+	for width(text) > pageWidth {
+		first := fitting(text, pageWidth)
+		p.text, text = append(append(p.text, first...), '\n'), "    "+strings.TrimLeft(text[len(first):], " ")
+	}
+	p.text = append(append(p.text, text...), '\n')
+}
+
+var colours = map[string]string{
+	string(result.WrongData): "1;31", string(result.Failed): "1;31", string(result.Error): "1;31", "slower": "1;31", "regression": "1;31",
+	string(result.Slow): "1;33", string(result.Incomplete): "33", string(result.Warning): "33",
+	string(result.Pass): "1;32", "faster": "32",
+}
+
+// tint colours the first of a word that has been written since a place in the text, where lead stands before it.
+func (p *page) tint(since int, lead, word string) {
+	if at := bytes.Index(p.text[since:], []byte(lead+word)); p.Colour && at >= 0 && colours[word] != "" {
+		at += since + len(lead)
+		p.text = slices.Replace(p.text, at, at+len(word), []byte("\x1b["+colours[word]+"m"+word+"\x1b[0m")...)
+	}
 }
 
 // paragraph wraps text to the page, with later lines indented as far as the lead.
@@ -33,9 +61,17 @@ func (p *page) paragraph(lead, text string) {
 	p.line("%s", current)
 }
 
+// grid is a table that every format can lay out.
+type grid struct {
+	Columns []column
+	Rows    [][]string
+}
+
 type column struct {
-	title      string
-	alignRight bool
+	Title      string
+	AlignRight bool
+	Tinted     bool // its cells are verdicts or the like
+	Verbatim   bool // its title is a name that keeps its case
 	optional   bool // left out, from left to right, where the page is too narrow
 }
 
@@ -44,7 +80,7 @@ func (p *page) columns(columns []column, rows [][]string) {
 	const gap = 2
 	titles, widths, total := make([]string, len(columns)), make([]int, len(columns)), -gap
 	for i, column := range columns {
-		titles[i], widths[i] = column.title, width(column.title)
+		titles[i], widths[i] = column.Title, width(column.Title)
 		for _, row := range rows {
 			widths[i] = max(widths[i], width(row[i]))
 		}
@@ -53,31 +89,65 @@ func (p *page) columns(columns []column, rows [][]string) {
 	for i, column := range columns {
 		if column.optional && total > pageWidth {
 			total, widths[i] = total-widths[i]-gap, 0
-		} else if !column.alignRight {
-			widths[i] = -widths[i]
 		}
 	}
 	for _, row := range append([][]string{titles}, rows...) {
 		var text strings.Builder
+		tinted, lead := "", ""
 		for i, cell := range row {
-			if widths[i] != 0 {
-				fmt.Fprintf(&text, "%*s%*s", widths[i], cell, gap, "")
+			if widths[i] == 0 {
+				continue
 			}
+			padding := strings.Repeat(" ", widths[i]-width(cell))
+			if columns[i].Tinted {
+				tinted, lead = cell, result.Printable(text.String())
+			}
+			if columns[i].AlignRight {
+				cell, padding = padding+cell, ""
+			}
+			text.WriteString(cell + padding + strings.Repeat(" ", gap))
 		}
+		start := len(p.text)
 		p.line("%s", shorten(strings.TrimRight(text.String(), " "), pageWidth))
+		p.tint(start, lead, tinted)
 	}
 }
 
 func (p *page) writeTo(w io.Writer) error {
-	_, err := io.WriteString(w, p.text.String())
+	_, err := w.Write(p.text)
 	return err
 }
 
-func width(text string) int { return utf8.RuneCountInString(text) }
+func runeWidth(r rune) int {
+	if r < 0x1100 {
+		return 1
+	}
+	if kind := eastasian.LookupRune(r).Kind(); kind == eastasian.EastAsianWide || kind == eastasian.EastAsianFullwidth {
+		return 2
+	}
+	return 1
+}
+
+func width(text string) (columns int) {
+	for _, r := range text {
+		columns += runeWidth(r)
+	}
+	return columns
+}
+
+// fitting returns as much of a text as fits so many columns.
+func fitting(text string, columns int) string {
+	for i, r := range text {
+		if columns -= runeWidth(r); columns < 0 {
+			return text[:i]
+		}
+	}
+	return text
+}
 
 func shorten(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
+	if width(text) > most {
+		return fitting(text, most-1) + "…"
 	}
 	return text
 }
@@ -87,16 +157,4 @@ func plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
-}
-
-// size is exact: it uses a binary unit only where that divides evenly.
-func size(bytes int64) string {
-	unit := "B"
-	for _, larger := range []string{"KiB", "MiB", "GiB"} {
-		if bytes == 0 || bytes%1024 != 0 {
-			break
-		}
-		bytes, unit = bytes/1024, larger
-	}
-	return strconv.FormatInt(bytes, 10) + " " + unit
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
@@ -68,14 +69,16 @@ func (t recordTable) heading(p *page) {
 }
 
 func (t recordTable) row(p *page, record result.Record) {
-	t.line(p, record.Phase, cmp.Or(record.Source, "-"), func(f figure) string {
-		value, has := record.Values[f.name]
-		switch {
-		case !has:
-			return "-"
-		case f.name == "size_bytes":
-			return size(int64(value))
-		}
-		return fmt.Sprintf("%.*f", f.decimals, value)
-	})
+	t.line(p, record.Phase, cmp.Or(record.Source, "-"), func(f figure) string { return f.cell(record) })
+}
+
+func (f figure) cell(record result.Record) string {
+	value, has := record.Values[f.name]
+	switch {
+	case !has:
+		return "-"
+	case f.name == "size_bytes":
+		return verdict.Size(int64(value))
+	}
+	return fmt.Sprintf("%.*f", f.decimals, value)
 }

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
-func (p *page) runHeading(job result.Job, run result.Run) {
+func runHeading(job result.Job, run result.Run) string {
 	heading := run.Tool + " " + cmp.Or(run.Benchmark, "(benchmark not named)")
 	var shape []string
 	if run.Ranks > 0 {
@@ -40,7 +41,7 @@ func (p *page) runHeading(job result.Job, run result.Run) {
 	if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
 		heading += ": " + strings.Join(parts, ", ")
 	}
-	p.paragraph("", heading+simulatedNote(job))
+	return heading + simulatedNote(job)
 }
 
 // library says which NCCL it was, and what it sent over.
@@ -90,7 +91,6 @@ func keyFigure(run result.Run) string {
 
 func runFooter(run result.Run) string {
 	parts := metrics(run)
-	isCollective := run.Tool == result.NCCLTests || run.Tool == result.RCCLTests
 	switch {
 	case run.Wrong != nil && *run.Wrong > 0:
 		parts = append(parts, plural(int(*run.Wrong), "wrong value"))
@@ -98,7 +98,7 @@ func runFooter(run result.Run) string {
 		parts = append(parts, "the data check failed")
 	case run.Wrong != nil:
 		parts = append(parts, "no wrong values")
-	case run.Rows > 0 && run.Complete && isCollective:
+	case run.Rows > 0 && run.Complete && verdict.IsCollective(run.Tool):
 		parts = append(parts, "data not checked")
 	}
 	if !run.Complete {
@@ -117,7 +117,7 @@ func metrics(run result.Run) (parts []string) {
 		}
 		return ok
 	}
-	at := func(bytes int64) { parts[len(parts)-1] += " at " + size(bytes) }
+	at := func(bytes int64) { parts[len(parts)-1] += " at " + verdict.Size(bytes) }
 	if add(result.PeakBusBW, "peak busbw %.2f GB/s") {
 		reachesPeak := func(p *result.Placement) bool { return p.BusBWGBps == run.Metrics[result.PeakBusBW] }
 		if i := slices.IndexFunc(run.Table, func(r result.Row) bool { return slices.ContainsFunc(r.Placements(), reachesPeak) }); i >= 0 {

@@ -11,31 +11,25 @@ import (
 	"strings"
 	"time"
 
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
 // ScreenLines of runs fill a terminal of 24 lines, with the heading and the notes.
 const ScreenLines = 17
 
-var worstFirst = []result.Verdict{result.WrongData, result.Failed, result.Incomplete, result.Slow, result.Unjudged, result.Pass}
-
 var summaryColumns = []column{
-	{title: "JOB"}, {title: "DATE", optional: true}, {title: "VERDICT"}, {title: "BENCHMARK"},
-	{title: "NODES", alignRight: true}, {title: "RANKS", alignRight: true, optional: true},
-	{title: "RESULT ", alignRight: true}, {title: "NOTE"},
+	{Title: "JOB"}, {Title: "DATE", optional: true}, {Title: "VERDICT", Tinted: true}, {Title: "BENCHMARK"},
+	{Title: "NODES", AlignRight: true}, {Title: "RANKS", AlignRight: true, optional: true},
+	{Title: "RESULT ", AlignRight: true}, {Title: "OF REF", AlignRight: true}, {Title: "NOTE"},
 }
 
 // Summary writes a line for each run. Unless all is set it keeps to one screen, which goes to the
 // newest jobs with a problem, then to the newest of the rest. It needs no devices or table rows,
 // and of the jobs that would not get on the screen only their count.
-func Summary(w io.Writer, jobs []result.Job, omitted result.Census, all bool) error {
-	census := omitted
-	census.Verdicts = maps.Clone(census.Verdicts)
-	for _, job := range jobs {
-		census.Add(job, 1)
-	}
-	var p page
-	p.line("%s", tally(census))
+func (t Terminal) Summary(w io.Writer, jobs []result.Job, omitted result.Census, all bool) error {
+	p, census := page{Terminal: t}, censusOf(jobs, omitted)
+	p.paragraph("", tally(census))
 	if len(jobs) == 0 {
 		return p.writeTo(w)
 	}
@@ -43,17 +37,9 @@ func Summary(w io.Writer, jobs []result.Job, omitted result.Census, all bool) er
 	if !all {
 		shown = oneScreen(jobs)
 	}
-	uses := map[string]int{}
-	for _, job := range shown {
-		uses[cmp.Or(job.ID, job.Log)]++
-	}
 	var rows [][]string
-	for _, job := range shown {
-		name := cmp.Or(job.ID, job.Log)
-		if uses[name] > 1 { // ids repeat across clusters
-			name = filepath.Join(filepath.Base(filepath.Dir(job.Path)), job.Log)
-		}
-		rows = append(rows, summaryRows(name, job, all)...)
+	for i, name := range namesOf(shown) {
+		rows = append(rows, summaryRows(shorten(name, 34), shown[i], all)...)
 	}
 	p.line("")
 	p.columns(summaryColumns, rows)
@@ -61,8 +47,31 @@ func Summary(w io.Writer, jobs []result.Job, omitted result.Census, all bool) er
 	if hidden := census.Jobs - len(shown); hidden > 0 {
 		p.line("%s not shown; --all lists every one.", plural(hidden, "more job"))
 	}
-	p.line("RESULT is the peak (bus) bandwidth, the latency, or dispatch's figure. For a table, name its job.")
+	p.line("RESULT is the peak (bus) bandwidth, latency or dispatch figure. Name a job to see its REFerence.")
 	return p.writeTo(w)
+}
+
+func censusOf(jobs []result.Job, census result.Census) result.Census {
+	census.Verdicts = maps.Clone(census.Verdicts)
+	for i := range jobs {
+		census.Add(jobs[i].Verdict, jobs[i].Simulated)
+	}
+	return census
+}
+
+// namesOf gives each job its id, or its log's name; and where that repeats, as ids do across clusters, its folder too.
+func namesOf(jobs []result.Job) []string {
+	names, uses := make([]string, len(jobs)), map[string]int{}
+	for i := range jobs {
+		names[i] = cmp.Or(jobs[i].ID, jobs[i].Log)
+		uses[names[i]]++
+	}
+	for i, name := range names {
+		if uses[name] > 1 {
+			names[i] = filepath.Join(filepath.Base(filepath.Dir(jobs[i].Path)), jobs[i].Log)
+		}
+	}
+	return names
 }
 
 func tally(census result.Census) string {
@@ -70,9 +79,9 @@ func tally(census result.Census) string {
 		return "no jobs"
 	}
 	var parts []string
-	for _, verdict := range worstFirst {
-		if count := census.Verdicts[verdict]; count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", count, verdict))
+	for _, kind := range verdict.WorstFirst {
+		if count := census.Verdicts[kind]; count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, kind))
 		}
 	}
 	text := plural(census.Jobs, "job") + ": " + strings.Join(parts, ", ")
@@ -84,21 +93,9 @@ func tally(census result.Census) string {
 
 // oneScreen picks jobs and leaves them in their order.
 func oneScreen(jobs []result.Job) []result.Job {
-	var troubled, fine []int
-	for i, job := range jobs {
-		if job.Verdict.OK() {
-			fine = append(fine, i)
-		} else {
-			troubled = append(troubled, i)
-		}
-	}
-	newestFirst := func(a, b int) int { return cmp.Or(date(jobs[b]).Compare(date(jobs[a])), b-a) }
-	slices.SortFunc(troubled, newestFirst)
-	slices.SortFunc(fine, newestFirst)
-
 	var picked []int
 	lines := 0
-	for _, i := range append(troubled, fine...) {
+	for _, i := range urgentFirst(jobs) {
 		if lines += min(max(1, len(jobs[i].Runs)), maxRunLines); lines > ScreenLines {
 			break
 		}
@@ -112,35 +109,32 @@ func oneScreen(jobs []result.Job) []result.Job {
 	return shown
 }
 
-func date(job result.Job) time.Time {
-	if job.Started.IsZero() {
-		return job.Modified
-	}
-	return job.Started
-}
-
 // maxRunLines keeps a job of many runs from taking the screen.
 const maxRunLines = 4
 
 func summaryRows(name string, job result.Job, all bool) [][]string {
-	note := job.Label
+	note := strings.TrimSpace(job.Label + " " + cellOf(&job))
 	if len(job.Findings) > 0 {
 		note = headline(job.Findings[0])
 	}
-	lead := []string{shorten(name, 34), date(job).Local().Format(time.DateOnly), string(job.Verdict)}
+	lead := []string{name, job.Date().Local().Format(time.DateOnly), string(job.Verdict)}
 	if len(job.Runs) == 0 {
-		return [][]string{append(lead, "-", "-", "-", "- ", cmp.Or(note, "no results"))}
+		return [][]string{append(lead, "-", "-", "-", "- ", "-", cmp.Or(note, "no results"))}
 	}
 	var rows [][]string
 	for i, run := range job.Runs {
 		if left := len(job.Runs) - i; !all && i == maxRunLines-1 && left > 1 {
-			return append(rows, append(lead, fmt.Sprintf("(%d more)", left), "", "", "", ""))
+			return append(rows, append(lead, fmt.Sprintf("(%d more)", left), "", "", "", "", ""))
 		}
 		figure := cmp.Or(keyFigure(run), "-") + " "
 		if job.Simulated && figure != "- " {
 			figure = keyFigure(run) + "*"
 		}
-		rows = append(rows, append(lead, shorten(cmp.Or(run.Benchmark, "?"), 16), count(run.Nodes), count(run.Ranks), figure, note))
+		shape := result.Shape{Nodes: run.Nodes, Ranks: run.Ranks}
+		if run.Judgement != nil {
+			shape = run.Judgement.Shape
+		}
+		rows = append(rows, append(lead, shorten(cmp.Or(run.Benchmark, "?"), 16), count(shape.Nodes), count(shape.Ranks), figure, shareOf(run.Judgement), note))
 		lead, note = []string{"", "", ""}, ""
 	}
 	return rows

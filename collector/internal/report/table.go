@@ -5,6 +5,7 @@ import (
 	"io"
 	"strconv"
 
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
@@ -44,7 +45,7 @@ func (p *page) tableHeading() {
 }
 
 func (p *page) row(row result.Row) {
-	p.line(keyFormat+"%s%s", size(row.SizeBytes), row.Type, row.Op, placement(row.OutOfPlace), placement(row.InPlace))
+	p.line(keyFormat+"%s%s", verdict.Size(row.SizeBytes), row.Type, row.Op, placement(row.OutOfPlace), placement(row.InPlace))
 }
 
 func placement(p *result.Placement) string {
@@ -78,7 +79,7 @@ func (l *Live) Update(w io.Writer, job result.Job) error {
 		}
 		if l.rows == 0 && run.Rows > 0 {
 			p.line("")
-			p.runHeading(job, run)
+			p.paragraph("", runHeading(job, run))
 		}
 		p.table(run, l.rows)
 		l.rows = max(l.rows, run.Rows)

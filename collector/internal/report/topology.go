@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
@@ -66,7 +67,7 @@ func (p *page) hostFacts(t result.Topology) {
 		switches = strconv.Itoa(t.NVSwitches)
 	}
 	if limit := t.MemlockBytes; limit != nil {
-		if memlock = size(*limit); *limit == result.Unlimited {
+		if memlock = verdict.Size(*limit); *limit == result.Unlimited {
 			memlock = "unlimited"
 		}
 	}

@@ -12,7 +12,7 @@ type table[T any] struct {
 
 // rowOf serves the tables that have no JSON, which cannot fail.
 func (t table[T]) rowOf(value *T) row {
-	var c cursor
+	c := cursor{saved: make(row, 0, 12)}
 	t.visit(&c, value)
 	return c.saved
 }
@@ -20,7 +20,7 @@ func (t table[T]) rowOf(value *T) row {
 var jobTable = table[result.Job]{
 	name: "job", keys: "key",
 	columns: "path, log, modified, id, verdict, simulated, cluster, workload, profile, label, image, nodelist, " +
-		"started, ended, exit_status, pins, parameters, env, attempts, versions, nccl, stacks",
+		"started, ended, exit_status, pins, parameters, env, attempts, versions, nccl, stacks, hardware, gpus_per_node, matrix_id, matrix, script",
 	visit: func(c *cursor, j *result.Job) {
 		text(c, &j.Path)
 		text(c, &j.Log)
@@ -41,6 +41,11 @@ var jobTable = table[result.Job]{
 		object(c, &j.Versions)
 		asJSON(c, &j.NCCL, j.NCCL == nil)
 		array(c, &j.Stacks)
+		asJSON(c, &j.Hardware, j.Hardware == result.Hardware{})
+		orNull(c, &j.GPUsPerNode, integer)
+		orNull(c, &j.MatrixID, text)
+		object(c, &j.Matrix)
+		orNull(c, &j.Script, text)
 	},
 }
 

@@ -1,107 +1,73 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"database/sql/driver"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
-// Query selects jobs. The zero value selects all.
-type Query struct {
-	// Name is a log's file name or path, or a job's id. That of an array or a heterogeneous job stands for all its parts.
-	Name string
-	Path string // is what Name would be as a path
-	// Urgent keeps to this many: the newest jobs with a problem, then the newest of the rest.
-	Urgent int
-	Detail bool // with devices, table rows and topology, which are most of a database
+// Choice names jobs by their keys.
+type Choice struct {
+	Keys []int
+	// Detailed are those of them that come with devices, table rows and topology, which are most of a database.
+	Detailed []int
 }
 
-// Load returns jobs in the order in which they were first stored, and counts those that Urgent has left out.
-func (s *Store) Load(ctx context.Context, query Query) (jobs []result.Job, omitted result.Census, err error) {
+// Load lets choose see every job in brief, and returns those that it has chosen, by their keys.
+func (s *Store) Load(ctx context.Context, choose func(all, blessed []verdict.Brief) Choice) (jobs map[int]*result.Job, err error) {
 	err = s.transaction(ctx, reading, func() error {
-		l := loader{store: s}
-		l.choose(query)
-		jobs, omitted = []result.Job{}, result.Census{}
-		position := map[int]int{}
-		job := func(keys []int) *result.Job { return &jobs[position[keys[0]]] }
+		all, blessed, err := s.briefs()
+		if err != nil {
+			return err
+		}
+		l, chosen := loader{store: s}, choose(all, blessed)
+		jobs = make(map[int]*result.Job, len(chosen.Keys))
 
-		load(&l, jobTable, func(keys []int, j result.Job) {
+		load(&l, jobTable, chosen.Keys, func(keys []int, j result.Job) {
 			j.Findings, j.Runs = []result.Finding{}, []result.Run{}
-			position[keys[0]], jobs = len(jobs), append(jobs, j)
+			jobs[keys[0]] = &j
 		})
-		load(&l, findingTable, func(keys []int, f result.Finding) { job(keys).Findings = append(job(keys).Findings, f) })
-		load(&l, runTable, func(keys []int, r result.Run) { job(keys).Runs = append(job(keys).Runs, r) })
-		if query.Detail || len(jobs) == 1 {
-			load(&l, detailTable, func(keys []int, detail result.Run) {
-				run := &job(keys).Runs[keys[1]-1]
-				run.Devices, run.Table, run.Records = detail.Devices, detail.Table, detail.Records
-			})
-			load(&l, nodeTable, func(keys []int, n node) { job(keys).Nodes = append(job(keys).Nodes, n.Node) })
-		}
+		load(&l, findingTable, chosen.Keys, func(keys []int, f result.Finding) { jobs[keys[0]].Findings = append(jobs[keys[0]].Findings, f) })
+		load(&l, runTable, chosen.Keys, func(keys []int, r result.Run) { jobs[keys[0]].Runs = append(jobs[keys[0]].Runs, r) })
+		load(&l, detailTable, chosen.Detailed, func(keys []int, detail result.Run) {
+			run := &jobs[keys[0]].Runs[keys[1]-1]
+			run.Devices, run.Table, run.Records = detail.Devices, detail.Table, detail.Records
+		})
+		load(&l, nodeTable, chosen.Detailed, func(keys []int, n node) { jobs[keys[0]].Nodes = append(jobs[keys[0]].Nodes, n.Node) })
 		if l.err == nil {
-			l.loadChanges(func(key int, changes []result.Finding) {
-				jobs[position[key]].Findings = append(jobs[position[key]].Findings, changes...)
-			})
+			l.loadChanges(chosen.Keys, func(key int, changes []result.Finding) { jobs[key].Findings = append(jobs[key].Findings, changes...) })
 		}
-		if l.err != nil || query.Urgent == 0 {
-			return l.err
-		}
-		return s.each("SELECT verdict, simulated, count(*) FROM job WHERE key NOT IN "+l.keys+" GROUP BY 1, 2", nil, func(c *cursor) {
-			var kind result.Job
-			var count int
-			text(c, &kind.Verdict)
-			boolean(c, &kind.Simulated)
-			integer(c, &count)
-			omitted.Add(kind, count)
-		})
+		return l.err
 	})
-	return jobs, omitted, err
+	return jobs, err
 }
 
 // loader does nothing after its first error.
 type loader struct {
 	store *Store
-	keys  string // of the jobs, as a list in SQL; empty for all
 	err   error
 }
 
-func (l *loader) choose(query Query) {
-	if query.Name == "" && query.Urgent == 0 {
-		return
+func where(jobKey string, keys []int) string {
+	list := make([]string, len(keys))
+	for i, key := range keys {
+		list[i] = strconv.Itoa(key)
 	}
-	var keys []string
-	l.err = l.store.each(`SELECT key FROM job
-		WHERE ?1 IN ('', id, log, path) OR path = ?3 OR substr(id, 1, length(?1) + 1) IN (?1 || '_', ?1 || '+')
-		ORDER BY verdict IN ('pass', 'unjudged'), coalesce(started, modified) DESC, key DESC LIMIT ?2`,
-		[]driver.Value{query.Name, int64(cmp.Or(query.Urgent, -1)), query.Path},
-		func(c *cursor) {
-			var key int
-			integer(c, &key)
-			keys = append(keys, strconv.Itoa(key))
-		})
-	l.keys = "(" + strings.Join(keys, ",") + ")"
-}
-
-func (l *loader) chosen(jobKey string) (where string) {
-	if l.keys == "" {
-		return ""
-	}
-	return "WHERE " + jobKey + " IN " + l.keys
+	return "WHERE " + jobKey + " IN (" + strings.Join(list, ",") + ")"
 }
 
 // load hands over a table's values in the order of their keys.
-func load[T any](l *loader, t table[T], receive func(keys []int, value T)) {
-	if l.err != nil {
+func load[T any](l *loader, t table[T], jobs []int, receive func(keys []int, value T)) {
+	if l.err != nil || len(jobs) == 0 {
 		return
 	}
 	jobKey, _, _ := strings.Cut(t.keys, ",")
 	keys := make([]int, strings.Count(t.keys, ",")+1)
-	l.err = l.store.each(fmt.Sprintf("SELECT %s, %s FROM %s %s ORDER BY %[1]s", t.keys, t.columns, t.name, l.chosen(jobKey)), nil, func(c *cursor) {
+	l.err = l.store.each(fmt.Sprintf("SELECT %s, %s FROM %s %s ORDER BY %[1]s", t.keys, t.columns, t.name, where(jobKey, jobs)), nil, func(c *cursor) {
 		for i := range keys {
 			integer(c, &keys[i])
 		}

@@ -36,9 +36,9 @@ var nodeTable = table[node]{
 
 // loadChanges tells how the nodes of each job differ from their last probe before it. That is worked out
 // now and not stored, because logs are collected in any order.
-func (l *loader) loadChanges(receive func(job int, findings []result.Finding)) {
+func (l *loader) loadChanges(keys []int, receive func(job int, findings []result.Finding)) {
 	changes := map[int][]inspect.Change{}
-	l.err = l.store.each("SELECT job, host, file, since, was, inventory FROM node_change "+l.chosen("job"), nil, func(c *cursor) {
+	l.err = l.store.each("SELECT job, host, file, since, was, inventory FROM node_change "+where("job", keys), nil, func(c *cursor) {
 		var job, since int
 		var change inspect.Change
 		integer(c, &job)

@@ -8,19 +8,21 @@ import (
 	"strings"
 	"sync"
 
+	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
 // Packed is a job as the rows that will be inserted. Packing is most of the work of storing, and needs no lock.
 type Packed struct {
 	bytes                          int
-	job                            row
+	job, brief                     row
+	gradedAt                       *int64 // the job's date, if it is one that gets a grade
 	findings, runs, details, nodes []row
 }
 
 // Pack prepares a job for Save.
 func Pack(job *result.Job) (*Packed, error) {
-	c := cursor{saved: make(row, 0, 24)}
+	c := cursor{saved: make(row, 0, 28)}
 	p := &Packed{}
 	next := func() row {
 		values := c.saved
@@ -29,6 +31,11 @@ func Pack(job *result.Job) (*Packed, error) {
 	}
 	jobTable.visit(&c, job)
 	p.job = next()
+	brief := verdict.BriefOf(job)
+	briefTable.visit(&c, &brief)
+	if p.brief = next(); brief.Verdict == result.Unjudged && brief.Samples != "" {
+		p.gradedAt = new(brief.Date.Unix())
+	}
 	for i := range job.Findings {
 		findingTable.visit(&c, &job.Findings[i])
 		p.findings = append(p.findings, next())

@@ -58,6 +58,13 @@ func (w *writer) write(query string, args []driver.NamedValue) {
 	}
 }
 
+func named(values ...driver.Value) (args []driver.NamedValue) {
+	for i, value := range values {
+		args = append(args, driver.NamedValue{Ordinal: i + 1, Value: value})
+	}
+	return args
+}
+
 // predecessor returns what was stored of the same log, under its present path or its last.
 func (w *writer) predecessor(entry *Entry) *source {
 	if old := w.byPath[entry.Path]; old != nil || entry.Identity == "" {
@@ -100,7 +107,7 @@ func (w *writer) makeRoom(entry *Entry) (*source, Outcome) {
 
 func (w *writer) forget(old *source) {
 	remove := func(from string, key driver.Value) {
-		w.write("DELETE FROM "+from+" = ?", []driver.NamedValue{{Ordinal: 1, Value: key}})
+		w.write("DELETE FROM "+from+" = ?", named(key))
 	}
 	remove("source WHERE path", old.path) // for a file that was no job's log
 	remove("checkpoint WHERE path", old.path)

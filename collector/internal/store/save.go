@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"time"
 )
 
@@ -64,7 +65,8 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 		w := s.newWriter(entries, isGone)
 		sources, checkpoints, jobs := newInserter(w, sourceTable), newInserter(w, checkpointTable), newInserter(w, jobTable)
 		findings, runs, details := newInserter(w, findingTable), newInserter(w, runTable), newInserter(w, detailTable)
-		nodes := newInserter(w, nodeTable)
+		nodes, briefs := newInserter(w, nodeTable), newInserter(w, briefTable)
+		staleFrom := int64(math.MaxInt64)
 		for n := range entries {
 			var file *source
 			entry := &entries[n]
@@ -77,14 +79,20 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 			}
 			if job := entry.Job; job != nil {
 				jobs.add(job.job, file.job)
+				if briefs.add(job.brief, file.job); job.gradedAt != nil {
+					staleFrom = min(staleFrom, *job.gradedAt)
+				}
 				findings.addNumbered(job.findings, file.job)
 				runs.addNumbered(job.runs, file.job)
 				details.addNumbered(job.details, file.job)
 				nodes.addNumbered(job.nodes, file.job)
 			}
 		}
-		for _, table := range []*inserter{sources, checkpoints, jobs, findings, runs, details, nodes} {
+		for _, table := range []*inserter{sources, checkpoints, jobs, briefs, findings, runs, details, nodes} {
 			table.flush()
+		}
+		if staleFrom < math.MaxInt64 {
+			w.write("UPDATE grading SET stale_from = min(?1, coalesce(stale_from, ?1))", named(staleFrom))
 		}
 		return w.err
 	})

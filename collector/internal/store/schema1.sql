@@ -24,7 +24,7 @@ CREATE TABLE job (
     log         TEXT NOT NULL,
     modified    TEXT,
     id          TEXT,
-    verdict     TEXT NOT NULL,
+    verdict     TEXT NOT NULL,  -- by its log alone; see grade
     simulated   INTEGER NOT NULL,
     cluster     TEXT,
     workload    TEXT,
@@ -41,8 +41,53 @@ CREATE TABLE job (
     attempts    INTEGER,
     versions    TEXT,  -- JSON object
     nccl        TEXT,  -- JSON object
-    stacks      TEXT   -- JSON array
+    stacks      TEXT,  -- JSON array
+    hardware    TEXT,  -- JSON object
+    gpus_per_node INTEGER,
+    matrix_id   TEXT,
+    matrix      TEXT,  -- JSON object
+    script      TEXT
 );
+
+-- What it takes to judge a job and to choose it for a report, as one value: every report reads all of them.
+CREATE TABLE brief (
+    job   INTEGER PRIMARY KEY,
+    date  INTEGER NOT NULL,  -- in seconds since 1970
+    brief TEXT NOT NULL
+);
+
+-- Copies of briefs, so that a baseline outlives its job and its log.
+CREATE TABLE blessing (
+    seq   INTEGER PRIMARY KEY,
+    path  TEXT NOT NULL UNIQUE,
+    date  INTEGER NOT NULL,
+    brief TEXT NOT NULL
+);
+
+-- The deciding check of each complete run, for the jobs in which nothing failed. It follows from the briefs.
+CREATE TABLE grade (
+    job        INTEGER NOT NULL,
+    run        INTEGER NOT NULL,
+    verdict    TEXT NOT NULL,
+    gpu        TEXT,
+    fabric     TEXT,
+    reason     TEXT,
+    basis      TEXT,
+    name       TEXT,
+    figure     TEXT,
+    size_bytes INTEGER,
+    value      REAL,
+    reference  REAL,
+    percent    REAL,
+    PRIMARY KEY (job, run)
+) WITHOUT ROWID;
+
+-- One row: the standards by which the grades were given, and the date from which they are out of date.
+CREATE TABLE grading (
+    standards  TEXT NOT NULL,
+    stale_from INTEGER
+);
+INSERT INTO grading VALUES ('', NULL);
 
 CREATE TABLE finding (
     job      INTEGER NOT NULL,
@@ -114,9 +159,15 @@ FROM node AS now CROSS JOIN node AS last ON last.rowid = (
 WHERE last.inventory <> now.inventory;
 
 CREATE VIEW jobs AS
-SELECT key AS job, id, log, path, verdict, simulated, cluster, workload, profile, label, image, nodelist,
-       started, ended, modified, exit_status, pins, parameters, env, attempts, versions, nccl
+SELECT key AS job, id, log, path,
+       coalesce((SELECT verdict FROM grade WHERE job = key ORDER BY verdict = 'pass', verdict LIMIT 1), verdict) AS verdict,
+       simulated, cluster, workload, profile, label, image, nodelist,
+       started, ended, modified, exit_status, pins, parameters, env, attempts, versions, nccl, hardware, matrix_id, matrix, script
 FROM job;
+
+CREATE VIEW judgements AS
+SELECT job, run, grade.verdict, gpu, fabric, basis, name AS reference_name, figure, size_bytes, value, reference, percent, reason, simulated
+FROM grade JOIN job ON job.key = grade.job;
 
 CREATE VIEW findings AS
 SELECT job, seq AS position, code, severity, file, line, lines, count, evidence, context, nodes, ranks, advice FROM finding;
@@ -178,6 +229,9 @@ SELECT job.key AS job, stack.key + 1 AS stack, json_extract(stack.value, '$.kind
 FROM job, json_each(job.stacks) AS stack, json_each(stack.value, '$.processes') AS process;
 
 CREATE TRIGGER forget AFTER DELETE ON job BEGIN
+    UPDATE grading SET stale_from = (SELECT min(date, coalesce(stale_from, date)) FROM brief WHERE job = old.key) WHERE old.verdict = 'unjudged';
+    DELETE FROM brief WHERE job = old.key;
+    DELETE FROM grade WHERE job = old.key;
     DELETE FROM finding WHERE job = old.key;
     DELETE FROM run WHERE job = old.key;
     DELETE FROM detail WHERE job = old.key;

@@ -1,4 +1,5 @@
-// Package verdict judges a job from its runs and findings. It is pure.
+// Package verdict judges jobs: first each by its own log, then its figures against references and
+// against the jobs before it. It is pure.
 package verdict
 
 import (
@@ -7,19 +8,31 @@ import (
 	"fabricbench/collector/result"
 )
 
-// Of returns the worst verdict that applies. With nothing to hold the figures against, the best is Unjudged.
-func Of(job result.Job) result.Verdict {
+// OfLog returns the worst verdict that a job's own log shows. The best is Unjudged, which leaves it to Judge.
+func OfLog(job *result.Job) result.Verdict {
 	startedWithoutEnd := !job.Started.IsZero() && job.ExitStatus == nil
-	has := func(code string) bool {
-		return slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Code == code })
-	}
 	switch {
-	case has("wrong-data"):
+	case has(job, "wrong-data"):
 		return result.WrongData
 	case slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Severity == result.Error }):
 		return result.Failed
-	case startedWithoutEnd || has("too-many-results") || job.StopsShort():
+	case startedWithoutEnd || has(job, "too-many-results") || job.StopsShort():
 		return result.Incomplete
 	}
 	return result.Unjudged
+}
+
+func has(job *result.Job, code string) bool {
+	return slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Code == code })
+}
+
+// WorstFirst lists the verdicts.
+var WorstFirst = []result.Verdict{result.WrongData, result.Failed, result.Incomplete, result.Slow, result.Unjudged, result.Pass}
+
+// Worse returns the worse of two verdicts. An empty one yields to any.
+func Worse(a, b result.Verdict) result.Verdict {
+	if a == "" || b != "" && slices.Index(WorstFirst, b) < slices.Index(WorstFirst, a) {
+		return b
+	}
+	return a
 }

@@ -18,7 +18,7 @@ var bareValue = regexp.MustCompile(`^[!#-\[\]-~]+$`)
 func (j *Job) Markers() []string {
 	var parameters, env []string
 	for _, parameter := range j.Workload.Parameters {
-		parameters = append(parameters, pair(parameter.Name, parameter.Text(j.Values))...)
+		parameters = append(parameters, pair(parameter.Name, result.Redact(parameter.Text(j.Values)))...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
 		if result.IsPublic(name) {
@@ -26,7 +26,7 @@ func (j *Job) Markers() []string {
 		}
 	}
 	return slices.Concat(
-		marker("workload", slices.Concat(pair("name", j.Workload.Name), pair("profile", j.Profile), pair("label", j.Label))),
+		marker("workload", slices.Concat(pair("name", j.Workload.Name), pair("profile", j.Profile), pair("gpus_per_node", strconv.Itoa(j.GPUsPerNode)), pair("label", j.Label))),
 		j.cell.markers(),
 		[]string{"fabricbench: hardware " + strings.Join(hardwarePairs(j.Hardware), " ")},
 		marker("parameters", parameters),

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector"
+)
+
+func (s *invocation) blessCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "bless",
+		Usage:     "make a job the baseline for runs of its shapes",
+		UsageText: "fabricbench bless JOB|LOG... [options]",
+		Description: "Such runs are then held against that job, and no longer against published figures or their\n" +
+			"history. Its figures are copied into the database, so they outlive the job and its log.\n\n" +
+			"Examples:\n" +
+			"  fabricbench bless 4711\n" +
+			"  fabricbench bless --remove 4711\n" +
+			"  fabricbench list baselines",
+		Flags:  withSiteFlags(&cli.BoolFlag{Name: "remove", Usage: "take the blessing back", DisableDefaultText: true}),
+		Action: s.bless,
+	}
+}
+
+func (s *invocation) bless(c *cli.Context) error {
+	if c.NArg() == 0 {
+		return usagef("bless needs a job or a log, as in `fabricbench bless 4711`")
+	}
+	options, err := s.readingOptions(c)
+	if err != nil {
+		return err
+	}
+	wanted, open := selectionOf(c.Args().Slice()...), s.openExistingDatabase
+	if wanted.Names == nil && !c.Bool("remove") {
+		open = s.openDatabase
+	}
+	db, err := open(c)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if c.Bool("remove") {
+		for _, name := range c.Args().Slice() {
+			if err := db.Unbless(c.Context, name, options.Standards); err != nil {
+				return err
+			}
+			s.log.Infof("%s is no longer a baseline", name)
+		}
+		return nil
+	}
+
+	jobs, err := new(collector.Report{Format: collector.JSON}).Select(c.Context, db, wanted, options)
+	switch {
+	case err != nil:
+		return err
+	case len(jobs) != c.NArg():
+		return usagef("that is %d jobs; name each by the path of its log", len(jobs))
+	}
+	if err := db.Bless(c.Context, jobs, options.Standards); err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		s.log.Infof("%s, which was %s, is now the baseline for runs of its shapes", cmp.Or(job.ID, job.Log), job.Verdict)
+	}
+	return nil
+}

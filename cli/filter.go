@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+)
+
+var verdicts = []result.Verdict{result.WrongData, result.Failed, result.Incomplete, result.Slow, result.Unjudged, result.Pass}
+
+func filterFlags() []cli.Flag {
+	const category = "filters"
+	several := func(name, usage string) cli.Flag {
+		return &cli.GenericFlag{Name: name, Usage: usage + " (repeatable)", Value: &repeated{}, Category: category}
+	}
+	return []cli.Flag{
+		&cli.StringFlag{Name: "since", Usage: "jobs from this `TIME` on: 2026-12-01, '2026-12-01 18:00', or 36h, 7d or 4w ago", Category: category},
+		several("node", "jobs on a node of this host `LIST`"),
+		several("label", "jobs with this `LABEL`"),
+		several("workload", "jobs of this `WORKLOAD`"),
+		several("verdict", "jobs with this `VERDICT`"),
+	}
+}
+
+func filterOf(c *cli.Context) (filter collector.Filter, err error) {
+	values := func(name string) []string { return *c.Generic(name).(*repeated) }
+	// Neither kind of name can hold a comma.
+	words := func(name string) []string {
+		return strings.FieldsFunc(strings.Join(values(name), ","), func(r rune) bool { return r == ',' || r == ' ' })
+	}
+	if c.IsSet("since") {
+		if filter.Since = parseSince(c.String("since"), time.Now()); filter.Since.IsZero() {
+			return filter, usagef("--since takes a date such as 2026-12-01 or '2026-12-01 18:00', or an age such as 36h, 7d or 4w; not %q", c.String("since"))
+		}
+	}
+	for _, list := range values("node") {
+		hosts, err := result.ExpandHosts(list)
+		if err != nil || len(hosts) == 0 {
+			return filter, usagef("--node takes a name, or a host list such as node[01-04]; not %q", list)
+		}
+		filter.Nodes = append(filter.Nodes, hosts...)
+	}
+	for _, word := range words("verdict") {
+		if !slices.Contains(verdicts, result.Verdict(word)) {
+			return filter, usagef("unknown verdict %q; use %s", word, listOf(verdicts))
+		}
+		filter.Verdicts = append(filter.Verdicts, result.Verdict(word))
+	}
+	filter.Labels, filter.Workloads = values("label"), append(filter.Workloads, words("workload")...)
+	return filter, nil
+}
+
+// parseSince returns the zero time for what it cannot read.
+func parseSince(text string, now time.Time) time.Time {
+	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04", time.DateTime, "2006-01-02T15:04:05", time.RFC3339} {
+		if date, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return date
+		}
+	}
+	for unit, days := range map[string]int{"d": 1, "w": 7} {
+		if count, err := strconv.ParseUint(strings.TrimSuffix(text, unit), 10, 16); err == nil && strings.HasSuffix(text, unit) {
+			return now.AddDate(0, 0, -days*int(count))
+		}
+	}
+	if age, err := time.ParseDuration(text); err == nil && age > 0 {
+		return now.Add(-age)
+	}
+	return time.Time{}
+}

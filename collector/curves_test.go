@@ -1,0 +1,135 @@
+package collector
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"fabricbench/collector/result"
+)
+
+var everyFormatOfReport = []Format{Text, HTML, Markdown, JSON, CSV, JUnit, Prometheus}
+
+// sweep is a made-up run of a collective, whose curve levels out at a bandwidth.
+type sweep struct {
+	busBW          float64
+	benchmark, gpu string // all_reduce on H100s, unless set
+	nodes, perNode int    // 2 of 8
+	last           int64  // 8 GiB
+	perRail, bare  bool   // bare is the table alone
+	before         string
+	dips           map[int64]float64 // factors by size
+}
+
+func (s sweep) String() string {
+	benchmark, nodes, perNode := cmp.Or(s.benchmark, "all_reduce"), cmp.Or(s.nodes, 2), cmp.Or(s.perNode, 8)
+	text, group := s.before, nodes*perNode
+	if s.perRail {
+		group = nodes
+	}
+	if !s.bare {
+		text += "# Collective test starting: " + benchmark + "_perf\n# nThread 1 nGpus 1 minBytes 8 maxBytes 9 validation: 1\n"
+		for rank := range nodes * perNode {
+			text += fmt.Sprintf("#  Rank %d Group %d Pid 5 on node%02d device %d [0x1a] %s\n",
+				rank, map[bool]int{true: rank % perNode}[s.perRail], 1+rank/perNode, rank%perNode, cmp.Or(s.gpu, "NVIDIA H100 80GB HBM3"))
+		}
+	}
+	factor := float64(group-1) / float64(group) * cmp.Or(map[string]float64{"all_reduce": 2}[benchmark], 1)
+	text += header
+	for size := int64(1 << 10); size <= cmp.Or(s.last, 8<<30); size *= 2 {
+		micros := (20 + float64(size)*factor/s.busBW/1e3) / cmp.Or(s.dips[size], 1)
+		figures := fmt.Sprintf(" %.2f %.2f %.2f 0", micros, float64(size)/micros/1e3, factor*float64(size)/micros/1e3)
+		text += fmt.Sprintf("%d %d float sum -1%s%[3]s\n", size, size/4, figures)
+	}
+	return text + footer
+}
+
+// marked wraps a log in the marker lines of a job that started so many days into 2026.
+func marked(id, day int, markers string, log any) string {
+	start := time.Date(2026, 1, 1+day, 3, 0, 0, 0, time.UTC).Format(time.RFC3339)
+	return fmt.Sprintf("fabricbench: job id=%d cluster=east time=%s\n%s%v\nfabricbench: exit status=0 time=%[2]s\n", id, start, markers, log)
+}
+
+func standards(t testing.TB, hardware result.Hardware, config string) *Standards {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "site.yaml")
+	must(t, os.WriteFile(path, []byte(config), 0o600))
+	loaded, err := LoadStandards(path, hardware, 0)
+	must(t, err)
+	return loaded
+}
+
+// judgeAll returns the jobs of logs that were written in that order.
+func judgeAll(t testing.TB, standards *Standards, logs ...any) []result.Job {
+	t.Helper()
+	dir := t.TempDir()
+	for i, log := range logs {
+		must(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("slurm-%d.out", i+1)), fmt.Append(nil, log), 0o600))
+	}
+	jobs, err := Read(t.Context(), []string{dir}, Options{Standards: standards})
+	must(t, err)
+	return jobs
+}
+
+// outcome gives the verdict, the deciding check's basis and percentage, and any reason.
+func outcome(job result.Job) string {
+	text, j := string(job.Verdict), job.Runs[0].Judgement
+	if j != nil && len(j.Checks) > 0 {
+		text += fmt.Sprintf(" %s %.0f%%", j.Checks[0].Basis, j.Checks[0].Percent)
+	}
+	if j != nil && j.Reason != "" {
+		text += ": " + j.Reason
+	}
+	return text
+}
+
+func wantPrefix(t testing.TB, got, want string) {
+	t.Helper()
+	if !strings.HasPrefix(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func wantAll(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), part) {
+			t.Errorf("no %q in\n%s", part, text)
+		}
+	}
+}
+
+var nebius = result.Hardware{GPU: "H100", GPUsPerNode: 8, Fabric: "infiniband", NICs: 8, NICGbps: 400}
+
+func writeBW(device string, gbps float64) string {
+	rule := strings.Repeat("-", 87) + "\n"
+	return fmt.Sprintf("%s RDMA_Write BW Test\n Dual-port : OFF  Device : %s\n Connection type : RC\n Link type : IB\n%[1]s"+
+		" #bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]\n 65536 1000 %.2[3]f %.2[3]f 0.700000\n%[1]s", rule, device, gbps)
+}
+
+func pplxRun(ranks int, dispatch, combine float64) string {
+	text := fmt.Sprintf("EP=%d DP=%[1]d\nE\tE/tok\ttok\tdim\tDispatch_lat\tDispatch_bw\tDispatch_bytes\tCombine_lat\tCombine_bw\tCombine_bytes\n", ranks)
+	for _, tokens := range []float64{32, 64, 128} {
+		text += fmt.Sprintf("256\t8\t%g\t7168\t%.1fμs ± 1.0μs\t1.000GB/s\t9\t%.1fμs ± 1.0μs\t1.000GB/s\t9\n", tokens, dispatch*tokens/128, combine*tokens/128)
+	}
+	return text
+}
+
+// lowLatencyRun is on 16 ranks.
+func lowLatencyRun(tokens int, dispatch, combine float64) (text string) {
+	for rank := range 16 {
+		text += fmt.Sprintf("[rank %d] Dispatch bandwidth: 30.00 GB/s, avg_t=%.2f us | Combine bandwidth: %.2f GB/s, avg_t=%.2f us\n"+
+			"[rank %[1]d] Dispatch send/recv time: 1.00 + 1.00 us | Combine send/recv time: 1.00 + 1.00 us\n", rank, dispatch, float64(tokens)*113.6/combine, combine)
+	}
+	return text
+}
+
+func internodeRun(nodes int, dispatch, combine float64) string {
+	best := "[tuning] Best %s: SMs 24, NVL chunk 8, RDMA chunk 8: %.2f GB/s (RDMA), 200.00 GB/s (NVL)\n"
+	return fmt.Sprintf("[config] num_tokens=4096, hidden=7168, num_topk_groups=%d, num_topk=8\n"+best+best+best,
+		nodes, "dispatch (FP8)", dispatch, "dispatch (BF16)", dispatch, "combine", combine)
+}

@@ -1,0 +1,207 @@
+// Package compare holds two sets of judged jobs against each other. It is pure.
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
+)
+
+// Comparison says how B differs from A. Its JSON form is what `compare --format json` prints.
+type Comparison struct {
+	Schema      int          `json:"schema"`
+	A           *Side        `json:"a"`
+	B           *Side        `json:"b"`
+	Tolerance   float64      `json:"tolerance_percent"`
+	Regressed   bool         `json:"regression"`
+	Broken      bool         `json:"broken"` // a larger share of B's jobs went wrong, which is a regression too
+	Warnings    []string     `json:"warnings"`
+	Differences []Difference `json:"differences"`
+	Pairs       []Pair       `json:"pairs"`
+}
+
+// Side is a set of jobs.
+type Side struct {
+	Name      string    `json:"name"`
+	Jobs      []SideJob `json:"jobs"`
+	Simulated bool      `json:"simulated,omitempty"`
+
+	facts  map[string][]string
+	groups []*group
+	broken int
+}
+
+// SideJob names one of a side's jobs.
+type SideJob struct {
+	ID      string         `json:"id,omitempty"`
+	Log     string         `json:"log"`
+	Verdict result.Verdict `json:"verdict"`
+	Cause   string         `json:"cause,omitempty"` // the code of its first error
+}
+
+// Pair is the runs of one shape on each side.
+type Pair struct {
+	A     result.Shape `json:"a"`
+	B     result.Shape `json:"b"`
+	RunsA int          `json:"runs_a"`
+	RunsB int          `json:"runs_b"`
+	// Unlike says how the shapes differ. The figures are then shown, and none counts as a regression.
+	Unlike   string   `json:"unlike,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Rows     []Row    `json:"rows"`
+}
+
+// group is a side's runs of one shape.
+type group struct {
+	shape result.Shape
+	runs  []*result.Run
+}
+
+// NewSide takes jobs with their rows. The figures of one that went wrong count only if no other's exist.
+func NewSide(name string, jobs []result.Job) *Side {
+	side := &Side{Name: name, facts: map[string][]string{}}
+	isSound := func(job result.Job) bool { return job.Verdict.OK() || job.Verdict == result.Slow }
+	anySound := slices.ContainsFunc(jobs, isSound)
+	for i := range jobs {
+		job := &jobs[i]
+		named := SideJob{ID: job.ID, Log: job.Log, Verdict: job.Verdict}
+		if len(job.Findings) > 0 && job.Findings[0].Severity == result.Error {
+			named.Cause = job.Findings[0].Code
+		}
+		side.Jobs, side.Simulated = append(side.Jobs, named), side.Simulated || job.Simulated
+		if !isSound(*job) {
+			if side.broken++; anySound {
+				continue
+			}
+		}
+		side.noteFacts(job)
+		for n := range job.Runs {
+			if run := &job.Runs[n]; run.Judgement != nil && run.Rows > 0 {
+				at := slices.IndexFunc(side.groups, func(g *group) bool { return g.shape == verdict.AsRun(run.Judgement) })
+				if at < 0 {
+					at, side.groups = len(side.groups), append(side.groups, &group{shape: verdict.AsRun(run.Judgement)})
+				}
+				side.groups[at].runs = append(side.groups[at].runs, run)
+			}
+		}
+	}
+	return side
+}
+
+// Sides fails if the two have nothing in common, unless that is because B went wrong.
+func Sides(a, b *Side, tolerance float64) (*Comparison, error) {
+	c := &Comparison{Schema: 1, A: a, B: b, Tolerance: tolerance, Warnings: []string{}, Pairs: []Pair{}, Differences: differences(a, b)}
+	c.Broken = b.broken*len(a.Jobs) > a.broken*len(b.Jobs)
+	c.Regressed = c.Broken
+	partners := pair(a.groups, b.groups)
+	for _, first := range a.groups {
+		second := partners[first]
+		if second == nil {
+			c.Warnings = append(c.Warnings, "only A has "+verdict.Describe(first.shape))
+			continue
+		}
+		p := Pair{A: first.shape, B: second.shape, RunsA: len(first.runs), RunsB: len(second.runs), Unlike: unlike(first.shape, second.shape)}
+		p.measure(first.runs, second.runs, tolerance)
+		c.Pairs = append(c.Pairs, p)
+		c.Regressed = c.Regressed || slices.ContainsFunc(p.Rows, func(row Row) bool { return row.Outcome == Slower })
+	}
+	taken := slices.Collect(maps.Values(partners))
+	for _, second := range b.groups {
+		if !slices.Contains(taken, second) {
+			c.Warnings = append(c.Warnings, "only B has "+verdict.Describe(second.shape))
+		}
+	}
+	if !c.Broken && !slices.ContainsFunc(c.Pairs, func(p Pair) bool { return len(p.Rows) > 0 }) {
+		return nil, fmt.Errorf("%s and %s have no measurement in common: the one has %s, the other %s", a.Name, b.Name, a.content(), b.content())
+	}
+	return c, nil
+}
+
+func (s *Side) content() string {
+	var runs []string
+	for _, g := range s.groups[:min(len(s.groups), 3)] {
+		described := verdict.Describe(g.shape)
+		if curve := verdict.Curve(g.runs[0]); len(curve) > 0 {
+			described += fmt.Sprintf(" (%s to %s)", verdict.Size(curve[0].SizeBytes), verdict.Size(curve[len(curve)-1].SizeBytes))
+		}
+		runs = append(runs, described)
+	}
+	return cmp.Or(strings.Join(runs, " and "), "no complete run")
+}
+
+// pair joins the groups that are most alike first. It joins those of different shapes only where each has no other choice.
+func pair(first, second []*group) map[*group]*group {
+	partners := map[*group]*group{}
+	second = slices.Clone(second)
+	isAlike := func(a, b result.Shape) bool { return isSameTest(a, b) && unlike(a, b) == "" }
+	for _, fits := range []func(a, b result.Shape) bool{
+		func(a, b result.Shape) bool { return a == b },
+		func(a, b result.Shape) bool {
+			return isAlike(a, b) && a.Algorithm == b.Algorithm && a.Device == b.Device && a.Variant == b.Variant
+		},
+		isAlike,
+		isSameTest,
+	} {
+		for _, a := range first {
+			var choices []int
+			for i, b := range second {
+				if partners[a] == nil && fits(a.shape, b.shape) {
+					choices = append(choices, i)
+				}
+			}
+			if len(choices) != 1 {
+				continue
+			}
+			b := second[choices[0]]
+			if !slices.ContainsFunc(first, func(rival *group) bool { return rival != a && partners[rival] == nil && fits(rival.shape, b.shape) }) {
+				partners[a], second = b, slices.Delete(second, choices[0], choices[0]+1)
+			}
+		}
+	}
+	return partners
+}
+
+// isSameTest takes pplx-kernels for UCCL-EP's low-latency test: both time one layer's dispatch and combine.
+func isSameTest(a, b result.Shape) bool {
+	if verdict.IsCollective(a.Tool) && verdict.IsCollective(b.Tool) && (a.Benchmark == "" || b.Benchmark == "") {
+		return a.Benchmark != "all_reduce" && b.Benchmark != "all_reduce" || a.Ranks == 2 // its bus factor would have named it
+	}
+	return a.Benchmark == b.Benchmark || isDecode(a) && isDecode(b)
+}
+
+func isDecode(s result.Shape) bool {
+	return s.Tool == result.PplxKernels || s.Benchmark == "low_latency"
+}
+
+// unlike says how the work of two runs differs. The fabric, the GPU and the settings are what one compares.
+func unlike(a, b result.Shape) string {
+	var reasons []string
+	differ := func(what string, first, second string) {
+		if first != second {
+			reasons = append(reasons, fmt.Sprintf("%s against %s%s", cmp.Or(first, "the usual"), cmp.Or(second, "the usual"), what))
+		}
+	}
+	if a.Nodes > 0 && b.Nodes > 0 {
+		differ(" nodes", strconv.Itoa(a.Nodes), strconv.Itoa(b.Nodes))
+	}
+	if a.Ranks > 0 && b.Ranks > 0 && reasons == nil {
+		differ(" ranks", strconv.Itoa(a.Ranks), strconv.Itoa(b.Ranks))
+	}
+	if a.PerRail != b.PerRail {
+		reasons = append(reasons, "one runs each rail by itself")
+	}
+	// pplx-kernels runs every batch size, and its rows are matched by that.
+	work := func(s result.Shape) string {
+		return strings.Join(slices.DeleteFunc(strings.Fields(s.Variant), func(word string) bool {
+			return strings.HasPrefix(word, "NCCL_") || word == "IBRC" || isDecode(s) && strings.HasPrefix(word, "tokens=")
+		}), " ")
+	}
+	differ("", work(a), work(b))
+	return strings.Join(reasons, ", ")
+}

@@ -1,0 +1,103 @@
+package compare
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
+)
+
+// Difference is a fact on which the sides disagree. A side whose jobs do not state it has "", and one whose
+// jobs disagree among themselves has their values with " | " between.
+type Difference struct {
+	Name string `json:"name"`
+	A    string `json:"a"`
+	B    string `json:"b"`
+}
+
+const hostsFact = "nodes"
+
+// leading are the facts that are shown first. The others follow by name.
+var leading = []string{"workload", "fabric", "network", "GPUDirect RDMA", "GPU", hostsFact, "cluster", "profile", "driver", "image"}
+
+func (s *Side) noteFacts(job *result.Job) {
+	note := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" && (name == hostsFact || !slices.Contains(s.facts[name], value)) {
+				s.facts[name] = append(s.facts[name], value)
+			}
+		}
+	}
+	noteAll := func(kind string, values map[string]string) {
+		for name, value := range values {
+			note(kind+name, value)
+		}
+	}
+	noteNCCL := func(versions map[string]string, nccl *result.NCCL) {
+		if noteAll("version ", versions); nccl != nil {
+			noteAll("", nccl.Env)
+			note("network", nccl.Networks...)
+			note("plug-in", nccl.Plugin)
+			note("NICs", strings.Join(nccl.NICs, " "))
+			if nccl.GPUDirectRDMA != nil {
+				note("GPUDirect RDMA", map[bool]string{true: "on", false: "off"}[*nccl.GPUDirectRDMA])
+			}
+		}
+	}
+	note("cluster", job.Cluster)
+	note("profile", job.Profile)
+	note("image", job.Image)
+	noteAll("pin ", job.Pins)
+	noteAll("parameter ", job.Parameters)
+	noteAll("", job.Env)
+	noteNCCL(job.Versions, job.NCCL)
+	note(hostsFact, strings.Fields(verdict.BriefOf(job).Hosts)...)
+	for _, node := range job.Nodes {
+		probe := node.Latest()
+		note("driver", probe.Driver)
+		note("kernel", probe.Kernel)
+		for _, nic := range probe.NICs {
+			note("NIC firmware", nic.Firmware)
+		}
+		for _, gpu := range probe.GPUs {
+			note("VBIOS", gpu.VBIOS)
+		}
+	}
+	for _, run := range job.Runs {
+		noteNCCL(run.Versions, run.NCCL)
+		if note("workload", run.Tool); job.Parameters == nil { // else they say the same
+			noteAll("option ", run.Options)
+		}
+		if run.Judgement != nil {
+			note("GPU", run.Judgement.Shape.GPU)
+			note("fabric", verdict.FabricName(verdict.AsRun(run.Judgement).Fabric))
+			note("device", run.Judgement.Shape.Device)
+		}
+	}
+}
+
+func (s *Side) fact(name string) string {
+	if name == hostsFact {
+		return result.CompressHosts(s.facts[name])
+	}
+	return strings.Join(slices.SortedFunc(slices.Values(s.facts[name]), result.CompareNaturally), " | ")
+}
+
+func differences(a, b *Side) []Difference {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a.facts)), maps.Keys(b.facts))
+	place := func(name string) uint { return uint(slices.Index(leading, name)) } // -1 comes last
+	slices.SortFunc(names, func(x, y string) int { return cmp.Or(cmp.Compare(place(x), place(y)), strings.Compare(x, y)) })
+	otherTools := a.fact("workload") != b.fact("workload")
+	found := []Difference{}
+	for _, name := range slices.Compact(names) {
+		d := Difference{name, a.fact(name), b.fact(name)}
+		// That two programs have different settings and parts says nothing.
+		if d.A != d.B && (!otherTools || d.A != "" && d.B != "") {
+			found = append(found, d)
+		}
+	}
+	return found
+}

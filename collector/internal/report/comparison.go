@@ -1,0 +1,264 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/internal/compare"
+	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
+)
+
+// comparisonView is a comparison in words and tables, for any format.
+type comparisonView struct {
+	Outcome     string // regression, or not
+	Regressed   bool
+	Answers     []string
+	Sides       [][2]string
+	Warnings    []string
+	Differences grid
+	Pairs       []pairView
+}
+
+type pairView struct {
+	Title    string
+	Warnings []string
+	Table    grid
+	charts   []chart
+}
+
+func viewOfComparison(c *compare.Comparison) comparisonView {
+	v := comparisonView{Outcome: fmt.Sprintf("no regression past %g%%", c.Tolerance), Regressed: c.Regressed, Warnings: c.Warnings}
+	switch {
+	case c.Broken:
+		v.Outcome, v.Answers = "regression", []string{"more of B's jobs went wrong than of A's"}
+	case c.Regressed:
+		v.Outcome = fmt.Sprintf("regression past %g%%", c.Tolerance)
+	case !slices.ContainsFunc(c.Pairs, func(p compare.Pair) bool { return p.Unlike == "" }):
+		v.Outcome = "not judged: the runs are of different shapes"
+	}
+	v.Sides = [][2]string{{"A", describeSide(c.A)}, {"B", describeSide(c.B)}}
+	v.Differences.Columns = []column{{Title: "DIFFERS"}, {Title: "A"}, {Title: "B"}}
+	for _, d := range c.Differences {
+		v.Differences.Rows = append(v.Differences.Rows, []string{d.Name, cmp.Or(d.A, "-"), cmp.Or(d.B, "-")})
+	}
+	note := simulatedNote(result.Job{Simulated: c.A.Simulated || c.B.Simulated})
+	v.Outcome += note
+	for _, p := range c.Pairs {
+		view := pairView{Title: verdict.Describe(p.A), Warnings: p.Warnings, Table: pairTable(p), charts: pairCharts(p)}
+		if other := verdict.Describe(p.B); other != view.Title {
+			view.Title = "A: " + view.Title + "; B: " + other
+		}
+		if view.Title += note; p.RunsA+p.RunsB > 2 {
+			view.Title += fmt.Sprintf("; the means of %d and %d runs", p.RunsA, p.RunsB)
+		}
+		if p.Unlike != "" {
+			view.Warnings = slices.Insert(view.Warnings, 0, "the shapes differ ("+p.Unlike+"), so no change here counts as a regression")
+		}
+		v.Answers, v.Pairs = append(v.Answers, pairAnswers(p)...), append(v.Pairs, view)
+	}
+	return v
+}
+
+func describeSide(side *compare.Side) string {
+	var jobs []string
+	for _, job := range side.Jobs[:min(len(side.Jobs), 6)] {
+		jobs = append(jobs, strings.TrimSuffix(fmt.Sprintf("%s (%s, %s", cmp.Or(job.ID, job.Log), job.Verdict, job.Cause), ", ")+")")
+	}
+	if more := len(side.Jobs) - len(jobs); more > 0 {
+		jobs = append(jobs, fmt.Sprintf("and %d more", more))
+	}
+	if first := side.Jobs[0]; len(jobs) == 1 && (side.Name == first.ID || side.Name == first.Log && first.ID == "") {
+		return jobs[0]
+	}
+	return side.Name + ": " + strings.Join(jobs, ", ")
+}
+
+func rowName(row compare.Row) string {
+	switch {
+	case row.SizeBytes > 0:
+		return verdict.Size(row.SizeBytes)
+	case row.Tokens > 0:
+		return nameOf(row.Figure) + ", " + plural(row.Tokens, "token")
+	}
+	return nameOf(row.Figure)
+}
+
+// change gives a factor where a percentage would mislead.
+func change(row compare.Row) string {
+	factor := 1 + row.Change/100
+	if slowdown := max(row.A/row.B, row.B/row.A); factor < 0.1 && row.A > 0 && row.B > 0 { // the percentage has too few digits left
+		factor = 1 / slowdown
+	}
+	switch {
+	case factor > 0 && (factor <= 0.4 || factor <= 1/1.5 && verdict.IsTime(row.Figure)):
+		return fmt.Sprintf("%.1f times slower than", 1/factor)
+	case factor >= 1.5:
+		return fmt.Sprintf("%.1f times as fast as", factor)
+	case math.Abs(row.Change) < 0.05:
+		return "as fast as"
+	case row.Change < 0:
+		return fmt.Sprintf("%.1f%% slower than", -row.Change)
+	}
+	return fmt.Sprintf("%.1f%% faster than", row.Change)
+}
+
+// pairAnswers speaks of the last row of each figure, and of the worst if that is another.
+func pairAnswers(p compare.Pair) (answers []string) {
+	var told []compare.Row
+	for i, row := range p.Rows {
+		isLast := !slices.ContainsFunc(p.Rows[i+1:], func(later compare.Row) bool { return later.Figure == row.Figure })
+		if row.Figure == "latency_us" && i == 0 || row.Figure != "latency_us" && isLast {
+			told = append(told, row)
+		}
+	}
+	isSlower := func(row compare.Row) bool { return row.Outcome == compare.Slower }
+	if !slices.ContainsFunc(told, isSlower) && slices.ContainsFunc(p.Rows, isSlower) {
+		slower := slices.DeleteFunc(slices.Clone(p.Rows), func(row compare.Row) bool { return !isSlower(row) })
+		told = slices.Insert(told, 0, slices.MinFunc(slower, func(a, b compare.Row) int { return cmp.Compare(a.Change, b.Change) }))
+	}
+	for _, row := range told {
+		name := rowName(row)
+		if row.SizeBytes > 0 {
+			name = strings.TrimSuffix(cmp.Or(p.A.Benchmark, "collective")+" on "+p.A.Device, " on ") + " at " + name
+		}
+		text := fmt.Sprintf("%s: B is %s A, %.2f against %s", name, change(row), row.B, amount(row.Figure, row.A))
+		if row.Outcome == compare.Noise {
+			text += ", which is within the noise"
+		}
+		answers = append(answers, text)
+	}
+	return answers
+}
+
+func pairTable(p compare.Pair) (table grid) {
+	if len(p.Rows) == 0 {
+		return table
+	}
+	first, repeated := p.Rows[0], slices.ContainsFunc(p.Rows, func(row compare.Row) bool { return row.Noise != nil })
+	figures := func(unit string) {
+		table.Columns = append(table.Columns, column{Title: "A " + unit, AlignRight: true}, column{Title: "B " + unit, AlignRight: true})
+	}
+	if table.Columns = []column{{Title: "FIGURE"}}; first.SizeBytes > 0 {
+		table.Columns[0] = column{Title: "SIZE", AlignRight: true}
+	}
+	if figures(unitOf(first.Figure)); first.TimeA > 0 {
+		figures("us")
+	}
+	if table.Columns = append(table.Columns, column{Title: "B'S SPEED", AlignRight: true}); repeated {
+		table.Columns = append(table.Columns, column{Title: "NOISE", AlignRight: true})
+	}
+	table.Columns = append(table.Columns, column{Title: "OUTCOME", Tinted: true})
+	fixed := func(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
+	for _, row := range p.Rows {
+		cells := []string{rowName(row), fixed(row.A), fixed(row.B)}
+		if first.TimeA > 0 {
+			cells = append(cells, fixed(row.TimeA), fixed(row.TimeB))
+		}
+		if cells = append(cells, fmt.Sprintf("%+.1f%%", row.Change)); row.Noise != nil {
+			cells = append(cells, fmt.Sprintf("±%.1f%%", *row.Noise))
+		} else if repeated {
+			cells = append(cells, "-")
+		}
+		table.Rows = append(table.Rows, append(cells, string(row.Outcome)))
+	}
+	return table
+}
+
+func pairCharts(p compare.Pair) []chart {
+	if len(p.Rows) == 0 {
+		return nil
+	}
+	first := p.Rows[0]
+	c := chart{kind: "comparison", title: nameOf(first.Figure), unit: unitOf(first.Figure), xTitle: "message size", logY: verdict.IsTime(first.Figure)}
+	if first.SizeBytes == 0 || len(p.Rows) == 1 {
+		if first.SizeBytes == 0 {
+			c.title = "dispatch and combine"
+		}
+		for _, row := range p.Rows {
+			if row.Tokens == p.Rows[len(p.Rows)-1].Tokens {
+				c.bars = append(c.bars, bar{name: "A " + rowName(row), value: row.A}, bar{name: "B " + rowName(row), value: row.B, slow: row.Outcome == compare.Slower})
+			}
+		}
+		return []chart{c}
+	}
+	fill := func(c chart, figure string, values func(compare.Row) (a, b float64)) chart {
+		c.series = []series{{name: "A"}, {name: "B"}}
+		for _, row := range p.Rows {
+			a, b := values(row)
+			tip := fmt.Sprintf("%s: A %s, B %s", rowName(row), amount(figure, a), amount(figure, b))
+			c.series[0].points = append(c.series[0].points, point{x: float64(row.SizeBytes), y: a, tip: tip})
+			c.series[1].points = append(c.series[1].points, point{x: float64(row.SizeBytes), y: b, tip: tip})
+		}
+		return c
+	}
+	charts := []chart{fill(c, first.Figure, func(row compare.Row) (float64, float64) { return row.A, row.B })}
+	if c.title, c.unit, c.logY = "latency", "us", true; first.TimeA > 0 {
+		charts = append(charts, fill(c, "time_us", func(row compare.Row) (float64, float64) { return row.TimeA, row.TimeB }))
+	}
+	return charts
+}
+
+// Comparison writes the outcome, what differed, and each pair's figures.
+func (t Terminal) Comparison(w io.Writer, c *compare.Comparison) error {
+	p, v := page{Terminal: t}, viewOfComparison(c)
+	if p.line("%s", v.Outcome); v.Regressed {
+		p.tint(0, "", "regression")
+	}
+	for _, answer := range v.Answers {
+		p.paragraph("  ", answer)
+	}
+	p.line("")
+	for _, side := range v.Sides {
+		p.paragraph(side[0]+"  ", side[1])
+	}
+	warn := func(warnings []string) {
+		for _, warning := range warnings {
+			p.paragraph("note: ", warning)
+		}
+	}
+	warn(v.Warnings)
+	if p.line(""); v.Differences.Rows == nil {
+		p.line("The logs show no difference in pins, variables, drivers or nodes.")
+	} else {
+		p.columns(v.Differences.Columns, wrapped(v.Differences.Rows))
+	}
+	for _, pair := range v.Pairs {
+		p.line("")
+		p.paragraph("", pair.Title)
+		if warn(pair.Warnings); pair.Table.Rows != nil {
+			p.columns(pair.Table.Columns, pair.Table.Rows)
+		}
+	}
+	return p.writeTo(w)
+}
+
+// wrapped continues long cells on further rows, since two images may differ only in their last letters.
+func wrapped(rows [][]string) (lines [][]string) {
+	most := []int{28, 34, 34}
+	for _, row := range rows {
+		for rest := slices.Clone(row); strings.Join(rest, "") != ""; {
+			line := make([]string, len(rest))
+			for i := range rest {
+				line[i] = fitting(rest[i], most[i])
+				rest[i] = rest[i][len(line[i]):]
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// ComparisonJSON writes a comparison whole.
+func ComparisonJSON(w io.Writer, c *compare.Comparison) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(c)
+}

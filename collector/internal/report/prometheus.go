@@ -1,0 +1,141 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
+)
+
+// gauges has each one's name and help.
+var gauges = [][2]string{
+	{"jobs", "Jobs in the report, by verdict."},
+	{"job_verdict", "1 for the verdict of the newest job of its kind, and 0 for the others."},
+	{"job_timestamp_seconds", "When that job started."},
+	{"job_finding", "1 for each error and warning of that job, and each node that it accuses."},
+	{"run_bandwidth_bytes_per_second", "A bandwidth of the newest complete run of its shape; for a collective, busbw at the largest size."},
+	{"run_latency_seconds", "A latency of that run."},
+	{"run_reference_ratio", "That run's speed as a share of a reference's; of several figures, the lowest."},
+	{"run_slow", "1 if that run is slow, 0 if it passes; absent if it is unjudged."},
+	{"run_timestamp_seconds", "When the job of that run started."},
+}
+
+// exposition holds each gauge's values by their labels.
+type exposition map[string]map[string]float64
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// labels takes names and values, and leaves out those that are empty, as Prometheus would.
+func labels(pairs ...string) (text string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" && pair[1] != "?" {
+			text += fmt.Sprintf(`%s="%s",`, pair[0], labelEscapes.Replace(result.Printable(pair[1])))
+		}
+	}
+	return text
+}
+
+// Prometheus writes gauges of the newest job of each kind and the newest run of each shape. No label holds
+// a job's id, so that a series goes on from job to job.
+func Prometheus(w io.Writer, jobs []result.Job) error {
+	e := exposition{}
+	for _, gauge := range gauges {
+		e[gauge[0]] = map[string]float64{}
+	}
+	census := censusOf(jobs, result.Census{})
+	for _, kind := range verdict.WorstFirst {
+		e["jobs"][labels("verdict", string(kind))] = float64(census.Verdicts[kind])
+	}
+	for _, i := range slices.Backward(byDate(jobs)) {
+		job := &jobs[i]
+		common := labels("cluster", job.Cluster, "label", job.Label, "matrix", cellOf(job), "simulated", map[bool]string{true: "true"}[job.Simulated])
+		e.addJob(job, common)
+		for _, run := range slices.Backward(job.Runs) {
+			if run.Judgement != nil {
+				e.addRun(job, &run, common)
+			}
+		}
+	}
+	var text strings.Builder
+	for _, gauge := range gauges {
+		name, values := "fabricbench_"+gauge[0], e[gauge[0]]
+		if len(values) > 0 {
+			fmt.Fprintf(&text, "# HELP %s %s\n# TYPE %[1]s gauge\n", name, gauge[1])
+		}
+		for _, series := range slices.Sorted(maps.Keys(values)) {
+			fmt.Fprintf(&text, "%s{%s} %s\n", name, strings.TrimSuffix(series, ","), strconv.FormatFloat(values[series], 'g', 12, 64))
+		}
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+// isNewest notes the date of a series that has none yet.
+func (e exposition) isNewest(gauge, series string, job *result.Job) bool {
+	_, seen := e[gauge][series]
+	if !seen {
+		e[gauge][series] = float64(job.Date().Unix())
+	}
+	return !seen
+}
+
+func truth(is bool) float64 { return map[bool]float64{true: 1}[is] }
+
+func (e exposition) addJob(job *result.Job, common string) {
+	workload := job.Workload
+	if len(job.Runs) > 0 {
+		workload = cmp.Or(workload, job.Runs[0].Tool)
+	}
+	series := common + labels("workload", cmp.Or(workload, "other"))
+	if !e.isNewest("job_timestamp_seconds", series, job) {
+		return
+	}
+	for _, kind := range verdict.WorstFirst {
+		e["job_verdict"][series+labels("verdict", string(kind))] = truth(kind == job.Verdict)
+	}
+	for _, finding := range job.Findings {
+		nodes := finding.Nodes
+		if len(nodes) == 0 {
+			nodes = []string{""}
+		}
+		for i := 0; i < len(nodes) && finding.Severity != result.Info; i++ {
+			e["job_finding"][series+labels("code", finding.Code, "severity", string(finding.Severity), "node", nodes[i])] = 1
+		}
+	}
+}
+
+func (e exposition) addRun(job *result.Job, run *result.Run, common string) {
+	j := run.Judgement
+	s, size := j.Shape, ""
+	if j.SizeBytes > 0 {
+		size = strconv.FormatInt(j.SizeBytes, 10)
+	}
+	series := common + labels("tool", s.Tool, "benchmark", s.Benchmark, "gpu", s.GPU, "fabric", s.Fabric, "nodes", count(s.Nodes), "ranks", count(s.Ranks),
+		"algorithm", s.Algorithm, "per_rail", map[bool]string{true: "true"}[s.PerRail], "variant", s.Variant, "device", s.Device, "setup", s.Setup, "size", size)
+	if j.Figure == "" || !e.isNewest("run_timestamp_seconds", series, job) {
+		return
+	}
+	figures := []verdict.Point{{Figure: j.Figure, Value: j.Value}}
+	if j.SizeBytes == 0 { // it has phases
+		figures = verdict.PointsOf(run)
+	}
+	for _, f := range figures {
+		gauge, at := "run_bandwidth_bytes_per_second", strings.LastIndexByte(f.Figure, '_')
+		if verdict.IsTime(f.Figure) {
+			gauge = "run_latency_seconds"
+		}
+		e[gauge][series+labels("figure", f.Figure[:at])] = f.Value * map[string]float64{"_GBps": 1e9, "_Gbps": 1e9 / 8, "_us": 1e-6}[f.Figure[at:]]
+	}
+	for _, check := range slices.Backward(j.Checks) {
+		e["run_reference_ratio"][series+labels("basis", string(check.Basis))] = check.Percent / 100
+	}
+	if j.Verdict != result.Unjudged {
+		e["run_slow"][series] = truth(j.Verdict == result.Slow)
+	}
+}

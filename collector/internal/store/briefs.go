@@ -1,0 +1,140 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
+)
+
+// A brief is stored as its fields with this between. Those that may hold it are quoted.
+const briefJoint = "\x1f"
+
+var briefTable = table[verdict.Brief]{
+	name: "brief", keys: "job", columns: "date, brief",
+	visit: func(c *cursor, b *verdict.Brief) {
+		date := b.Date.Unix()
+		if integer(c, &date); !c.loading {
+			fields := []string{b.Path, b.ID, b.Label, b.MatrixID, b.Tools, b.Hosts}
+			for i, field := range fields {
+				fields[i] = strconv.Quote(field)
+			}
+			c.putText(strings.Join(append(fields, string(b.Verdict), strconv.FormatBool(b.Simulated), b.Samples), briefJoint))
+			return
+		}
+		rest, _ := c.take().(string)
+		next := func() (field string) {
+			field, rest, _ = strings.Cut(rest, briefJoint)
+			return field
+		}
+		for _, field := range []*string{&b.Path, &b.ID, &b.Label, &b.MatrixID, &b.Tools, &b.Hosts} {
+			*field, _ = strconv.Unquote(next())
+		}
+		b.Date, b.Verdict, b.Simulated = time.Unix(date, 0).UTC(), result.Verdict(next()), next() == "true"
+		b.Samples = rest
+	},
+}
+
+func (s *Store) briefs() (all, blessed []verdict.Brief, err error) {
+	into := func(briefs *[]verdict.Brief) func(*cursor) {
+		return func(c *cursor) {
+			*briefs = append(*briefs, verdict.Brief{})
+			brief := &(*briefs)[len(*briefs)-1]
+			integer(c, &brief.Key)
+			briefTable.visit(c, brief)
+		}
+	}
+	if err = s.each("SELECT job, date, brief FROM brief", nil, into(&all)); err == nil {
+		err = s.each("SELECT 0, date, brief FROM blessing ORDER BY seq", nil, into(&blessed))
+	}
+	return all, blessed, err
+}
+
+// Bless makes jobs baselines, and takes that from the jobs at the paths in remove.
+func (s *Store) Bless(ctx context.Context, add []verdict.Brief, remove []string) error {
+	return s.transaction(ctx, writing, func() error {
+		w := writer{Store: s}
+		for _, path := range remove {
+			w.write("DELETE FROM blessing WHERE path = ?", named(path))
+		}
+		for i := range add {
+			w.write("REPLACE INTO blessing (date, brief, path) VALUES (?, ?, ?)", named(append(briefTable.rowOf(&add[i]), add[i].Path)...))
+		}
+		w.write("UPDATE grading SET stale_from = ?", named(int64(math.MinInt64)))
+		return w.err
+	})
+}
+
+var gradeTable = table[result.Judgement]{
+	name: "grade", keys: "job, run", columns: "verdict, gpu, fabric, reason, figure, size_bytes, value, basis, name, reference, percent",
+	visit: func(c *cursor, j *result.Judgement) {
+		text(c, &j.Verdict)
+		for _, fact := range []*string{&j.Shape.GPU, &j.Shape.Fabric, &j.Reason} {
+			orNull(c, fact, text)
+		}
+		check := result.Check{Figure: j.Figure, SizeBytes: j.SizeBytes, Value: j.Value}
+		if len(j.Checks) > 0 {
+			check = j.Checks[0]
+		}
+		if !c.null(3, check.Figure == "") {
+			text(c, &check.Figure)
+			orNull(c, &check.SizeBytes, integer)
+			float(c, &check.Value)
+		}
+		if !c.null(4, check.Basis == "") {
+			text(c, &check.Basis)
+			text(c, &check.Name)
+			float(c, &check.Reference)
+			float(c, &check.Percent)
+		}
+	},
+}
+
+// Grade brings the verdicts in the views up to date, if a job, a blessing or the standards have changed. A job
+// bears on all after it, so this is one pass at the end of a collection. version tells standards apart.
+func (s *Store) Grade(ctx context.Context, site verdict.Site, version string) error {
+	var from int64
+	var stale bool
+	ask := func() error {
+		return s.each("SELECT CASE WHEN standards = ? THEN stale_from ELSE ? END FROM grading", []driver.Value{version, int64(math.MinInt64)}, func(c *cursor) {
+			from, stale = c.take().(int64)
+		})
+	}
+	if err := s.transaction(ctx, reading, ask); err != nil || !stale {
+		return err
+	}
+	return s.transaction(ctx, writing, func() error {
+		if err := ask(); err != nil || !stale { // another process may have been quicker
+			return err
+		}
+		all, blessed, err := s.briefs()
+		w := &writer{Store: s, err: err}
+		w.write("DELETE FROM grade WHERE job IN (SELECT job FROM brief WHERE date >= ?)", named(from))
+		grades, judge := newInserter(w, gradeTable), verdict.NewJudge(site, blessed)
+		verdict.InOrder(all)
+		for i := range all {
+			if job := &all[i]; job.Verdict == result.Unjudged {
+				_, runs := judge.Job(job, false)
+				for n := 0; job.Date.Unix() >= from && n < len(runs); n++ {
+					grades.add(gradeTable.rowOf(&runs[n].Judgement), job.Key, runs[n].Run+1)
+				}
+			}
+		}
+		grades.flush()
+		w.write("UPDATE grading SET standards = ?, stale_from = NULL", named(version))
+		return w.err
+	})
+}
+
+// Verdict returns that of the job at a path, as last graded.
+func (s *Store) Verdict(ctx context.Context, path string) (verdict result.Verdict, err error) {
+	err = s.transaction(ctx, reading, func() error {
+		return s.each("SELECT verdict FROM jobs WHERE job = (SELECT job FROM source WHERE path = ?)", []driver.Value{path}, func(c *cursor) { text(c, &verdict) })
+	})
+	return verdict, err
+}

@@ -1,0 +1,134 @@
+package verdict
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fabricbench/collector/result"
+)
+
+// Brief is as much of a job as it takes to judge it and to choose it for a report. It is small, so that
+// all the jobs of a database can be judged for every report.
+type Brief struct {
+	Key       int // in the database; 0 for a job that was read from its log
+	Path, ID  string
+	Date      time.Time
+	Verdict   result.Verdict // by its log alone
+	Simulated bool
+	Label     string
+	MatrixID  string
+	Tools     string // its workload and its runs' tools, with spaces between
+	Hosts     string // likewise
+	// Samples has a line for each complete run: its number, its setting as JSON, and each point's figure,
+	// size and value, with tabs between.
+	Samples string
+}
+
+// BriefOf takes a job with its rows and topology.
+func BriefOf(job *result.Job) Brief {
+	tools := []string{job.Workload}
+	var hosts []string
+	if job.NodeList != "" {
+		hosts, _ = result.ExpandHosts(job.NodeList) // none, if it is no host list
+	}
+	var samples []byte
+	for i := range job.Runs {
+		run := &job.Runs[i]
+		tools = append(tools, run.Tool)
+		for n, device := range run.Devices {
+			if n == 0 || device.Host != run.Devices[n-1].Host {
+				hosts = append(hosts, device.Host)
+			}
+		}
+		if run.Complete && run.Attempt == job.Attempts {
+			described, _ := json.Marshal(settingOf(job, run)) // it holds nothing that can fail
+			samples = append(append(strconv.AppendInt(samples, int64(i), 10), '\t'), described...)
+			for _, point := range PointsOf(run) {
+				samples = strconv.AppendInt(append(append(append(samples, '\t'), point.Figure...), '\t'), point.SizeBytes, 10)
+				samples = strconv.AppendFloat(append(samples, '\t'), point.Value, 'f', -1, 64)
+			}
+			samples = append(samples, '\n')
+		}
+	}
+	for _, finding := range job.Findings {
+		hosts = append(hosts, finding.Nodes...)
+	}
+	eachOnce := func(names []string) string {
+		slices.Sort(names)
+		return strings.TrimSpace(strings.Join(slices.Compact(names), " "))
+	}
+	return Brief{
+		Path: job.Path, ID: job.ID, Date: job.Date(), Verdict: job.Verdict, Simulated: job.Simulated, Label: job.Label, MatrixID: job.MatrixID,
+		Tools: eachOnce(tools), Hosts: eachOnce(hosts), Samples: string(samples),
+	}
+}
+
+// Two points of these names are the ends of a collapse in a run's curve.
+const collapseFrom, collapseTo = "from", "to"
+
+const mostSizes = 12
+
+// PointsOf returns the figures that a run is judged by.
+func PointsOf(run *result.Run) (points []Point) {
+	curve := Curve(run)
+	metric := func(name string, size int64) {
+		if value, ok := run.Metrics[name]; ok && (value > 0 || !IsTime(name)) {
+			points = append(points, Point{name, size, value})
+		}
+	}
+	switch {
+	case run.Tool == result.PplxKernels || run.Benchmark == "low_latency":
+		metric(result.DispatchTime, 0)
+		metric(result.CombineTime, 0)
+	case run.Tool == result.UCCLEP:
+		link := map[string]string{"intranode": "_nvl_GBps", "internode": "_rdma_GBps"}[run.Benchmark]
+		for _, phase := range []string{"dispatch_fp8", "dispatch_bf16", "combine"} {
+			metric(phase+link, 0)
+		}
+	case len(curve) == 0:
+	case run.Tool == result.Perftest:
+		metric(result.PeakBW, curve[len(curve)-1].SizeBytes)
+		metric(result.TypicalLatency, curve[0].SizeBytes)
+	default:
+		if top, bottom, found := deepestDip(curve, collapseSize, collapseShare); found {
+			points = []Point{{collapseFrom, top.SizeBytes, top.Bandwidth}, {collapseTo, bottom.SizeBytes, bottom.Bandwidth}}
+		}
+		for i := max(0, len(curve)-mostSizes); i < len(curve); i++ {
+			if curve[i].SizeBytes >= keptSize || i == len(curve)-1 {
+				points = append(points, Point{result.BusBW, curve[i].SizeBytes, curve[i].Bandwidth})
+			}
+		}
+	}
+	return points
+}
+
+// sample is one line of a Brief's.
+type sample struct {
+	run      int
+	setting  string
+	collapse []Point
+	points   []Point
+}
+
+// parse reuses the sample's memory.
+func (s *sample) parse(line string) {
+	field := func() (value string) {
+		value, line, _ = strings.Cut(line, "\t")
+		return value
+	}
+	s.run, _ = strconv.Atoi(field())
+	s.setting, s.collapse, s.points = field(), s.collapse[:0], s.points[:0]
+	for line != "" {
+		point := Point{Figure: field()}
+		point.SizeBytes, _ = strconv.ParseInt(field(), 10, 64)
+		point.Value, _ = strconv.ParseFloat(strings.TrimSuffix(field(), "\n"), 64)
+		if point.Figure == collapseFrom || point.Figure == collapseTo {
+			s.collapse = append(s.collapse, point)
+		} else {
+			s.points = append(s.points, point)
+		}
+	}
+}

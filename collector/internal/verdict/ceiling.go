@@ -1,0 +1,142 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"fabricbench/collector/result"
+)
+
+// model is a GPU as it sits on its maker's board.
+type model struct {
+	gpus int // on a node
+	// nicGbps is the NIC that a GPU usually has, which is also all that its PCIe link carries.
+	nicGbps int
+	// ringGBps and reduceGBps are the best busbw that is published for its links: of a ring, and of all_reduce.
+	ringGBps, reduceGBps float64
+	rack                 bool // NVLink usually joins its nodes
+	amd                  bool
+}
+
+var models = map[string]model{
+	"A100":   {gpus: 8, nicGbps: 200, ringGBps: 231, reduceGBps: 231},
+	"H100":   {gpus: 8, nicGbps: 400, ringGBps: 370, reduceGBps: 480},
+	"H200":   {gpus: 8, nicGbps: 400, ringGBps: 370, reduceGBps: 480},
+	"H800":   {gpus: 8, nicGbps: 400},
+	"B200":   {gpus: 8, nicGbps: 400, ringGBps: 680, reduceGBps: 830},
+	"B300":   {gpus: 8, nicGbps: 800, ringGBps: 680, reduceGBps: 830},
+	"GB200":  {gpus: 4, nicGbps: 400, ringGBps: 680, reduceGBps: 680, rack: true},
+	"GB300":  {gpus: 4, nicGbps: 800, ringGBps: 680, reduceGBps: 680, rack: true},
+	"MI300X": {gpus: 8, nicGbps: 400, ringGBps: 314, reduceGBps: 314, amd: true},
+	"MI325X": {gpus: 8, nicGbps: 400, ringGBps: 314, reduceGBps: 314, amd: true},
+}
+
+// modelOf turns "NVIDIA H100 80GB HBM3" into H100. A card, which lacks the board's links, keeps a name of its own, as does an unknown GPU.
+func modelOf(name string) string {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	for _, word := range words {
+		if _, known := models[word]; !known {
+			continue
+		}
+		for _, form := range []string{"PCIe", "NVL", "MIG"} {
+			if slices.Contains(words, strings.ToUpper(form)) {
+				return word + " " + form
+			}
+		}
+		return word
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(name, "NVIDIA "), "AMD Instinct ")
+}
+
+// gpuGbps returns each GPU's share of its node's NICs, and what that is on the clusters whose figures are published.
+// It goes by the profile and never by the log, in which a NIC that has failed is simply absent.
+func (s *setting) gpuGbps() (actual, usual float64) {
+	model, hardware := models[s.GPU], s.Hardware
+	if usual = float64(model.nicGbps); s.Fabric == efa && s.GPU == "A100" {
+		usual = 50 // p4d has 4 devices of 100
+	}
+	if hardware.NICs == 0 && hardware.NICGbps == 0 || hardware.GPUsPerNode == 0 {
+		return usual, usual
+	}
+	all := float64(cmp.Or(hardware.NICs, hardware.GPUsPerNode)) * cmp.Or(float64(hardware.NICGbps), max(usual, 100))
+	if s.Fabric == efa && hardware.NICs == 0 { // a GPU has several
+		return usual, usual
+	}
+	return min(all/float64(hardware.GPUsPerNode), usual), usual
+}
+
+// Healthy clusters have published 72% to 96% of the ceiling for collectives, and 43% to 78% for expert dispatch.
+const (
+	ceilingSlowBelow       = 70
+	expertCeilingSlowBelow = 40
+)
+
+const rackNodes = 18
+
+// ceiling returns what the hardware allows, or nil where that cannot be said.
+func (s *setting) ceiling() *Reference {
+	limit := func(figure string, from int64, value, slowBelow float64, name string) *Reference {
+		return &Reference{Basis: result.Ceiling, Name: "the ceiling of " + name, Points: []Point{{figure, from, value}}, slowBelow: slowBelow, lastOnly: true}
+	}
+	if rate := s.Hardware.NICGbps; s.Tool == result.Perftest {
+		// One queue pair cannot fill an EFA device.
+		if rate == 0 || s.Variant != "" || s.Fabric == efa || !isPerftestBandwidth(s.Benchmark) {
+			return nil
+		}
+		return limit(result.PeakBW, perftestSize, float64(rate), ceilingSlowBelow, fmt.Sprintf("a %d Gb/s link", rate))
+	}
+	model := models[s.GPU]
+	if model.ringGBps == 0 || s.Nodes == 0 || s.Ranks < 2 || s.Variant != "" {
+		return nil
+	}
+	gbps, _ := s.gpuGbps()
+	nics := fmt.Sprintf("%g Gb/s for each GPU", gbps)
+	overNICs := slices.Contains([]string{infiniband, roce, efa}, s.Fabric)
+	nodes, ranks, perGPU := float64(s.Nodes), float64(s.Ranks), gbps/8
+	if s.Benchmark == "internode" && overNICs {
+		return limit("dispatch_fp8_rdma_GBps", 0, perGPU*nodes/(nodes-1), expertCeilingSlowBelow, nics)
+	}
+
+	if s.PerRail {
+		ranks = nodes
+	}
+	gpus, isReduce := ranks/nodes, s.Benchmark == "all_reduce"
+	isRing := slices.Contains(ringCollectives, s.Benchmark) || isReduce
+	mayBeTree := isReduce && (s.Algorithm == "" || s.Algorithm == withoutNVLS)
+	// How NCCL spreads some of a node's GPUs over links and NICs depends on which they are.
+	isWhole := gpus == float64(s.Hardware.GPUsPerNode) && gpus >= 4
+	if !isRing && s.Benchmark != "alltoall" || !slices.Contains([]string{"", ring, withoutNVLS}, s.Algorithm) || !isWhole && gpus != 1 {
+		return nil
+	}
+	inside, across := model.ringGBps, perGPU*gpus
+	switch {
+	case s.Nodes == 1 && gpus == float64(model.gpus) || s.Fabric == nvlink && s.Nodes <= rackNodes:
+		across = inside
+	case !overNICs:
+		return nil
+	case s.Benchmark == "alltoall":
+		across = perGPU * (ranks - 1) / (ranks - gpus)
+	case mayBeTree && s.Nodes == 2: // each node reduces first, and sends the message across once
+		if across *= 2 * (ranks - 1) / ranks; s.Algorithm == "" {
+			inside = model.reduceGBps
+		}
+	}
+	// The more ranks, the later a collective reaches its plateau.
+	from := min(max(largeSize, int64(ranks)*16<<20), 16<<30)
+	if across < inside {
+		return limit(result.BusBW, from, across, ceilingSlowBelow, nics)
+	}
+	links := "NVLink"
+	if model.amd {
+		links = "xGMI"
+	}
+	if inside == model.ringGBps {
+		links = "a ring over " + links
+	}
+	return limit(result.BusBW, from, inside, ceilingSlowBelow, links+" on the "+s.GPU)
+}
+
+var ringCollectives = []string{"all_gather", "reduce_scatter", "broadcast", "reduce"}

@@ -1,0 +1,205 @@
+package collector
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"fabricbench/collector/result"
+)
+
+const hostile = `=1+1;@a<img/src=x/onerror=alert(1)>|[b](c)"\`
+
+// showcase is a cluster's month, with something for every part of a report.
+func showcase(t testing.TB) []result.Job {
+	t.Helper()
+	dir, files := t.TempDir(), map[string]string{}
+	add := func(markers string, log any) {
+		id := len(files) + 1
+		files[fmt.Sprintf("slurm-%d.out", id)] = marked(id, id, "fabricbench: simulated program=test\n"+markers, log)
+	}
+	for _, busBW := range []float64{466, 468, 467} {
+		add("", sweep{busBW: busBW})
+	}
+	add("fabricbench: workload name=nccl-tests\nfabricbench: pins nccl=2.27.7\nfabricbench: probes dir=slurm-4.nodes\n", sweep{busBW: 234})
+	for _, nodes := range []int{4, 8} {
+		add(fmt.Sprintf("fabricbench: matrix id=m nodes=%d\n", nodes), sweep{busBW: 355, nodes: nodes})
+	}
+	add("", pplxRun(16, 620, 670)+lowLatencyRun(128, 230, 300)+internodeRun(2, 70, 60)+writeBW("mlx5_0", 390))
+	add(fmt.Sprintf("fabricbench: workload name=%q label=%[1]q\nfabricbench: stack kind=crash signal=SIGSEGV node=%[1]q rank=3 frames=%q\n", hostile+"\x1b[2J\n", "boom<script> | main"),
+		strings.ReplaceAll(sweep{busBW: 467, gpu: hostile + strings.Repeat("長", 40)}.String(), "node02", hostile)+hostile+"```\x1bc: Segmentation fault\n")
+	writeFiles(t, dir, files)
+
+	must(t, os.Mkdir(filepath.Join(dir, "slurm-4.nodes"), 0o700))
+	for _, host := range []string{"node01", "node02"} {
+		probe := result.Topology{Schema: 1, Host: host, Serial: hostile}
+		for i := range 4 {
+			paths := slices.Repeat([]string{"SYS"}, 4)
+			paths[i] = "PIX"
+			probe.GPUs = append(probe.GPUs, result.GPU{Index: i, Name: "H100", PCIBusID: fmt.Sprintf("0000:1%d:00.0", i), ToNICs: paths})
+			probe.NICs = append(probe.NICs, result.NIC{Name: fmt.Sprint("mlx5_", i), Port: 1, Fabric: "infiniband", State: "ACTIVE", RateGbps: 400})
+		}
+		if host == "node02" {
+			probe.NICs[3].RateGbps = 200
+		}
+		line, err := json.Marshal(probe)
+		must(t, err)
+		must(t, os.WriteFile(filepath.Join(dir, "slurm-4.nodes", host+".json"), append(line, '\n'), 0o600))
+	}
+	must(t, os.WriteFile(filepath.Join(dir, "slurm-4.sbatch"), []byte("#!/bin/bash\n# Written by fabricbench\nsrun all_reduce_perf\n"), 0o600))
+	jobs, err := Read(t.Context(), []string{dir}, Options{Standards: standards(t, nebius, "")})
+	must(t, err)
+	return jobs
+}
+
+func TestTextFitsThePageAndColourChangesNothingElse(t *testing.T) {
+	jobs := showcase(t)
+	jobs[0].Path = strings.Repeat("/a folder", 30)
+	comparison, _ := compareJobs(t, Text, jobs[:4], jobs[4:])
+	for _, report := range []string{text(t, Report{}, jobs...), text(t, Report{Detail: true}, jobs...), text(t, Report{}, jobs[4:6]...), comparison} {
+		for line := range strings.Lines(report) {
+			if utf8.RuneCountInString(line)+strings.Count(line, "長") > 101 || strings.Contains(line, "\x1b") {
+				t.Errorf("got %q", line)
+			}
+		}
+	}
+	for _, detail := range []bool{false, true} {
+		coloured := text(t, Report{Colour: true, Detail: detail}, jobs...)
+		if wantAll(t, coloured, "\x1b[1;33mslow\x1b[0m", "\x1b[1;32mpass\x1b[0m"); regexp.MustCompile("\x1b[^m]*m").ReplaceAllString(coloured, "") != text(t, Report{Detail: detail}, jobs...) {
+			t.Errorf("more than colour differs in\n%s", coloured)
+		}
+	}
+}
+
+func TestCSVHasARowForEachMeasurementAndNoFormula(t *testing.T) {
+	rows, err := csv.NewReader(strings.NewReader(text(t, Report{Format: CSV}, showcase(t)...))).ReadAll()
+	must(t, err)
+	seen := map[string]int{}
+	for _, row := range rows[1:] {
+		cell := func(name string) string { return row[slices.Index(rows[0], name)] }
+		seen[cell("benchmark")]++
+		seen[strings.Join(strings.Fields(cell("phase")+" "+cell("size_bytes")+" "+cell("tokens")+" "+cell("time_us")+" "+cell("busbw_GBps")+" "+cell("bw_Gbps")+" "+cell("rdma_GBps")), " ")]++
+		for _, text := range row {
+			if regexp.MustCompile(`(^|;)[=+@-]|[\x00-\x1f]`).MatchString(text) {
+				t.Errorf("got %q", text)
+			}
+		}
+	}
+	for key, want := range map[string]int{
+		"all_reduce": 7 * 24 * 2, "all_to_all": 3 * 2, "low_latency": 16 * 2, "internode": 3, "ib_write_bw": 1,
+		"in-place 8589934592 68849.6 233.93": 1, "combine 128 670": 1, "65536 390": 1, "dispatch_fp8 70": 1,
+	} {
+		if seen[key] != want {
+			t.Errorf("%d rows of %s, want %d", seen[key], key, want)
+		}
+	}
+}
+
+func TestJUnitFailsWhatCheckFails(t *testing.T) {
+	var got struct {
+		Tests    int `xml:"tests,attr"`
+		Failures int `xml:"failures,attr"`
+		Skipped  int `xml:"skipped,attr"`
+		Failed   []struct {
+			Type    string `xml:"type,attr"`
+			Message string `xml:"message,attr"`
+		} `xml:"testsuite>testcase>failure"`
+	}
+	must(t, xml.Unmarshal([]byte(text(t, Report{Format: JUnit}, showcase(t)...)), &got))
+	wantPrefix(t, fmt.Sprint(got), "{11 2 1 [{slow 233.93 GB/s at 8 GiB is 50% of Nebius's H100 pair on InfiniBand, and 50% of the median of 3 earlier good runs} {failed segfault}]}")
+}
+
+func TestMarkdownKeepsTextAsText(t *testing.T) {
+	report := text(t, Report{Format: Markdown}, showcase(t)...)
+	wantAll(t, report, "# 8 jobs: 1 failed, 1 slow", "## job 4: slow", "| 8 GiB | float | sum | 68849.60 | 124.76 | 233.93 | 0 |", "--pin nccl=2.27.7", `&gt;\|\[b\](c)`)
+	fence := ""
+	for line := range strings.Lines(report) {
+		switch line = strings.TrimSpace(line); {
+		case fence == "" && strings.HasPrefix(line, "```"):
+			fence = strings.TrimSuffix(line, "text")
+		case fence == line:
+			fence = ""
+		case fence == "" && strings.ContainsAny(line, "<\x1b") || fence != "" && strings.Contains(line, fence):
+			t.Errorf("got %q", line)
+		}
+	}
+}
+
+func TestPrometheusGetsTheNewestOfEachSeries(t *testing.T) {
+	metrics := text(t, Report{Format: Prometheus}, showcase(t)...)
+	const pair = `{cluster="east",simulated="true",tool="nccl-tests",benchmark="all_reduce",gpu="H100",fabric="infiniband",nodes="2",ranks="16",size="8589934592"`
+	wantAll(t, metrics, "fabricbench_run_slow"+pair+"} 1", "_bytes_per_second"+pair+`,figure="busbw"} 233930000000`, "_ratio"+pair+`,basis="published"} 0.5`,
+		`figure="combine"} 0.00067`, `figure="peak_bw"} 48750000000`, `fabricbench_jobs{verdict="slow"} 1`, `code="ib-port-slow",severity="warning",node="node02"} 1`)
+	if _, err := exec.LookPath("promtool"); err != nil {
+		t.Skip("needs promtool")
+	}
+	for _, metrics := range []string{metrics, text(t, Report{Format: Prometheus})} {
+		check := exec.Command("promtool", "check", "metrics")
+		check.Stdin = strings.NewReader(metrics)
+		if said, err := check.CombinedOutput(); err != nil || len(said) > 0 {
+			t.Errorf("%v: %s\n%s", err, said, metrics)
+		}
+	}
+	page, err := os.ReadFile("../docs/reports.md")
+	must(t, err)
+	rules := regexp.MustCompile("(?s)```yaml\n(groups:.*?)```").FindSubmatch(page)[1]
+	for _, name := range regexp.MustCompile(`fabricbench_\w+`).FindAll(rules, -1) {
+		wantAll(t, metrics, "# TYPE "+string(name)+" gauge")
+	}
+	path := filepath.Join(t.TempDir(), "rules.yaml")
+	must(t, os.WriteFile(path, rules, 0o600))
+	if said, err := exec.Command("promtool", "check", "rules", path).CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, said)
+	}
+}
+
+func TestSecretsReachNoDatabaseAndNoReport(t *testing.T) {
+	defer func(size int64) { checkpointSize = size }(checkpointSize)
+	checkpointSize = 1
+	dir := t.TempDir()
+	var lines string
+	for _, line := range []string{
+		"export HF_TOKEN=hunter2", "AWS_SECRET_ACCESS_KEY='a hunter2'", `{"WANDB_API_KEY": "hunter2"}`, "login --password hunter2", "https://me:hunter2@registry/x",
+		"Authorization: Bearer hunter2", "env=A=1,MY_TOKEN=hunter2", `f (token=0x7f "hunter2")`,
+	} {
+		lines += "error: " + line + "\nfabricbench: stack kind=crash node=a frames=" + strconv.Quote(line) + "\n"
+		if kept := result.Redact(line); strings.Contains(kept, "hunter2") || !strings.Contains(kept, result.Withheld) {
+			t.Errorf("got %q", kept)
+		}
+	}
+	for _, line := range []string{"KeyError: 'RANK'", "--num-tokens 128 num_tokens=4096", "NCCL_IB_PKEY=7", "invalid key: 7", "https://host:80/a@b"} {
+		if kept := result.Redact(line); kept != line {
+			t.Errorf("got %q", kept)
+		}
+	}
+	writeFiles(t, dir, map[string]string{
+		"slurm-1.out": marked(1, 1, "fabricbench: workload name=x\nfabricbench: env NCCL_X=shown NCCL_TOKEN=hunter2\nfabricbench: parameters extra_args=\"--api-key hunter2\"\n"+
+			"a:1:1 [0] NCCL INFO NCCL_SECRET set by environment to hunter2\n", lines+"srun: error: a: task 0: Exited with exit code 1"),
+		"slurm-1.sbatch": "#!/bin/bash\n# Written by fabricbench\n#SBATCH --export=ALL,A=hunter2\ntask() {\n  export INNOCENT='two\nlines hunter2' NCCL_X=kept RANK=$SLURM_PROCID\n  export B=$'\\thunter2'\n  C_TOKEN=hunter2 run\n}\n",
+	})
+	path := filepath.Join(t.TempDir(), "x.db")
+	collect(t, path, dir)
+	stored, err := os.ReadFile(path)
+	must(t, err)
+	if at := strings.Index(string(stored), "hunter2"); at >= 0 {
+		t.Errorf("the database has %q", stored[at-80:at+20])
+	}
+	jobs, err := Read(t.Context(), []string{dir}, Options{})
+	must(t, err)
+	for _, format := range everyFormatOfReport {
+		if report := text(t, Report{Format: format}, jobs...); strings.Contains(report, "hunter2") {
+			t.Errorf("%s has it:\n%s", format, report)
+		}
+	}
+	wantAll(t, text(t, Report{Format: HTML}, jobs...), "NCCL_X=kept RANK=$SLURM_PROCID", "--env NCCL_X=shown")
+}

@@ -1,0 +1,78 @@
+package collector
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"fabricbench/collector/result"
+)
+
+const maxScript = 256 << 10
+
+// readScript returns the script that `run` has left beside a job's log, or "". It takes no other file
+// for it, since a collector may read the folders of many users.
+func readScript(logPath string, job *result.Job) string {
+	if job.Workload == "" || job.ID == "" {
+		return ""
+	}
+	path := filepath.Join(filepath.Dir(logPath), filepath.Base("slurm-"+job.ID+".sbatch"))
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxScript {
+		return ""
+	}
+	text, _ := os.ReadFile(path) // a report can do without it
+	if !bytes.HasPrefix(text, []byte("#!/bin/bash\n# Written by fabricbench")) {
+		return ""
+	}
+	return withoutSecrets(string(text))
+}
+
+// harmless are the variables that the workloads themselves set, beside the libraries' own.
+var harmless = []string{"OMP_NUM_THREADS", "PYTHONUNBUFFERED", "PYTHONFAULTHANDLER", "MASTER_PORT", "LOCAL_WORLD_SIZE", "WORLD_LOCAL_SIZE", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"}
+
+// withoutSecrets withholds every value that a script exports as it stands, unless the variable is known to
+// be harmless: a secret can have any name. A script that cannot be parsed is withheld whole.
+func withoutSecrets(script string) string {
+	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return ""
+	}
+	var kept strings.Builder
+	from := uint(0)
+	for node := range syntax.Preorder(parsed) {
+		export, ok := node.(*syntax.DeclClause)
+		if !ok || export.Variant.Value != "export" {
+			continue
+		}
+		for _, set := range export.Args {
+			if set.Value != nil && set.Name != nil && isLiteral(set.Value) && !result.IsPublic(set.Name.Value) && !slices.Contains(harmless, set.Name.Value) {
+				kept.WriteString(script[from:set.Value.Pos().Offset()] + result.Withheld)
+				from = set.Value.End().Offset()
+			}
+		}
+	}
+	kept.WriteString(script[from:])
+
+	var lines []string
+	for line := range strings.Lines(kept.String()) {
+		if option, _, found := strings.Cut(line, "--export="); found && strings.HasPrefix(line, "#SBATCH") {
+			line = option + "--export=" + result.Withheld + "\n"
+		}
+		lines = append(lines, result.Redact(line))
+	}
+	return strings.ToValidUTF8(strings.Join(lines, ""), "\uFFFD")
+}
+
+func isLiteral(word *syntax.Word) bool {
+	for node := range syntax.Preorder(word) {
+		switch node.(type) {
+		case *syntax.ParamExp, *syntax.CmdSubst, *syntax.ArithmExp:
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,199 @@
+package collector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"fabricbench/collector/internal/store"
+	"fabricbench/collector/internal/tail"
+	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
+)
+
+// Selection says which jobs are wanted. With neither names nor paths they are all those of the database.
+type Selection struct {
+	// Names are of collected jobs: ids, or their logs' names or paths. An id can belong to several, and that of an
+	// array or a heterogeneous job stands for its parts.
+	Names []string
+	Paths []string // files, folders and "-", which are read now
+	Filter
+}
+
+// Filter keeps the jobs that meet each of its conditions. An empty one admits any; a list, any of its values.
+type Filter struct {
+	Since                    time.Time
+	Nodes, Labels, Workloads []string
+	Verdicts                 []result.Verdict
+}
+
+// IsZero reports whether the filter keeps every job.
+func (f *Filter) IsZero() bool {
+	return f.Since.IsZero() && len(f.Nodes)+len(f.Labels)+len(f.Workloads)+len(f.Verdicts) == 0
+}
+
+func (f *Filter) admits(job *verdict.Brief) bool {
+	anyOf := func(wanted []string, words string, same func(a, b string) bool) bool {
+		return len(wanted) == 0 || slices.ContainsFunc(strings.Fields(words), func(word string) bool {
+			return slices.ContainsFunc(wanted, func(one string) bool { return same(one, word) })
+		})
+	}
+	// Slurm's name for a node is often the host's without its domain.
+	sameHost := func(a, b string) bool { return a == b || strings.HasPrefix(a, b+".") || strings.HasPrefix(b, a+".") }
+	return (f.Since.IsZero() || !job.Date.Before(f.Since)) && (len(f.Labels) == 0 || slices.Contains(f.Labels, job.Label)) &&
+		(len(f.Verdicts) == 0 || slices.Contains(f.Verdicts, job.Verdict)) && anyOf(f.Workloads, job.Tools, strings.EqualFold) && anyOf(f.Nodes, job.Hosts, sameHost)
+}
+
+// NameError says that what the user has named does not exist, or does not suit the command.
+type NameError string
+
+func (e NameError) Error() string { return string(e) }
+
+var jobID = regexp.MustCompile(`^\d+([_+]\d+)?$`)
+
+func noSuchJob(name string, hasDatabase bool) error {
+	switch {
+	case !jobID.MatchString(name):
+		return fmt.Errorf("%s: no such file or folder, and no collected log of that name", name)
+	case !hasDatabase:
+		return fmt.Errorf("there is no database to look job %s up in; name its log, or the database with --db", name)
+	}
+	return NameError("the database has no job " + name + "; `fabricbench report --all` lists those that it has")
+}
+
+type name struct{ typed, path string }
+
+func newName(typed string) name {
+	folder, file := filepath.Split(typed)
+	return name{typed, filepath.Join(tail.Canonical(folder), file)}
+}
+
+func (n name) fits(job *verdict.Brief) bool {
+	part, isPart := strings.CutPrefix(job.ID, n.typed)
+	return n.typed != "" && (isPart && (part == "" || part[0] == '_' || part[0] == '+') || job.Path == n.path || job.Path == n.typed || filepath.Base(job.Path) == n.typed)
+}
+
+// Select returns judged jobs, as many and in as much detail as the report needs, and has it count the rest. Those
+// with a problem are the last to be left out, so the jobs are all OK only if the rest are too. The database, which
+// may be nil, also gives the logs that are read now their history and their baselines.
+// What cannot be found or read does not stop it: it returns the other jobs along with the errors.
+func (r *Report) Select(ctx context.Context, db *Database, wanted Selection, options Options) ([]result.Job, error) {
+	var read []result.Job
+	var readErr error
+	s := selecting{Report: r, Selection: wanted, site: options.Standards.orNone()}
+	if len(wanted.Paths) > 0 {
+		read, s.read, readErr = readLogs(ctx, wanted.Paths, options, !r.needsRows() && wanted.IsZero())
+	}
+	var loaded map[int]*result.Job
+	var err error
+	if db != nil {
+		loaded, err = db.store.Load(ctx, s.choose)
+	}
+	if db == nil || err != nil {
+		s.choose(nil, nil)
+	}
+	var jobs []result.Job
+	finish := func(job result.Job) {
+		if judged, chosen := s.chosen[job.Path]; chosen {
+			for i, run := range judged.runs {
+				job.Runs[run.Run].Judgement = &judged.runs[i].Judgement
+			}
+			job.Verdict = judged.verdict
+			jobs = append(jobs, job)
+			delete(s.chosen, job.Path)
+		}
+	}
+	for _, job := range read {
+		finish(job)
+	}
+	for _, key := range slices.Sorted(maps.Keys(loaded)) {
+		finish(*loaded[key])
+	}
+	errs := []error{readErr, err}
+	for i := 0; err == nil && i < len(s.unknown); i++ {
+		errs = append(errs, noSuchJob(s.unknown[i], db != nil))
+	}
+	return jobs, errors.Join(errs...)
+}
+
+type selecting struct {
+	*Report
+	Selection
+	site verdict.Site
+	read []verdict.Brief
+
+	chosen  map[string]judged // by path
+	unknown []string          // of the names
+}
+
+type judged struct {
+	verdict result.Verdict
+	runs    []verdict.Judged
+}
+
+// choose judges every job, since each can bear on those after it.
+func (s *selecting) choose(all, blessed []verdict.Brief) (choice store.Choice) {
+	isRead := map[string]bool{}
+	for _, job := range s.read {
+		isRead[job.Path] = true
+	}
+	names, found := make([]name, len(s.Names)), make([]bool, len(s.Names))
+	for i, typed := range s.Names {
+		names[i] = newName(typed)
+	}
+	all = slices.Concat(slices.DeleteFunc(all, func(job verdict.Brief) bool { return isRead[job.Path] }), s.read)
+	verdict.InOrder(all)
+	all = slices.CompactFunc(all, func(a, b verdict.Brief) bool { return a.Path == b.Path })
+
+	judge, runs := verdict.NewJudge(s.site, blessed), map[string][]verdict.Judged{}
+	var selected []*verdict.Brief
+	s.others = nil
+	for i := range all {
+		job := &all[i]
+		isWanted := job.Key == 0 || len(s.Names)+len(s.Paths) == 0
+		for n := range names {
+			if names[n].fits(job) {
+				isWanted, found[n] = true, true
+			}
+		}
+		var judged []verdict.Judged
+		if job.Verdict, judged = judge.Job(job, isWanted); isWanted && s.admits(job) {
+			selected, runs[job.Path] = append(selected, job), judged
+		} else if !isWanted && s.Format == HTML {
+			s.others = append(s.others, outline(job, judged))
+		}
+	}
+	s.chosen, s.unknown = map[string]judged{}, nil
+	for n, typed := range s.Names {
+		if !found[n] {
+			s.unknown = append(s.unknown, typed)
+		}
+	}
+	shown, detailed := s.plan(selected)
+	for _, job := range shown {
+		if s.chosen[job.Path] = (judged{job.Verdict, runs[job.Path]}); job.Key != 0 {
+			choice.Keys = append(choice.Keys, job.Key)
+		}
+	}
+	for _, job := range detailed {
+		if job.Key != 0 {
+			choice.Detailed = append(choice.Detailed, job.Key)
+		}
+	}
+	return choice
+}
+
+// outline is as much of a job as a chart of the history shows.
+func outline(brief *verdict.Brief, runs []verdict.Judged) result.Job {
+	job := result.Job{ID: brief.ID, Log: filepath.Base(brief.Path), Modified: brief.Date, Verdict: brief.Verdict, Simulated: brief.Simulated}
+	for i, run := range runs {
+		job.Cluster, job.Runs = run.Cluster, append(job.Runs, result.Run{Judgement: &runs[i].Judgement})
+	}
+	return job
+}

@@ -1,0 +1,107 @@
+package collector
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"fabricbench/collector/internal/report"
+	"fabricbench/collector/internal/store"
+	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
+)
+
+// judgeVersion is part of what stored verdicts were given by. Raise it when the same jobs would get others.
+const judgeVersion = 1
+
+// Standards are what a site says of its cluster, and asks of it. A nil *Standards says and asks nothing.
+type Standards struct{ site verdict.Site }
+
+// LoadStandards reads the thresholds of a configuration file, of which there is none if the path is empty.
+// The hardware and the count of nodes stand in for what a log does not say.
+func LoadStandards(configPath string, hardware result.Hardware, nodes int) (*Standards, error) {
+	standards := &Standards{verdict.Site{Hardware: hardware, Nodes: nodes}}
+	if configPath == "" {
+		return standards, nil
+	}
+	text, err := os.ReadFile(configPath)
+	if err != nil {
+		return nil, err
+	}
+	return standards, standards.site.ReadThresholds(configPath, text)
+}
+
+func (s *Standards) orNone() verdict.Site {
+	if s == nil {
+		return verdict.Site{}
+	}
+	return s.site
+}
+
+func (d *Database) grade(ctx context.Context, standards *Standards) error {
+	described, _ := json.Marshal(standards.orNone()) // it holds nothing that can fail
+	return d.store.Grade(ctx, standards.orNone(), fmt.Sprintf("%d+%x", judgeVersion, sha256.Sum256(described)))
+}
+
+// Bless makes jobs the baselines for runs of their shapes. It refuses one that went wrong or has no figures.
+func (d *Database) Bless(ctx context.Context, jobs []result.Job, standards *Standards) error {
+	var briefs []verdict.Brief
+	for i := range jobs {
+		job, brief := &jobs[i], verdict.BriefOf(&jobs[i])
+		switch {
+		case !job.Verdict.OK() && job.Verdict != result.Slow:
+			return NameError(fmt.Sprintf("%s is %s, so it cannot be a baseline", job.Log, job.Verdict))
+		case brief.Samples == "":
+			return NameError(job.Log + " holds no benchmark results, so it cannot be a baseline")
+		}
+		briefs = append(briefs, brief)
+	}
+	if err := d.store.Bless(ctx, briefs, nil); err != nil {
+		return err
+	}
+	return d.grade(ctx, standards)
+}
+
+// Unbless takes the blessing from the jobs of an id, or of a log's name or path. They need not be in the database any more.
+func (d *Database) Unbless(ctx context.Context, name string, standards *Standards) error {
+	blessed, err := d.blessed(ctx)
+	var paths []string
+	for _, job := range slices.DeleteFunc(blessed, func(job verdict.Brief) bool { return !newName(name).fits(&job) }) {
+		paths = append(paths, job.Path)
+	}
+	if err == nil && paths == nil {
+		return NameError(filepath.Base(name) + " is not blessed; `fabricbench list baselines` shows the jobs that are")
+	}
+	if err == nil {
+		err = d.store.Bless(ctx, nil, paths)
+	}
+	if err != nil {
+		return err
+	}
+	return d.grade(ctx, standards)
+}
+
+func (d *Database) blessed(ctx context.Context) (jobs []verdict.Brief, err error) {
+	if d != nil {
+		_, err = d.store.Load(ctx, func(_, blessed []verdict.Brief) store.Choice {
+			jobs = blessed
+			return store.Choice{}
+		})
+	}
+	return jobs, err
+}
+
+// WriteBaselines lists the site's thresholds, the blessed jobs of a database, which may be nil, and the published figures.
+func WriteBaselines(ctx context.Context, w io.Writer, db *Database, standards *Standards) error {
+	blessed, err := db.blessed(ctx)
+	if err != nil {
+		return err
+	}
+	site := standards.orNone()
+	return report.Baselines(w, slices.Concat(site.Thresholds, verdict.NewJudge(site, blessed).Blessed(), verdict.Published()))
+}
