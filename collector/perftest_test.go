@@ -262,7 +262,7 @@ func TestAServerAndItsClientUnderOneLabel(t *testing.T) {
 
 				// The next test neither takes its rows nor closes its table.
 				log += prefixed("0: ", waiting+inBlocks(random, nextClient, nextServer))
-				if next := read(t, log); brief(next) != brief(job)+"; ib_write_bw 23 true [peak_bw_Gbps:99]" || len(next.Findings) > 0 {
+				if next := read(t, log); brief(next) != brief(job)+"; ib_write_bw 23 true [peak_bw_Gbps:99]" || len(notable(next)) > 0 {
 					t.Fatalf("%s\ngave %s, %s", log, brief(next), findings(next))
 				}
 			}

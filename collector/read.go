@@ -82,7 +82,7 @@ func (r *reader) readAll(ctx context.Context, sources []tail.Source, workers int
 		// Small logs leave so little alive that the garbage collector would run every few of them.
 		// These pages count towards its goal, and are never touched.
 		if len(sources) >= manyLogs {
-			defer runtime.KeepAlive(make([]byte, 12<<20))
+			defer runtime.KeepAlive(make([]byte, 24<<20))
 		}
 		for _, source := range sources {
 			done := make(chan reading, 1)

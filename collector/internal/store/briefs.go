@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,7 +14,7 @@ import (
 	"fabricbench/collector/result"
 )
 
-// A brief is stored as its fields with this between. Those that may hold it are quoted.
+// A brief is stored as its fields with this between. One that holds it is quoted.
 const briefJoint = "\x1f"
 
 var briefTable = table[verdict.Brief]{
@@ -20,9 +22,11 @@ var briefTable = table[verdict.Brief]{
 	visit: func(c *cursor, b *verdict.Brief) {
 		date := b.Date.Unix()
 		if integer(c, &date); !c.loading {
-			fields := []string{b.Path, b.ID, b.Label, b.MatrixID, b.Tools, b.Hosts}
+			fields := append(make([]string, 0, 9), b.Path, b.ID, b.Label, b.MatrixID, b.Tools, b.Hosts)
 			for i, field := range fields {
-				fields[i] = strconv.Quote(field)
+				if strings.ContainsAny(field, briefJoint+`"`) {
+					fields[i] = strconv.Quote(field)
+				}
 			}
 			c.putText(strings.Join(append(fields, string(b.Verdict), strconv.FormatBool(b.Simulated), b.Samples), briefJoint))
 			return
@@ -33,7 +37,9 @@ var briefTable = table[verdict.Brief]{
 			return field
 		}
 		for _, field := range []*string{&b.Path, &b.ID, &b.Label, &b.MatrixID, &b.Tools, &b.Hosts} {
-			*field, _ = strconv.Unquote(next())
+			if *field = next(); strings.HasPrefix(*field, `"`) {
+				*field, _ = strconv.Unquote(*field)
+			}
 		}
 		b.Date, b.Verdict, b.Simulated = time.Unix(date, 0).UTC(), result.Verdict(next()), next() == "true"
 		b.Samples = rest
@@ -49,7 +55,12 @@ func (s *Store) briefs() (all, blessed []verdict.Brief, err error) {
 			briefTable.visit(c, brief)
 		}
 	}
-	if err = s.each("SELECT job, date, brief FROM brief", nil, into(&all)); err == nil {
+	err = s.each("SELECT count(*) FROM brief", nil, func(c *cursor) {
+		var most int
+		integer(c, &most)
+		all = make([]verdict.Brief, 0, most)
+	})
+	if err = cmp.Or(err, s.each("SELECT job, date, brief FROM brief", nil, into(&all))); err == nil {
 		err = s.each("SELECT 0, date, brief FROM blessing ORDER BY seq", nil, into(&blessed))
 	}
 	return all, blessed, err
@@ -115,20 +126,43 @@ func (s *Store) Grade(ctx context.Context, site verdict.Site, version string) er
 		all, blessed, err := s.briefs()
 		w := &writer{Store: s, err: err}
 		w.write("DELETE FROM grade WHERE job IN (SELECT job FROM brief WHERE date >= ?)", named(from))
-		grades, judge := newInserter(w, gradeTable), verdict.NewJudge(site, blessed)
-		verdict.InOrder(all)
-		for i := range all {
-			if job := &all[i]; job.Verdict == result.Unjudged {
-				_, runs := judge.Job(job, false)
-				for n := 0; job.Date.Unix() >= from && n < len(runs); n++ {
-					grades.add(gradeTable.rowOf(&runs[n].Judgement), job.Key, runs[n].Run+1)
-				}
+		grades := newInserter(w, gradeTable)
+		for batch := range gradeAll(all, verdict.NewJudge(site, blessed), from) {
+			for _, grade := range batch {
+				grades.add(grade.row, grade.job, grade.run)
 			}
 		}
 		grades.flush()
 		w.write("UPDATE grading SET standards = ?, stale_from = NULL", named(version))
 		return w.err
 	})
+}
+
+type grade struct {
+	row
+	job, run int
+}
+
+// gradeAll judges beside the receiver, who stores, and must take all. It sends the grades from a date on.
+func gradeAll(jobs []verdict.Brief, judge *verdict.Judge, from int64) <-chan []grade {
+	batches := make(chan []grade, 4)
+	go func() {
+		defer close(batches)
+		verdict.InOrder(jobs)
+		for some := range slices.Chunk(jobs, 256) {
+			batch := make([]grade, 0, len(some))
+			for i := range some {
+				if job := &some[i]; job.Verdict == result.Unjudged {
+					_, runs := judge.Job(job, false)
+					for n := 0; job.Date.Unix() >= from && n < len(runs); n++ {
+						batch = append(batch, grade{gradeTable.rowOf(&runs[n].Judgement), job.Key, runs[n].Run + 1})
+					}
+				}
+			}
+			batches <- batch
+		}
+	}()
+	return batches
 }
 
 // Verdict returns that of the job at a path, as last graded.

@@ -1,7 +1,9 @@
 package verdict
 
 import (
+	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,10 +24,12 @@ type Brief struct {
 	MatrixID  string
 	Tools     string // its workload and its runs' tools, with spaces between
 	Hosts     string // likewise
-	// Samples has a line for each complete run: its number, its setting as JSON, and each point's figure,
-	// size and value, with tabs between.
+	// Samples has a line for each complete run: its number, its setting as JSON, and each point's figure
+	// (if it changes), size and value times precision, with tabs between. The last two are in base 36.
 	Samples string
 }
+
+const precision = 1000
 
 // BriefOf takes a job with its rows and topology.
 func BriefOf(job *result.Job) Brief {
@@ -34,7 +38,7 @@ func BriefOf(job *result.Job) Brief {
 	if job.NodeList != "" {
 		hosts, _ = result.ExpandHosts(job.NodeList) // none, if it is no host list
 	}
-	var samples []byte
+	samples := make([]byte, 0, 256)
 	for i := range job.Runs {
 		run := &job.Runs[i]
 		tools = append(tools, run.Tool)
@@ -46,9 +50,13 @@ func BriefOf(job *result.Job) Brief {
 		if run.Complete && run.Attempt == job.Attempts {
 			described, _ := json.Marshal(settingOf(job, run)) // it holds nothing that can fail
 			samples = append(append(strconv.AppendInt(samples, int64(i), 10), '\t'), described...)
+			figure := ""
 			for _, point := range PointsOf(run) {
-				samples = strconv.AppendInt(append(append(append(samples, '\t'), point.Figure...), '\t'), point.SizeBytes, 10)
-				samples = strconv.AppendFloat(append(samples, '\t'), point.Value, 'f', -1, 64)
+				if samples = append(samples, '\t'); point.Figure != figure {
+					figure, samples = point.Figure, append(samples, point.Figure...)
+				}
+				samples = strconv.AppendInt(append(samples, '\t'), point.SizeBytes, 36)
+				samples = strconv.AppendInt(append(samples, '\t'), int64(math.Round(min(point.Value, 1e12)*precision)), 36)
 			}
 			samples = append(samples, '\n')
 		}
@@ -72,10 +80,10 @@ const collapseFrom, collapseTo = "from", "to"
 const mostSizes = 12
 
 // PointsOf returns the figures that a run is judged by.
-func PointsOf(run *result.Run) (points []Point) {
-	curve := Curve(run)
+func PointsOf(run *result.Run) []Point {
+	points, curve := make([]Point, 0, 8), Curve(run)
 	metric := func(name string, size int64) {
-		if value, ok := run.Metrics[name]; ok && (value > 0 || !IsTime(name)) {
+		if value, ok := run.Metrics[name]; ok && (value*precision >= 1 || !IsTime(name)) {
 			points = append(points, Point{name, size, value})
 		}
 	}
@@ -121,11 +129,12 @@ func (s *sample) parse(line string) {
 	}
 	s.run, _ = strconv.Atoi(field())
 	s.setting, s.collapse, s.points = field(), s.collapse[:0], s.points[:0]
+	var point Point
 	for line != "" {
-		point := Point{Figure: field()}
-		point.SizeBytes, _ = strconv.ParseInt(field(), 10, 64)
-		point.Value, _ = strconv.ParseFloat(strings.TrimSuffix(field(), "\n"), 64)
-		if point.Figure == collapseFrom || point.Figure == collapseTo {
+		point.Figure = cmp.Or(field(), point.Figure)
+		point.SizeBytes, _ = strconv.ParseInt(field(), 36, 64)
+		scaled, _ := strconv.ParseInt(strings.TrimSuffix(field(), "\n"), 36, 64)
+		if point.Value = float64(scaled) / precision; point.Figure == collapseFrom || point.Figure == collapseTo {
 			s.collapse = append(s.collapse, point)
 		} else {
 			s.points = append(s.points, point)

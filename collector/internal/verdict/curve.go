@@ -23,7 +23,7 @@ func Curve(run *result.Run) []Step {
 	for i := range run.Table {
 		row := &run.Table[i]
 		best := cmp.Or(row.OutOfPlace, row.InPlace)
-		if other := row.InPlace; other != nil && cmp.Or(cmp.Compare(other.BusBWGBps, best.BusBWGBps), cmp.Compare(best.TimeUS, other.TimeUS)) > 0 {
+		if other := row.InPlace; other != nil && (other.BusBWGBps > best.BusBWGBps || other.BusBWGBps == best.BusBWGBps && other.TimeUS < best.TimeUS) {
 			best = other
 		}
 		if best != nil && row.SizeBytes > 0 && row.Type == series.Type && row.Op == series.Op {
@@ -34,6 +34,13 @@ func Curve(run *result.Run) []Step {
 		if size := int64(record.Values["size_bytes"]); size > 0 {
 			steps = append(steps, Step{record.Line, size, record.Values["bw_avg_Gbps"], cmp.Or(record.Values["t_typical_us"], record.Values["t_avg_us"])})
 		}
+	}
+	rising := true
+	for i := 1; rising && i < len(steps); i++ {
+		rising = steps[i].SizeBytes > steps[i-1].SizeBytes
+	}
+	if rising {
+		return steps
 	}
 	slices.SortFunc(steps, func(a, b Step) int { return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), b.Line-a.Line) })
 	return slices.CompactFunc(steps, func(a, b Step) bool { return a.SizeBytes == b.SizeBytes })

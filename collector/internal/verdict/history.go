@@ -14,11 +14,22 @@ const (
 	spreads = 3
 )
 
-// history is the last good runs of one shape on one cluster, by figure and size.
-type history map[Point]*window
+// history is the last good runs of one shape on one cluster. It has few enough figures and sizes to search.
+type history struct{ windows []*window }
 
 type window struct {
+	figure          string
+	size            int64
 	inOrder, sorted []float64
+}
+
+func (h *history) of(point Point) *window {
+	for _, w := range h.windows {
+		if w.size == point.SizeBytes && w.figure == point.Figure {
+			return w
+		}
+	}
+	return nil
 }
 
 func (w *window) add(value float64) {
@@ -30,26 +41,33 @@ func (w *window) add(value float64) {
 	w.sorted, w.inOrder = slices.Insert(w.sorted, at, value), append(w.inOrder, value)
 }
 
-func (h history) add(points []Point) {
+func (h *history) add(points []Point) {
 	for _, point := range points {
-		key := Point{Figure: point.Figure, SizeBytes: point.SizeBytes}
-		if h[key] == nil {
-			h[key] = &window{}
+		if !isJudgedSize(point) {
+			continue
 		}
-		h[key].add(point.Value)
+		w := h.of(point)
+		if w == nil {
+			w = &window{figure: point.Figure, size: point.SizeBytes}
+			h.windows = append(h.windows, w)
+		}
+		w.add(point.Value)
 	}
 }
 
 // check holds each figure against the median of the earlier runs, at the largest size that enough of them reached.
-func (h history) check(checks []result.Check, points []Point, slowBelow float64, withCurve bool) []result.Check {
+func (h *history) check(checks []result.Check, points []Point, slowBelow float64, withCurve bool) []result.Check {
 	done := ""
 	for _, point := range slices.Backward(points) {
-		earlier := h[Point{Figure: point.Figure, SizeBytes: point.SizeBytes}]
+		if h == nil || point.Figure == done && !withCurve {
+			continue
+		}
+		earlier := h.of(point)
 		if earlier == nil || len(earlier.sorted) < leastRuns || Median(earlier.sorted) <= 0 {
 			continue
 		}
 		median := Median(earlier.sorted)
-		if point.Figure != done && isJudgedSize(point) {
+		if point.Figure != done {
 			var room [mostRuns]float64
 			distances := room[:len(earlier.sorted)]
 			for i, value := range earlier.sorted {
@@ -61,7 +79,7 @@ func (h history) check(checks []result.Check, points []Point, slowBelow float64,
 			check.Basis, check.Name, check.Runs, check.Spread = result.History, "the median of "+strconv.Itoa(len(distances))+" earlier good runs", len(distances), spread
 			checks, done = append(checks, check), point.Figure
 		}
-		if last := len(checks) - 1; withCurve && point.Figure == done {
+		if last := len(checks) - 1; withCurve {
 			checks[last].Curve = slices.Insert(checks[last].Curve, 0, result.Point{SizeBytes: point.SizeBytes, Value: median})
 		}
 	}

@@ -26,7 +26,7 @@ type Judge struct {
 	site      Site
 	blessed   []blessing
 	classes   map[string]*class // by a sample's setting
-	histories map[setting]history
+	histories map[setting]*history
 	sample    sample
 }
 
@@ -42,13 +42,13 @@ type class struct {
 	own                []*Reference
 	// outside has one list of references; or where the fabric is unknown, one for InfiniBand and one for EFA.
 	outside [][]*Reference
-	history history // nil if too little is known to tell which runs are alike
+	history *history // nil if too little is known to tell which runs are alike
 }
 
 // NewJudge takes the blessed jobs in the order of their blessing.
 func NewJudge(site Site, blessed []Brief) *Judge {
 	site.SlowBelow = cmp.Or(site.SlowBelow, defaultSlowBelow)
-	j := &Judge{site: site, classes: map[string]*class{}, histories: map[setting]history{}}
+	j := &Judge{site: site, classes: map[string]*class{}, histories: map[setting]*history{}}
 	for _, job := range slices.Backward(blessed) {
 		for line := range strings.Lines(job.Samples) {
 			j.sample.parse(line)
@@ -106,7 +106,7 @@ func (j *Judge) classOf(text string) *class {
 	if c.Benchmark != "" && c.Ranks > 1 && (c.GPU != "" || c.Cluster != "" || c.Tool == result.Perftest) {
 		key := setting{Shape: c.Shape, Cluster: c.Cluster, Simulated: c.Simulated}
 		if j.histories[key] == nil {
-			j.histories[key] = history{}
+			j.histories[key] = &history{}
 		}
 		c.history = j.histories[key]
 	}

@@ -52,7 +52,9 @@ func (r *Reference) at(figure string, size int64) (value float64, covered bool) 
 	for i := range r.Points {
 		switch point := &r.Points[i]; {
 		case point.Figure != figure:
-		case point.SizeBytes <= size:
+		case point.SizeBytes == size:
+			return point.Value, true
+		case point.SizeBytes < size:
 			below = point
 		case below == nil:
 			return 0, false
@@ -64,7 +66,7 @@ func (r *Reference) at(figure string, size int64) (value float64, covered bool) 
 	if below == nil {
 		return 0, false
 	}
-	return below.Value, r.Basis != result.Blessed || below.SizeBytes == size
+	return below.Value, r.Basis != result.Blessed
 }
 
 // check adds a check for each figure that the reference covers: at the largest size or, if only others are slow, at the worst.
@@ -78,6 +80,11 @@ func (r *Reference) check(checks []result.Check, points []Point, slowBelow float
 		var lastIsSlow bool
 		var curve []result.Point
 		for i, point := range slices.Backward(points[:n]) {
+			// Clusters differ more before the plateau. The site has its reasons for a size that it names.
+			counts := point.SizeBytes >= plateauSize || r.Basis == result.Threshold
+			if chosen.Figure != "" && !counts && !withCurve {
+				break
+			}
 			expected, covered := r.at(point.Figure, point.SizeBytes)
 			if !covered || expected <= 0 {
 				continue
@@ -86,8 +93,6 @@ func (r *Reference) check(checks []result.Check, points []Point, slowBelow float
 				curve = slices.Insert(curve, 0, result.Point{SizeBytes: point.SizeBytes, Value: expected})
 			}
 			next := checkOf(point, expected, cmp.Or(r.slowBelow, slowBelow))
-			// Clusters differ more before the plateau. The site has its reasons for a size that it names.
-			counts := point.SizeBytes >= plateauSize || r.Basis == result.Threshold
 			if chosen.Figure == "" {
 				chosen, lastIsSlow = next, next.IsSlow()
 			} else if counts && !lastIsSlow && next.IsSlow() && next.Percent < chosen.Percent {
