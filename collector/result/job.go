@@ -37,7 +37,7 @@ type Job struct {
 	MatrixID string            `json:"matrix_id,omitempty"`
 	Matrix   map[string]string `json:"matrix,omitempty"`
 	// Script is the one that `run` left beside the log, without the values that may be secrets.
-	Script string `json:"-"`
+	Script string `json:"script,omitempty"`
 
 	Attempts int `json:"attempts,omitempty"` // set if Slurm started the job more than once
 	// These come from NCCL's debug lines outside any run, as in a training job's log.

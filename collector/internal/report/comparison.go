@@ -51,7 +51,7 @@ func viewOfComparison(c *compare.Comparison) comparisonView {
 	note := simulatedNote(result.Job{Simulated: c.A.Simulated || c.B.Simulated})
 	v.Outcome += note
 	for _, p := range c.Pairs {
-		view := pairView{Title: verdict.Describe(p.A), Warnings: p.Warnings, Table: pairTable(p), charts: pairCharts(p)}
+		view := pairView{Title: verdict.Describe(p.A), Warnings: p.Warnings, Table: pairTable(p), charts: pairCharts(p, c.A.Name, c.B.Name)}
 		if other := verdict.Describe(p.B); other != view.Title {
 			view.Title = "A: " + view.Title + "; B: " + other
 		}
@@ -171,7 +171,7 @@ func pairTable(p compare.Pair) (table grid) {
 	return table
 }
 
-func pairCharts(p compare.Pair) []chart {
+func pairCharts(p compare.Pair, nameA, nameB string) []chart {
 	if len(p.Rows) == 0 {
 		return nil
 	}
@@ -189,7 +189,7 @@ func pairCharts(p compare.Pair) []chart {
 		return []chart{c}
 	}
 	fill := func(c chart, figure string, values func(compare.Row) (a, b float64)) chart {
-		c.series = []series{{name: "A"}, {name: "B"}}
+		c.series = []series{{name: "A: " + nameA}, {name: "B: " + nameB}}
 		for _, row := range p.Rows {
 			a, b := values(row)
 			tip := fmt.Sprintf("%s: A %s, B %s", rowName(row), amount(figure, a), amount(figure, b))

@@ -114,7 +114,7 @@ const maxRunLines = 4
 
 func summaryRows(name string, job result.Job, all bool) [][]string {
 	note := strings.TrimSpace(job.Label + " " + cellOf(&job))
-	if len(job.Findings) > 0 {
+	if len(job.Findings) > 0 && (note == "" || job.Findings[0].Severity != result.Info) {
 		note = headline(job.Findings[0])
 	}
 	lead := []string{name, job.Date().Local().Format(time.DateOnly), string(job.Verdict)}
