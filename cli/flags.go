@@ -109,27 +109,31 @@ func (s *invocation) loadStandards(c *cli.Context, strict bool) (*collector.Stan
 		s.log.Warnf("jobs are judged without the configuration's profile and thresholds: %s", err)
 		path = ""
 	}
-	var layers [][]templates.Setting
-	nodes := 0
-	// What a command says of the job that it runs is in that job's log, and must not bear on the others.
+	var supplied collector.Supplied
+	layers := hardwareSettings(c)
+	// What run is told of its job is in that job's log, and must not bear on the others.
 	if c.Command.Name == "run" {
-		layers = hardwareSettings(c)[:1]
-	} else if layers = hardwareSettings(c); c.IsSet("nodes") {
-		if nodes, _ = strconv.Atoi(c.String("nodes")); nodes < 1 {
-			return nil, usagef("--nodes takes a whole number, not %q", c.String("nodes"))
-		}
+		layers = layers[:1]
+	} else if supplied.Nodes, _ = strconv.Atoi(c.String("nodes")); c.IsSet("nodes") && supplied.Nodes < 1 {
+		return nil, usagef("--nodes takes a whole number, not %q", c.String("nodes"))
 	}
-	hardware, err := templates.ConfiguredHardware(path, layers...)
-	if err != nil {
+	if supplied.Collective = strings.TrimSuffix(c.String("benchmark"), "_perf"); c.IsSet("benchmark") && !slices.Contains(collectives, supplied.Collective) {
+		return nil, usagef("--benchmark takes %s, not %q", listOf(collectives), supplied.Collective)
+	}
+	var err error
+	if supplied.Hardware, err = templates.ConfiguredHardware(path, layers...); err != nil {
 		return nil, settingsError(err)
 	}
-	standards, err := collector.LoadStandards(path, hardware, nodes)
+	standards, err := collector.LoadStandards(path, supplied)
 	return standards, settingsError(err)
 }
 
+var collectives = strings.Fields("all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv gather scatter hypercube")
+
 // withJudgingFlags adds those that supply what a log lacks.
 func withJudgingFlags(flags ...cli.Flag) []cli.Flag {
-	lacking := append(hardwareFlags(), &cli.StringFlag{Name: "nodes", Usage: "the runs were on `N` nodes"})
+	lacking := append(hardwareFlags(), &cli.StringFlag{Name: "nodes", Usage: "the runs were on `N` nodes"},
+		&cli.StringFlag{Name: "benchmark", Usage: "the `COLLECTIVE` that ran, such as all_gather"})
 	for _, flag := range lacking {
 		flag.(*cli.StringFlag).Category = "what a log does not say"
 	}

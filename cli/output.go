@@ -44,6 +44,9 @@ func outputFlag() cli.Flag {
 
 // newReport returns one for a file, or for standard output if that is empty.
 func (s *invocation) newReport(c *cli.Context, file string, formats []collector.Format) (*collector.Report, error) {
+	if strings.EqualFold(filepath.Ext(file), ".pdf") {
+		return nil, usagef("for a PDF, write an .html file and print that from a browser")
+	}
 	implied := formatsByExtension[strings.ToLower(filepath.Ext(file))]
 	format := cmp.Or(collector.Format(flagOrVariable(c, "format")), implied, collector.Text)
 	if !slices.Contains(formats, format) {

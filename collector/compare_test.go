@@ -48,7 +48,9 @@ func TestComparing(t *testing.T) {
 		"two NICs":          {[]any{writeBW("mlx5_0", 390)}, []any{writeBW("mlx5_3", 190)}, true, []string{"device mlx5_0 mlx5_3"}},
 		"pplx and UCCL": {[]any{pplxRun(16, 6900, 7800)}, []any{lowLatencyRun(128, 230, 300)}, false,
 			[]string{"dispatch, 128 tokens: B is 30.0 times as fast as A, 230.00 against 6900.00 us", "combine, 128 tokens: B is 26.0 times"}},
-		"at other ranks": {[]any{lowLatencyRun(128, 230, 300)}, []any{pplxRun(32, 6900, 7800)}, false, []string{"16 against 32 ranks"}},
+		"at other ranks":   {[]any{lowLatencyRun(128, 230, 300)}, []any{pplxRun(32, 6900, 7800)}, false, []string{"16 against 32 ranks"}},
+		"one very bad run": {[]any{sweep{busBW: 467}, sweep{busBW: 467}}, []any{sweep{busBW: 467}, sweep{busBW: 467}, sweep{busBW: 140}}, true, []string{"B is 33.1% slower than A, 312.42 against 466.73"}},
+		"a zero":           {[]any{writeBW("mlx5_0", 390)}, []any{writeBW("mlx5_0", 0)}, true, nil},
 		"noisy repeats": {[]any{sweep{busBW: 467}, sweep{busBW: 400}, sweep{busBW: 440}}, []any{sweep{busBW: 380}, sweep{busBW: 450}, sweep{busBW: 390}}, false,
 			[]string{"which is within the noise", "the means of 3 and 3 runs"}},
 	} {

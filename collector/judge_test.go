@@ -54,6 +54,17 @@ func TestPublishedFiguresAndCeilings(t *testing.T) {
 		"the fabric decides":  {sweep{busBW: 80, gpu: a100}, none, "unjudged: the verdict depends on the fabric"},
 		"the log names it":    {sweep{busBW: 80, gpu: a100, before: info + "NET/IB : Using [0]mlx5_0:1/IB\n"}, none, "slow ceiling 35%"},
 		"so does its marker":  {sweep{busBW: 80, gpu: a100, before: "fabricbench: hardware fabric=efa nics=4 nic_gbps=100\n"}, nebius, "pass published 102%"},
+		"libfabric's":         {sweep{busBW: 3, before: info + "NET/OFI Selected Provider is sockets\n"}, none, "slow published 1%: NCCL fell back"},
+		"through UCX":         {sweep{busBW: 234, before: info + "Using network UCX\n"}, nebius, "slow published 50%"},
+		"with SHARP":          {sweep{busBW: 234, before: "fabricbench: env NCCL_COLLNET_ENABLE=1 NCCL_PROTO=^LL128\n"}, nebius, "slow published 50%"},
+		"a choice":            {sweep{busBW: 170, before: "fabricbench: env NCCL_ALGO=Ring,Tree\n"}, nebius, "slow ceiling 46%"},
+		"a broken tree":       {sweep{busBW: 37, before: "fabricbench: env NCCL_ALGO=Tree\n"}, nebius, "slow ceiling 10%"},
+		"a broken many":       {sweep{busBW: 37, nodes: 128}, nebius, "slow ceiling 10%"},
+		"past belief":         {writeBW("mlx5_0", 390), result.Hardware{NICGbps: 100}, "unjudged published 404%: that is more than"},
+		"one rack or more":    {sweep{busBW: 393, gpu: gb200, nodes: 6, perNode: 4}, none, "unjudged: the verdict depends on whether NVLink"},
+		"one placement":       {regexp.MustCompile(`(?m)^(8589934592 .*) [\d.]+ 0$`).ReplaceAllString(sweep{busBW: 467.5}.String(), "$1 234.00 0"), nebius, "slow published 50%"},
+		"a soak":              {strings.Replace(sweep{busBW: 467.5}.String(), header, header+strings.Repeat("8589934592 2 float sum -1 9 25 47 0 9 25 47 0\n", 3), 1), nebius, "slow"},
+		"a link's collapse":   {strings.Replace(writeBW("mlx5_0", 390), "0.700000\n", "0.700000\n 8388608 1000 19.00 19.00 0.100000\n", 1), nebius, "slow curve 5%"},
 		"a fall-back":         {sweep{busBW: 9, last: 1 << 20, before: sockets}, none, "slow: NCCL fell back to TCP sockets"},
 		"TCP on purpose":      {sweep{busBW: 9, before: "fabricbench: hardware fabric=tcp\n" + sockets}, nebius, "unjudged: no figure"},
 		"small sizes":         {sweep{busBW: 467, last: 128 << 20}, nebius, "unjudged: its sizes end below 512 MiB"},
@@ -167,7 +178,7 @@ func TestHistory(t *testing.T) {
 		"nor failed ones":       {[]any{unknown(100), unknown(100), unknown(100).String() + "srun: error: n1: task 1: Killed\n"}, unknown(50), "unjudged"},
 		"the worse counts":      {[]any{sweep{busBW: 520}, sweep{busBW: 520}, sweep{busBW: 520}}, sweep{busBW: 460}, "slow history 88%"},
 		"delivered slow":        {[]any{sweep{busBW: 300}, sweep{busBW: 300}, sweep{busBW: 300}}, sweep{busBW: 300}, "slow published 64%"},
-		"and never run in full": {slices.Repeat([]any{sweep{busBW: 100, nodes: 16, last: 1 << 30}}, 3), sweep{busBW: 100, nodes: 16, last: 1 << 30}, "unjudged history 100%"},
+		"and never run in full": {slices.Repeat([]any{sweep{busBW: 150, nodes: 16, last: 1 << 30}}, 3), sweep{busBW: 150, nodes: 16, last: 1 << 30}, "unjudged history 100%"},
 
 		"other nodes":       {steady, sweep{busBW: 50, gpu: "Example GPU", nodes: 4}, "unjudged"},
 		"another algorithm": {steady, with(unknown(50), "fabricbench: env NCCL_ALGO=Tree\n"), "unjudged"},
@@ -194,6 +205,8 @@ func TestTheSitesThresholds(t *testing.T) {
 		"decide":               {pair, sweep{busBW: 310}, "pass threshold 103%"},
 		"without a margin":     {pair, sweep{busBW: 295}, "slow threshold 98%"},
 		"of their shape alone": {pair, sweep{busBW: 310, nodes: 1}, "slow published"},
+		"not over a collapse":  {pair, sweep{busBW: 467, dips: map[int64]float64{1 << 30: 0.1}}, "slow curve 10%"},
+		"saying when not":      {pair, sweep{busBW: 200, before: "fabricbench: env NCCL_ALGO=Tree\n"}, "unjudged: the site's thresholds are for other shapes"},
 		"no split":             {pair, sweep{busBW: 48, perRail: true}, "pass ceiling"},
 		"at a size":            {"thresholds: [{benchmark: all_reduce, size: 128M, busbw_GBps: 460}]", sweep{busBW: 467}, "slow threshold 98%"},
 		"that was not run":     {"thresholds: [{benchmark: all_reduce, size: 16G, busbw_GBps: 480}]", sweep{busBW: 467}, "unjudged published 100%: its sizes end below 16 GiB"},
@@ -218,7 +231,7 @@ func TestTheSitesThresholds(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "site.yaml")
 		must(t, os.WriteFile(path, []byte(config), 0o600))
-		_, err := LoadStandards(path, nebius, 0)
+		_, err := LoadStandards(path, Supplied{})
 		wantPrefix(t, fmt.Sprint(err), path+want)
 	}
 }
@@ -276,5 +289,29 @@ func TestTheViewsAgreeWithTheReportInWhateverOrderLogsArrive(t *testing.T) {
 	agree(Options{})
 	if len(seen) != 5 {
 		t.Errorf("only %v came up", seen)
+	}
+}
+
+func TestABlessingMeansWhatItDidWhenItWasGiven(t *testing.T) {
+	dir := t.TempDir()
+	db, err := Open(t.Context(), filepath.Join(dir, "x.db"))
+	must(t, err)
+	defer db.Close()
+	bless := func(log any, standards *Standards) string {
+		return fmt.Sprint(db.Bless(t.Context(), judgeAll(t, nil, log), standards))
+	}
+	wantAll(t, bless(sweep{busBW: 9, before: "a:1:1 [0] NCCL INFO Using network Socket\n"}, nil), "fell back to TCP sockets, so it cannot")
+	wantAll(t, bless(sweep{busBW: 300, last: 1 << 20}, nil), "has no size that shows the bandwidth")
+	wantAll(t, bless(sweep{busBW: 300, bare: true}, nil), "--profile")
+	wantAll(t, bless(sweep{busBW: 300, bare: true, last: 2 << 30}, standards(t, nebius, "")), "<nil>")
+
+	for want, log := range map[string]sweep{
+		"pass blessed 100%": {busBW: 300},
+		"slow blessed 80%":  {busBW: 300, dips: map[int64]float64{8 << 30: 0.8}},
+		"unjudged":          {busBW: 300, gpu: "NVIDIA L40S"},
+	} {
+		jobs, err := new(Report{Format: JSON}).Select(t.Context(), db, Selection{Paths: []string{"-"}}, Options{Stdin: strings.NewReader(log.String())})
+		must(t, err)
+		wantPrefix(t, outcome(jobs[0]), want)
 	}
 }

@@ -170,21 +170,22 @@ func TestSecretsReachNoDatabaseAndNoReport(t *testing.T) {
 	var lines string
 	for _, line := range []string{
 		"export HF_TOKEN=hunter2", "AWS_SECRET_ACCESS_KEY='a hunter2'", `{"WANDB_API_KEY": "hunter2"}`, "login --password hunter2", "https://me:hunter2@registry/x",
-		"Authorization: Bearer hunter2", "env=A=1,MY_TOKEN=hunter2", `f (token=0x7f "hunter2")`,
+		"Authorization: Bearer hunter2", "env=A=1,MY_TOKEN=hunter2", "SLURM_JWT=hunter2", "SSHPASS=hunter2", "MYSQL_PWD=hunter2", "AccountKey=hunter2",
+		"API_KEY = hunter2", "https://hunter2@host/x", "Authorization: token hunter2", `f (token=0x7f "hunter2")`,
 	} {
 		lines += "error: " + line + "\nfabricbench: stack kind=crash node=a frames=" + strconv.Quote(line) + "\n"
 		if kept := result.Redact(line); strings.Contains(kept, "hunter2") || !strings.Contains(kept, result.Withheld) {
 			t.Errorf("got %q", kept)
 		}
 	}
-	for _, line := range []string{"KeyError: 'RANK'", "--num-tokens 128 num_tokens=4096", "NCCL_IB_PKEY=7", "invalid key: 7", "https://host:80/a@b"} {
+	for _, line := range []string{"KeyError: 'RANK'", "--num-tokens 128 num_tokens=4096", "NCCL_IB_PKEY=7", "invalid key: 7", "https://host:80/a@b", "docker://ubuntu@sha256:1f", "PWD=/home/a", "lkey=0x7 rkey=0x8"} {
 		if kept := result.Redact(line); kept != line {
 			t.Errorf("got %q", kept)
 		}
 	}
 	writeFiles(t, dir, map[string]string{
-		"slurm-1.out": marked(1, 1, "fabricbench: workload name=x\nfabricbench: env NCCL_X=shown NCCL_TOKEN=hunter2\nfabricbench: parameters extra_args=\"--api-key hunter2\"\n"+
-			"a:1:1 [0] NCCL INFO NCCL_SECRET set by environment to hunter2\n", lines+"srun: error: a: task 0: Exited with exit code 1"),
+		"slurm-1.out": marked(1, 1, "fabricbench: workload name=x label=A_TOKEN=hunter2\nfabricbench: env NCCL_X=shown NCCL_TOKEN=hunter2\nfabricbench: parameters extra_args=\"--api-key hunter2\"\n"+
+			"a:1:1 [0] NCCL INFO NCCL_SECRET set by environment to hunter2\na:1:1 [0] NCCL INFO NCCL_TOPO_FILE set to https://me:hunter2@host/x\n", lines+"srun: error: a: task 0: Exited with exit code 1"),
 		"slurm-1.sbatch": "#!/bin/bash\n# Written by fabricbench\n#SBATCH --export=ALL,A=hunter2\ntask() {\n  export INNOCENT='two\nlines hunter2' NCCL_X=kept RANK=$SLURM_PROCID\n  export B=$'\\thunter2'\n  C_TOKEN=hunter2 run\n}\n",
 	})
 	path := filepath.Join(t.TempDir(), "x.db")

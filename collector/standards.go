@@ -22,10 +22,16 @@ const judgeVersion = 1
 // Standards are what a site says of its cluster, and asks of it. A nil *Standards says and asks nothing.
 type Standards struct{ site verdict.Site }
 
+// Supplied stands in for what a log does not say.
+type Supplied struct {
+	Hardware   result.Hardware
+	Nodes      int
+	Collective string
+}
+
 // LoadStandards reads the thresholds of a configuration file, of which there is none if the path is empty.
-// The hardware and the count of nodes stand in for what a log does not say.
-func LoadStandards(configPath string, hardware result.Hardware, nodes int) (*Standards, error) {
-	standards := &Standards{verdict.Site{Hardware: hardware, Nodes: nodes}}
+func LoadStandards(configPath string, supplied Supplied) (*Standards, error) {
+	standards := &Standards{verdict.Site{Hardware: supplied.Hardware, Nodes: supplied.Nodes, Benchmark: supplied.Collective}}
 	if configPath == "" {
 		return standards, nil
 	}
@@ -52,12 +58,9 @@ func (d *Database) grade(ctx context.Context, standards *Standards) error {
 func (d *Database) Bless(ctx context.Context, jobs []result.Job, standards *Standards) error {
 	var briefs []verdict.Brief
 	for i := range jobs {
-		job, brief := &jobs[i], verdict.BriefOf(&jobs[i])
-		switch {
-		case !job.Verdict.OK() && job.Verdict != result.Slow:
-			return NameError(fmt.Sprintf("%s is %s, so it cannot be a baseline", job.Log, job.Verdict))
-		case brief.Samples == "":
-			return NameError(job.Log + " holds no benchmark results, so it cannot be a baseline")
+		brief, err := verdict.ForBlessing(&jobs[i], standards.orNone())
+		if err != nil {
+			return NameError(fmt.Sprintf("%s %s, so it cannot be a baseline", jobs[i].Log, err))
 		}
 		briefs = append(briefs, brief)
 	}

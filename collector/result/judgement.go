@@ -32,7 +32,8 @@ type Shape struct {
 	// Variant is whatever else departs from the way in which published figures are measured.
 	Variant string `json:"variant,omitempty"`
 	Device  string `json:"device,omitempty"` // perftest's
-	Setup   string `json:"setup,omitempty"`  // perftest's connection, queue pairs and memory
+	// Setup parts histories, but not published figures or thresholds: a type such as half, or perftest's queue pairs.
+	Setup string `json:"setup,omitempty"`
 }
 
 // Check holds one figure against one reference.
@@ -56,7 +57,7 @@ type Check struct {
 // IsSlow reports whether the figure falls short.
 func (c Check) IsSlow() bool { return c.Percent < c.SlowBelow }
 
-// BusBW is the figure of a collective at one size: the bus bandwidth of the better placement.
+// BusBW is the figure of a collective at one size: its bus bandwidth.
 const BusBW = "busbw_GBps"
 
 // Point is a figure at a size.

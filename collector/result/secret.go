@@ -13,10 +13,15 @@ const Withheld = "[withheld]"
 // IsSecret reports whether a variable or an option is named like one whose value must reach no log, database or report.
 func IsSecret(name string) bool {
 	name = "_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "_"
-	name = strings.ReplaceAll(name, "TOKENS", "") // those of a model
-	return slices.ContainsFunc(
-		[]string{"TOKEN", "SECRET", "PASSW", "PASSPHRASE", "CREDENTIAL", "_KEY", "APIKEY", "ACCESSKEY", "AUTHORIZATION", "_AUTH_", "_PASS_", "_PAT_", "COOKIE"},
-		func(word string) bool { return strings.Contains(name, word) })
+	// These are a model's and InfiniBand's.
+	for _, innocent := range []string{"TOKENS", "_PKEY", "_LKEY", "_RKEY", "_QKEY", "BYPASS"} {
+		name = strings.ReplaceAll(name, innocent, "")
+	}
+	return name != "_PWD_" && slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(name, word) })
+}
+
+var secretWords = []string{
+	"TOKEN", "SECRET", "PASSW", "PASSPHRASE", "PASS_", "_PWD_", "CREDENTIAL", "_KEY", "KEY_", "AUTHORIZATION", "_AUTH_", "_PAT_", "_JWT", "COOKIE",
 }
 
 // IsPublic reports whether a variable is a setting of a communication library. Logs and reports get
@@ -31,15 +36,18 @@ const quotedOrBare = `(?:'[^']*'?|"(?:[^"\\]|\\.)*"?|[^\s'"])+`
 // Each pattern has what leads up to a value, with the name in it, and then the value.
 var secretPatterns = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
-		regexp.MustCompile(`^(["']?(?:=| *: +| set (?:by environment )?to )(?:0x[0-9a-f]+ |Bearer |Basic )?)` + quotedOrBare),
+		regexp.MustCompile(`^(["']?(?:=| = | *: +| set (?:by environment )?to )(?:0x[0-9a-f]+ |(?i:bearer|basic|token) )?)` + quotedOrBare),
 		regexp.MustCompile(`^( +)` + quotedOrBare), // after an option
 		regexp.MustCompile(`[A-Za-z_-][\w-]*`),
-		regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+@`),
+		regexp.MustCompile(`(://(?:[^\s/:@]*:)?)[^\s/@#]+@([^s]|s[^h])`),
 	}
 })
 
 // Redact withholds the values in a line that are named like secrets, and the passwords in its addresses.
 func Redact(text string) string {
+	if !strings.ContainsAny(text, "=: ") {
+		return text
+	}
 	patterns := secretPatterns()
 	afterName, afterOption, names, password := patterns[0], patterns[1], patterns[2], patterns[3]
 	var kept strings.Builder
@@ -58,7 +66,7 @@ func Redact(text string) string {
 			from = at[1] + value[1]
 		}
 	}
-	return password.ReplaceAllString(kept.String()+text[from:], "${1}"+Withheld+"@")
+	return password.ReplaceAllString(kept.String()+text[from:], "${1}"+Withheld+"@$2")
 }
 
 // isProse tells "KeyError: 'RANK'" and "invalid key: 7" from a setting.

@@ -143,7 +143,7 @@ func pair(first, second []*group) map[*group]*group {
 	for _, fits := range []func(a, b result.Shape) bool{
 		func(a, b result.Shape) bool { return a == b },
 		func(a, b result.Shape) bool {
-			return isAlike(a, b) && a.Algorithm == b.Algorithm && a.Device == b.Device && a.Variant == b.Variant
+			return isAlike(a, b) && a.Algorithm == b.Algorithm && a.Device == b.Device && a.Variant == b.Variant && a.Setup == b.Setup
 		},
 		isAlike,
 		isSameTest,

@@ -12,7 +12,7 @@ import (
 	"fabricbench/collector/result"
 )
 
-// Row is one figure on both sides: the mean of each side's runs.
+// Row is one figure on both sides: the geometric mean of each side's runs.
 type Row struct {
 	Figure    string  `json:"figure"`
 	SizeBytes int64   `json:"size_bytes,omitempty"`
@@ -44,6 +44,8 @@ const (
 const (
 	smallSize, smallPerftestSize = 128 << 20, 64 << 10
 	unrepeatedNoise              = 25
+	// At a large size no more than this passes for noise, or else one very bad run would excuse itself.
+	mostNoise = 15
 )
 
 type key struct {
@@ -65,7 +67,7 @@ func (m measurement) speed(byTime bool) float64 {
 	case verdict.IsTime(m.figure):
 		return 1 / m.value
 	}
-	return m.value
+	return max(m.value, 0.005) // what is printed as 0.00
 }
 
 func measurementsOf(run *result.Run) (all []measurement) {
@@ -104,7 +106,7 @@ func measurementsOf(run *result.Run) (all []measurement) {
 			all = append(all, measurement{key: key{"bw_avg_Gbps", step.SizeBytes, 0}, value: step.Bandwidth})
 		}
 	}
-	return slices.DeleteFunc(all, func(m measurement) bool { return m.value <= 0 && m.time <= 0 })
+	return slices.DeleteFunc(all, func(m measurement) bool { return m.value <= 0 && verdict.IsTime(m.figure) })
 }
 
 func (p *Pair) measure(first, second []*result.Run, tolerance float64) {
@@ -156,13 +158,15 @@ const leastFreedom = 2
 
 func rowOf(a, b []measurement, isSmall bool, tolerance float64) (row Row, ok bool) {
 	row = Row{Figure: a[0].figure, SizeBytes: a[0].size, Tokens: a[0].tokens, Outcome: Same}
-	byTime := a[0].time > 0 && slices.ContainsFunc(slices.Concat(a, b), func(m measurement) bool { return m.value < 10 })
-	// Noise is in proportion, so the test is on logarithms.
+	both := slices.Concat(a, b)
+	byTime := slices.ContainsFunc(both, func(m measurement) bool { return m.value < 10 }) && !slices.ContainsFunc(both, func(m measurement) bool { return m.time <= 0 })
+	// Noise is in proportion, so the means are geometric and the test is on logarithms.
 	var squares float64
 	summarise := func(all []measurement) (value, time, logSpeed float64) {
 		n := float64(len(all))
+		value, time = 1, 1
 		for _, m := range all {
-			value, time, logSpeed = value+m.value/n, time+m.time/n, logSpeed+math.Log(m.speed(byTime))/n
+			value, time, logSpeed = value*math.Pow(m.value, 1/n), time*math.Pow(m.time, 1/n), logSpeed+math.Log(m.speed(byTime))/n
 		}
 		for _, m := range all {
 			squares += math.Pow(math.Log(m.speed(byTime))-logSpeed, 2)
@@ -178,6 +182,9 @@ func rowOf(a, b []measurement, isSmall bool, tolerance float64) (row Row, ok boo
 	}
 	if freedom := len(a) + len(b) - 2; freedom >= leastFreedom {
 		noise = student(freedom, isSmall) * math.Sqrt(squares/float64(freedom)*(1/float64(len(a))+1/float64(len(b))))
+		if !isSmall {
+			noise = min(noise, -math.Log(1-mostNoise/100.0))
+		}
 		row.Noise = new(math.Abs(percent(-noise)))
 	} else if isSmall {
 		noise = -math.Log(1 - unrepeatedNoise/100.0)

@@ -235,7 +235,7 @@ func (b *ledger) readSetting(message string) {
 }
 
 func (b *ledger) setVariable(name, value string) {
-	s := b.section()
+	s, value := b.section(), result.Redact(value)
 	old, known := s.Env[name]
 	if old == value && known || result.IsSecret(name) || slices.Contains(strings.Split(old, " | "), value) && known {
 		return

@@ -58,7 +58,7 @@ func (p *Parser) feedMarker(l line) Kind {
 		job.NodeList = values["list"]
 	case "workload":
 		// A long one is spread over several lines.
-		job.Workload, job.Profile, job.Label = cmp.Or(values["name"], job.Workload), cmp.Or(values["profile"], job.Profile), cmp.Or(values["label"], job.Label)
+		job.Workload, job.Profile, job.Label = cmp.Or(values["name"], job.Workload), cmp.Or(values["profile"], job.Profile), cmp.Or(result.Redact(values["label"]), job.Label)
 		job.GPUsPerNode = cmp.Or(count(values["gpus_per_node"]), job.GPUsPerNode)
 	case "hardware":
 		readHardware(&job.Hardware, values)

@@ -112,7 +112,7 @@ func matrixOf(jobs []result.Job) (table grid, bars, curves []chart) {
 					spread = fmt.Sprintf("±%.1f%%", halfRange)
 				}
 				byCell.title, byCell.unit, byCell.subject = nameOf(j.Figure), unitOf(j.Figure), c.test+simulatedNote(result.Job{Simulated: c.simulated})
-				byCell.bars = append(byCell.bars, bar{cmp.Or(c.name, c.test), j.Value, checkFor(run, j.Figure), c.verdict == result.Slow})
+				byCell.bars = append(byCell.bars, bar{name: cmp.Or(c.name, c.test), value: j.Value, check: checkFor(run, j.Figure), slow: c.verdict == result.Slow})
 				bySize.addCurve(run, c.name)
 			}
 			table.Rows = append(table.Rows, append(row, string(c.verdict), figure, size, spread, share, strings.Join(c.jobs, " ")))

@@ -49,6 +49,7 @@ type bar struct {
 	value float64
 	check *result.Check
 	slow  bool
+	other bool // it is what the rest are compared with
 }
 
 // markOf returns the figure from which on a check is slow.
@@ -108,7 +109,7 @@ func curveCharts(run *result.Run) (charts []chart) {
 			continue
 		}
 		if c.series = []series{line}; len(curve) == 1 {
-			c.series, c.bars = nil, []bar{{verdict.Size(curve[0].SizeBytes), line.points[0].y, check, line.points[0].slow}}
+			c.series, c.bars = nil, []bar{{name: verdict.Size(curve[0].SizeBytes), value: line.points[0].y, check: check, slow: line.points[0].slow}}
 		} else if check != nil {
 			c.addBand(*check)
 		}
@@ -136,7 +137,7 @@ func phaseBars(run *result.Run) []chart {
 	c := chart{kind: "phases", title: "dispatch and combine"}
 	for _, figure := range verdict.PointsOf(run) {
 		check := checkFor(run, figure.Figure)
-		c.unit, c.bars = unitOf(figure.Figure), append(c.bars, bar{nameOf(figure.Figure), figure.Value, check, check != nil && check.IsSlow()})
+		c.unit, c.bars = unitOf(figure.Figure), append(c.bars, bar{name: nameOf(figure.Figure), value: figure.Value, check: check, slow: check != nil && check.IsSlow()})
 	}
 	if c.bars == nil {
 		return nil

@@ -181,12 +181,17 @@ func pairCharts(p compare.Pair, nameA, nameB string) []chart {
 		if first.SizeBytes == 0 {
 			c.title = "dispatch and combine"
 		}
+		c.subject = "A is " + nameA + " (" + p.A.Tool + "), B is " + nameB + " (" + p.B.Tool + ")"
 		for _, row := range p.Rows {
 			if row.Tokens == p.Rows[len(p.Rows)-1].Tokens {
-				c.bars = append(c.bars, bar{name: "A " + rowName(row), value: row.A}, bar{name: "B " + rowName(row), value: row.B, slow: row.Outcome == compare.Slower})
+				c.bars = append(c.bars, bar{name: "A " + rowName(row), value: row.A, other: true}, bar{name: "B " + rowName(row), value: row.B, slow: row.Outcome == compare.Slower})
 			}
 		}
 		return []chart{c}
+	}
+	// On a linear axis TCP would lie flat on zero beside InfiniBand.
+	if last := p.Rows[len(p.Rows)-1]; last.A > 10*last.B || last.B > 10*last.A {
+		c.logY = true
 	}
 	fill := func(c chart, figure string, values func(compare.Row) (a, b float64)) chart {
 		c.series = []series{{name: "A: " + nameA}, {name: "B: " + nameB}}

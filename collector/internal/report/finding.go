@@ -106,9 +106,9 @@ func (p *page) stacks(stacks []result.Stack) {
 		}
 		switch {
 		case len(cores) > 1:
-			p.line("  core %s and %d more", cores[0], len(cores)-1)
+			p.unbroken(fmt.Sprintf("  core %s and %d more", cores[0], len(cores)-1))
 		case len(cores) == 1:
-			p.line("  core %s", cores[0])
+			p.unbroken("  core " + cores[0])
 		case stack.Kind != result.StackOfHang:
 			p.line("       no core was kept: see --cores-per-node and --core-cap")
 		}

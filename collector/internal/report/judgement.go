@@ -68,6 +68,9 @@ func share(check result.Check) string {
 }
 
 func statement(check result.Check) string {
+	if check.Basis == result.OwnCurve {
+		return amount(check.Figure, check.Value) + " at " + verdict.Size(check.SizeBytes) + " is " + share(check)
+	}
 	return measured(check.Figure, check.SizeBytes, check.Value) + " is " + share(check)
 }
 

@@ -34,6 +34,11 @@ func (p *page) line(format string, args ...any) {
 	p.text = append(append(p.text, text...), '\n')
 }
 
+// unbroken is for a path that will be copied into a command.
+func (p *page) unbroken(text string) {
+	p.text = append(append(p.text, result.Printable(text)...), '\n')
+}
+
 var colours = map[string]string{
 	string(result.WrongData): "1;31", string(result.Failed): "1;31", string(result.Error): "1;31", "slower": "1;31", "regression": "1;31",
 	string(result.Slow): "1;33", string(result.Incomplete): "33", string(result.Warning): "33",

@@ -47,7 +47,7 @@ type mark struct {
 type placedBar struct {
 	Name, Label, Tip        string
 	Y, End, Mark, Reference float64 // the last two are 0 without a reference
-	Slow                    bool
+	Slow, Other             bool
 }
 
 // symbols tell lines apart where there is no colour.
@@ -221,7 +221,7 @@ func (d *drawing) placeBars(c chart) {
 		}
 	}
 	for i, b := range c.bars {
-		placed := placedBar{Name: shorten(b.name, 28), Label: number(b.value), Y: float64(barY + i*barPitch), End: x.place(b.value), Slow: b.slow}
+		placed := placedBar{Name: shorten(b.name, 28), Label: number(b.value), Y: float64(barY + i*barPitch), End: x.place(b.value), Slow: b.slow, Other: b.other}
 		if placed.Tip = b.name + ": " + number(b.value) + " " + c.unit; b.check != nil && b.check.Value == b.value {
 			placed.Reference, placed.Mark = x.place(b.check.Reference), x.place(markOf(*b.check, b.check.Reference))
 			placed.Tip, d.HasMarks = placed.Tip+", "+share(*b.check)+" ("+terms(*b.check)+")", true

@@ -152,6 +152,11 @@ func commandOf(job *result.Job) string {
 	add("gpus-per-node", strconv.Itoa(job.GPUsPerNode))
 	add("gpu", job.Hardware.GPU)
 	add("fabric", job.Hardware.Fabric)
+	add("nics", strconv.Itoa(job.Hardware.NICs))
+	add("nic-gbps", strconv.Itoa(job.Hardware.NICGbps))
+	if joined := job.Hardware.MultiNodeNVLink; joined != nil {
+		add("multi-node-nvlink", strconv.FormatBool(*joined))
+	}
 	if add("image", job.Image); job.Image == "" {
 		add("runtime", "none")
 	}
@@ -230,7 +235,9 @@ func overviewOf(jobs []result.Job, all bool) (o overview) {
 
 func (o *overview) noteProblems(job *result.Job, to link) {
 	note := func(next problem) {
-		at := slices.IndexFunc(o.Problems, func(p problem) bool { return p.What == next.What && p.Severity == next.Severity })
+		at := slices.IndexFunc(o.Problems, func(p problem) bool {
+			return p.What == next.What && p.Severity == next.Severity && p.Advice == next.Advice
+		})
 		if at < 0 {
 			at, o.Problems = len(o.Problems), append(o.Problems, next)
 		}

@@ -3,6 +3,8 @@ package verdict
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -87,6 +89,11 @@ func PointsOf(run *result.Run) []Point {
 			points = append(points, Point{name, size, value})
 		}
 	}
+	collapse := func(from int64) {
+		if top, bottom, found := deepestDip(curve, from, collapseShare); found {
+			points = append(points, Point{collapseFrom, top.SizeBytes, top.Bandwidth}, Point{collapseTo, bottom.SizeBytes, bottom.Bandwidth})
+		}
+	}
 	switch {
 	case run.Tool == result.PplxKernels || run.Benchmark == "low_latency":
 		metric(result.DispatchTime, 0)
@@ -98,12 +105,11 @@ func PointsOf(run *result.Run) []Point {
 		}
 	case len(curve) == 0:
 	case run.Tool == result.Perftest:
+		collapse(perftestSize)
 		metric(result.PeakBW, curve[len(curve)-1].SizeBytes)
 		metric(result.TypicalLatency, curve[0].SizeBytes)
 	default:
-		if top, bottom, found := deepestDip(curve, collapseSize, collapseShare); found {
-			points = []Point{{collapseFrom, top.SizeBytes, top.Bandwidth}, {collapseTo, bottom.SizeBytes, bottom.Bandwidth}}
-		}
+		collapse(collapseSize)
 		for i := max(0, len(curve)-mostSizes); i < len(curve); i++ {
 			if curve[i].SizeBytes >= keptSize || i == len(curve)-1 {
 				points = append(points, Point{result.BusBW, curve[i].SizeBytes, curve[i].Bandwidth})
@@ -140,4 +146,39 @@ func (s *sample) parse(line string) {
 			s.points = append(s.points, point)
 		}
 	}
+}
+
+// ForBlessing returns a job's brief with what the site supplies written in, so that it means the same under
+// any later profile. It leaves out the runs that show no bandwidth, and its error says why there is no other.
+func ForBlessing(job *result.Job, site Site) (Brief, error) {
+	brief, samples := BriefOf(job), ""
+	if !job.Verdict.OK() && job.Verdict != result.Slow {
+		return brief, fmt.Errorf("is %s", job.Verdict)
+	}
+	err := errors.New("holds no benchmark results")
+	for line := range strings.Lines(brief.Samples) {
+		var run sample
+		run.parse(line)
+		switch s := parseSetting(run.setting, site); {
+		case s.fellBack():
+			return brief, errors.New("fell back to TCP sockets")
+		case len(run.points) == 0 || !isJudgedSize(run.points[len(run.points)-1]):
+			err = errors.New("has no size that shows the bandwidth")
+		case s.Benchmark == "" || s.Nodes == 0 || s.GPU == "" && s.Cluster == "" && s.Tool != result.Perftest:
+			return brief, errors.New("does not say what ran where (--profile, --nodes and --benchmark can)")
+		default:
+			completed, _ := json.Marshal(s) // it holds nothing that can fail
+			samples += strings.Replace(line, run.setting, string(completed), 1)
+		}
+	}
+	if brief.Samples = samples; samples == "" {
+		return brief, err
+	}
+	return brief, nil
+}
+
+func parseSetting(text string, site Site) (s setting) {
+	_ = json.Unmarshal([]byte(text), &s) // what is damaged is unknown, and so goes unjudged
+	s.complete(site)
+	return s
 }

@@ -72,6 +72,7 @@ func (s *setting) gpuGbps() (actual, usual float64) {
 const (
 	ceilingSlowBelow       = 70
 	expertCeilingSlowBelow = 40
+	looseSlowBelow         = 30
 )
 
 const rackNodes = 18
@@ -105,10 +106,10 @@ func (s *setting) ceiling() *Reference {
 	}
 	gpus, isReduce := ranks/nodes, s.Benchmark == "all_reduce"
 	isRing := slices.Contains(ringCollectives, s.Benchmark) || isReduce
-	mayBeTree := isReduce && (s.Algorithm == "" || s.Algorithm == withoutNVLS)
+	mayBeTree := isReduce && allows(s.Algorithm, "tree")
 	// How NCCL spreads some of a node's GPUs over links and NICs depends on which they are.
 	isWhole := gpus == float64(s.Hardware.GPUsPerNode) && gpus >= 4
-	if !isRing && s.Benchmark != "alltoall" || !slices.Contains([]string{"", ring, withoutNVLS}, s.Algorithm) || !isWhole && gpus != 1 {
+	if !isRing && s.Benchmark != "alltoall" || !allows(s.Algorithm, ring) || !isWhole && gpus != 1 {
 		return nil
 	}
 	inside, across := model.ringGBps, perGPU*gpus
@@ -133,10 +134,32 @@ func (s *setting) ceiling() *Reference {
 	if model.amd {
 		links = "xGMI"
 	}
-	if inside == model.ringGBps {
-		links = "a ring over " + links
+	if overNICs {
+		links += " and NICs"
 	}
-	return limit(result.BusBW, from, inside, ceilingSlowBelow, links+" on the "+s.GPU)
+	return limit(result.BusBW, from, inside, ceilingSlowBelow, "the "+s.GPU+"'s "+links)
+}
+
+// looseCeiling is a ring's, for a collective across nodes that has none of its own or stops below that one's sizes.
+// Without it a cluster that has always been broken would pass by its history.
+func (s *setting) looseCeiling() *Reference {
+	if !IsCollective(s.Tool) || s.Nodes < 2 || s.Ranks < s.Nodes || s.Fabric == tcp || strings.Contains(s.Variant, "NCCL_") || strings.Contains(s.Variant, "groups=") {
+		return nil
+	}
+	plain := *s
+	plain.Algorithm, plain.Variant = ring, ""
+	if s.Fabric != efa && s.Fabric != nvlink {
+		plain.Fabric = infiniband
+	}
+	// Some of a node's GPUs may all share one NIC.
+	if s.Ranks < s.Nodes*s.Hardware.GPUsPerNode {
+		plain.Ranks = s.Nodes
+	}
+	ceiling := plain.ceiling()
+	if ceiling != nil {
+		ceiling.loose, ceiling.slowBelow, ceiling.Points[0].SizeBytes = true, looseSlowBelow, max(largeSize, ceiling.Points[0].SizeBytes/4)
+	}
+	return ceiling
 }
 
 var ringCollectives = []string{"all_gather", "reduce_scatter", "broadcast", "reduce"}

@@ -15,18 +15,14 @@ type Step struct {
 	TimeUS    float64
 }
 
-// Curve returns a collective's or perftest's figures by rising size. A collective's are those of the better
-// placement, and of one type and reduction. Where a size repeats, the last counts.
+// Curve returns a collective's or perftest's figures by rising size. A collective's are of one type and
+// reduction. Where a size repeats, the median counts.
 func Curve(run *result.Run) []Step {
 	steps := make([]Step, 0, run.Rows)
 	series := mainSeries(run.Table)
 	for i := range run.Table {
 		row := &run.Table[i]
-		best := cmp.Or(row.OutOfPlace, row.InPlace)
-		if other := row.InPlace; other != nil && (other.BusBWGBps > best.BusBWGBps || other.BusBWGBps == best.BusBWGBps && other.TimeUS < best.TimeUS) {
-			best = other
-		}
-		if best != nil && row.SizeBytes > 0 && row.Type == series.Type && row.Op == series.Op {
+		if best := telling(row); best != nil && row.SizeBytes > 0 && row.Type == series.Type && row.Op == series.Op {
 			steps = append(steps, Step{row.Line, row.SizeBytes, best.BusBWGBps, best.TimeUS})
 		}
 	}
@@ -42,8 +38,34 @@ func Curve(run *result.Run) []Step {
 	if rising {
 		return steps
 	}
-	slices.SortFunc(steps, func(a, b Step) int { return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), b.Line-a.Line) })
-	return slices.CompactFunc(steps, func(a, b Step) bool { return a.SizeBytes == b.SizeBytes })
+	slices.SortFunc(steps, func(a, b Step) int {
+		return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), cmp.Compare(a.Bandwidth, b.Bandwidth), cmp.Compare(b.TimeUS, a.TimeUS))
+	})
+	medians := steps[:0]
+	for rest := steps; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].SizeBytes == rest[0].SizeBytes {
+			n++
+		}
+		medians, rest = append(medians, rest[(n-1)/2]), rest[n:]
+	}
+	return medians
+}
+
+// telling returns a row's better placement, since the other may have met a hiccup. At a large size one that is far
+// worse is no hiccup, and counts instead.
+func telling(row *result.Row) *result.Placement {
+	better, worse := row.OutOfPlace, row.InPlace
+	if better == nil || worse == nil {
+		return cmp.Or(better, worse)
+	}
+	if worse.BusBWGBps > better.BusBWGBps || worse.BusBWGBps == better.BusBWGBps && worse.TimeUS < better.TimeUS {
+		better, worse = worse, better
+	}
+	if row.SizeBytes >= keptSize && worse.BusBWGBps < dipShare*better.BusBWGBps {
+		return worse
+	}
+	return better
 }
 
 // mainSeries returns a row of the type and reduction that published figures use, or else the first.

@@ -9,7 +9,7 @@ import (
 
 var (
 	dip = result.Cause{Code: "bandwidth-dip", Severity: result.Warning,
-		Advice: "Run it again. A dip that stays at one size is NCCL's choice of algorithm or protocol there, so try NCCL_ALGO and NCCL_PROTO; one that moves is congestion or a busy node."}
+		Advice: "Run it again. A dip that moves is congestion or a busy node. One that stays at a collective's size is NCCL's choice there, so try NCCL_ALGO and NCCL_PROTO."}
 	unchecked = result.Cause{Code: "data-unchecked", Severity: result.Warning,
 		Advice: "Run it with -c 1 (--set check=1). Without the check, a link that corrupts data looks healthy."}
 	smallRange = result.Cause{Code: "range-too-small", Severity: result.Info,

@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +15,10 @@ const defaultSlowBelow = 90
 // Site is what a site says of its cluster, and asks of it.
 type Site struct {
 	result.Hardware
-	Nodes      int // of runs whose logs do not say
+	// These are of runs whose logs do not say.
+	Nodes     int
+	Benchmark string
+
 	Thresholds []Reference
 	SlowBelow  float64 // percent of a measured reference
 }
@@ -40,9 +42,10 @@ type class struct {
 	setting
 	exercised, assumed string
 	own                []*Reference
-	// outside has one list of references; or where the fabric is unknown, one for InfiniBand and one for EFA.
-	outside [][]*Reference
-	history *history // nil if too little is known to tell which runs are alike
+	// outside has one list of references; or where the fabric is unknown, one for each that is likely.
+	outside        [][]*Reference
+	otherThreshold bool     // the site has one for the benchmark, but not for this shape
+	history        *history // nil if too little is known to tell which runs are alike
 }
 
 // NewJudge takes the blessed jobs in the order of their blessing.
@@ -54,7 +57,7 @@ func NewJudge(site Site, blessed []Brief) *Judge {
 			j.sample.parse(line)
 			name := fmt.Sprintf("blessed job %s of %s", cmp.Or(job.ID, job.Path[strings.LastIndexByte(job.Path, '/')+1:]), job.Date.Format(time.DateOnly))
 			reference := Reference{Basis: result.Blessed, Name: name, Source: job.Path, Points: slices.Clone(j.sample.points)}
-			j.blessed = append(j.blessed, blessing{j.settingOf(j.sample.setting), reference})
+			j.blessed = append(j.blessed, blessing{parseSetting(j.sample.setting, Site{}), reference})
 		}
 	}
 	return j
@@ -70,17 +73,11 @@ func InOrder(jobs []Brief) {
 	})
 }
 
-func (j *Judge) settingOf(text string) (s setting) {
-	_ = json.Unmarshal([]byte(text), &s) // what is damaged is unknown, and so goes unjudged
-	s.complete(j.site)
-	return s
-}
-
 func (j *Judge) classOf(text string) *class {
 	if known := j.classes[text]; known != nil {
 		return known
 	}
-	c := &class{setting: j.settingOf(text)}
+	c := &class{setting: parseSetting(text, j.site)}
 	j.classes[text] = c
 	if c.exercised = exercised(c.Shape, c.Hardware.GPUsPerNode); c.fellBack() {
 		c.exercised = "TCP between the nodes; it proves no RDMA NIC"
@@ -90,12 +87,15 @@ func (j *Judge) classOf(text string) *class {
 			c.own = append(c.own, &j.site.Thresholds[i])
 		}
 	}
+	c.otherThreshold = c.own == nil && slices.ContainsFunc(j.site.Thresholds, func(r Reference) bool { return r.Benchmarks[0] == c.Benchmark })
 	if i := slices.IndexFunc(j.blessed, func(b blessing) bool { return b.standsFor(&c.setting) }); i >= 0 {
 		c.own = append(c.own, &j.blessed[i].reference)
 	}
 	fabrics := []string{c.Fabric}
 	if c.Fabric == "" && c.Nodes > 1 {
 		fabrics = []string{infiniband, efa}
+	} else if c.Fabric == nvlink && c.Hardware.MultiNodeNVLink == nil && c.Nodes < rackNodes { // they may stand in several racks
+		fabrics = []string{nvlink, infiniband}
 	}
 	for _, fabric := range fabrics {
 		supposed := c.setting
@@ -116,10 +116,13 @@ func (j *Judge) classOf(text string) *class {
 // standsFor lets a job that names its cluster and fabric be the baseline of a log that does not, and the reverse.
 func (b *blessing) standsFor(s *setting) bool {
 	shape := s.Shape
+	if s.Tool != result.Perftest && b.Cluster != "" && b.Cluster == s.Cluster && b.GPU == "" {
+		shape.GPU = "" // its cluster has since been given a profile
+	}
 	if agree(b.Fabric, s.Fabric) && b.Fabric != tcp && s.Fabric != tcp {
 		shape.Fabric = b.Fabric
 	}
-	return shape == b.Shape && b.Simulated == s.Simulated && agree(b.Cluster, s.Cluster) && b.Benchmark != ""
+	return shape == b.Shape && b.Simulated == s.Simulated && agree(b.Cluster, s.Cluster)
 }
 
 func agree(a, b string) bool { return a == b || a == "" || b == "" }
@@ -181,12 +184,12 @@ func (c *class) judge(s *sample, slowBelow float64, withCurves bool) result.Judg
 			j.Assumed = c.assumed
 		}
 		j.Checks = c.history.check(j.Checks, s.points, slowBelow, withCurves)
-		if len(s.collapse) == 2 {
-			from, to := s.collapse[0], s.collapse[1]
-			fall := checkOf(Point{result.BusBW, to.SizeBytes, to.Value}, from.Value, 100*collapseShare)
-			fall.Basis, fall.Name = result.OwnCurve, "what the run reached at "+Size(from.SizeBytes)
-			j.Checks = append(j.Checks, fall)
-		}
+	}
+	if len(s.collapse) == 2 && !c.siteSpeaksOf(main.Figure, s.collapse[1].SizeBytes) {
+		from, to := s.collapse[0], s.collapse[1]
+		fall := checkOf(Point{main.Figure, to.SizeBytes, to.Value}, from.Value, 100*collapseShare)
+		fall.Basis, fall.Name = result.OwnCurve, "what the run reached at "+Size(from.SizeBytes)
+		j.Checks = append(j.Checks, fall)
 	}
 	if missed != nil {
 		j.Reason = whyNotCovered(missed)
@@ -195,7 +198,7 @@ func (c *class) judge(s *sample, slowBelow float64, withCurves bool) result.Judg
 
 	_, isKnownGPU := models[c.GPU]
 	switch {
-	case c.fellBack() && (isKnownGPU || c.Fabric != "") && !sitesWord:
+	case c.fellBack() && (isKnownGPU || c.Fabric != ""):
 		j.Verdict, j.Reason = result.Slow, "NCCL fell back to TCP sockets"
 	case len(j.Checks) > 0 && j.Checks[0].IsSlow():
 		j.Verdict, j.Reason = result.Slow, ""
@@ -204,32 +207,55 @@ func (c *class) judge(s *sample, slowBelow float64, withCurves bool) result.Judg
 		j.Verdict = result.Pass
 	case !isJudgedSize(main):
 		j.Reason = "its sizes are too small to show the bandwidth"
+	case c.otherThreshold:
+		j.Reason = "the site's thresholds are for other shapes, and " + whyNoReference(c.Shape)
 	default:
 		j.Reason = whyNoReference(c.Shape)
 	}
 	return j
 }
 
+// siteSpeaksOf reports whether a collective is held against one of the site's references at a size, its largest or not.
+func (c *class) siteSpeaksOf(figure string, size int64) bool {
+	return figure == result.BusBW && slices.ContainsFunc(c.own, func(r *Reference) bool {
+		_, covered := r.at(figure, size)
+		return covered && !r.lastOnly && (size >= plateauSize || r.Basis == result.Threshold)
+	})
+}
+
 // checkOutside also says why a reference that exists for the shape could not be used.
 func (c *class) checkOutside(points []Point, slowBelow float64, withCurves bool) (checks []result.Check, obstacle string) {
 	for i, references := range c.outside {
 		var found []result.Check
+		var missed *Reference
 		for _, reference := range references {
-			if found = reference.check(nil, points, slowBelow, withCurves); found != nil {
+			if found = reference.check(nil, points, slowBelow, withCurves); found != nil && (!reference.loose || found[0].IsSlow()) {
 				break
+			}
+			if found = nil; !reference.loose {
+				missed = reference
 			}
 		}
 		switch {
-		case i > 0 && ((found == nil) != (checks == nil) || slices.ContainsFunc(found, result.Check.IsSlow) != slices.ContainsFunc(checks, result.Check.IsSlow)):
+		case i > 0 && c.Fabric == nvlink && slices.ContainsFunc(checks, result.Check.IsSlow) && !slices.ContainsFunc(found, result.Check.IsSlow):
+			return nil, "the verdict depends on whether NVLink joins all the nodes; give --profile or --multi-node-nvlink"
+		case i > 0 && c.Fabric != nvlink && ((found == nil) != (checks == nil) || slices.ContainsFunc(found, result.Check.IsSlow) != slices.ContainsFunc(checks, result.Check.IsSlow)):
 			return nil, "the verdict depends on the fabric, which the log does not name; give --profile or --fabric"
 		case i > 0:
-		case found == nil && references != nil:
-			obstacle = whyNotCovered(references[len(references)-1])
+		case found == nil && missed != nil:
+			obstacle = whyNotCovered(missed)
+		case found != nil && isPastBelief(found[0]):
+			checks, obstacle = found, "that is more than this hardware can do, so the profile or the shape is not this run's"
 		default:
 			checks = found
 		}
 	}
 	return checks, obstacle
+}
+
+// isPastBelief leaves a collective room for switches that reduce, which doubles its busbw.
+func isPastBelief(check result.Check) bool {
+	return check.Figure == result.BusBW && check.Percent > 250 || check.Figure == result.PeakBW && check.Percent > 120
 }
 
 func whyNotCovered(r *Reference) string {

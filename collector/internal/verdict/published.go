@@ -82,7 +82,7 @@ func publishedCollectives() (all []Reference) {
 
 	// No table is published for these, so vendors' marks stand in.
 	add("OCI's mark for a pair of nodes", oci, "H100", roce, reduce, 2, 16, curve{2 * gibi: 440})
-	add("OCI's mark for a pair of nodes", oci, "H200", rdma, reduce, 2, 16, curve{2 * gibi: 440})
+	add("OCI's mark for a pair of nodes", oci, "H200 B200", rdma, reduce, 2, 16, curve{2 * gibi: 440})
 	add("OCI's mark for an A100 pair's ring", oci, "A100", rdma, reduce, 2, 16, curve{2 * gibi: 185}, ring)
 	add("AMD's mark for an MI300X pair", "https://github.com/ROCm/cvs", "MI300X", rdma, "all_reduce all_gather", 2, 16, curve{8 * gibi: 330, 16 * gibi: 350}, "", ring)
 	add("AMD's mark for an MI300X pair", "https://github.com/ROCm/cvs", "MI300X", rdma, "broadcast", 2, 16, curve{8 * gibi: 310, 16 * gibi: 312}, "", ring)
@@ -174,6 +174,9 @@ func (s *setting) outside() (references []*Reference) {
 	}
 	if ceiling := s.ceiling(); ceiling != nil {
 		references = append(references, ceiling)
+	}
+	if loose := s.looseCeiling(); loose != nil {
+		references = append(references, loose)
 	}
 	return references
 }

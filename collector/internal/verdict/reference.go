@@ -24,6 +24,7 @@ type Reference struct {
 
 	slowBelow float64 // percent; 0 is the site's
 	lastOnly  bool    // it holds for a run's largest size alone
+	loose     bool    // a healthy run may lie far below it, so it can make a run slow, but cannot let one pass
 }
 
 // Applies says which runs a reference is for. What is empty admits any, except that TCP, a forced
@@ -45,8 +46,7 @@ func (a *Applies) to(s *setting) bool {
 
 func admits[T comparable](only, actual T) bool { return cmp.Or(only, actual) == actual }
 
-// at returns the reference's figure at a size: between two of its own by the logarithm, and level after the
-// last. A job says nothing of sizes that it did not reach.
+// at returns the reference's figure at a size: between two of its own by the logarithm, and level after the last.
 func (r *Reference) at(figure string, size int64) (value float64, covered bool) {
 	var below *Point
 	for i := range r.Points {
@@ -66,7 +66,7 @@ func (r *Reference) at(figure string, size int64) (value float64, covered bool) 
 	if below == nil {
 		return 0, false
 	}
-	return below.Value, r.Basis != result.Blessed
+	return below.Value, true
 }
 
 // check adds a check for each figure that the reference covers: at the largest size or, if only others are slow, at the worst.

@@ -47,7 +47,7 @@ func settingOf(job *result.Job, run *result.Run) setting {
 		s.describeUCCL(job, run)
 	default:
 		s.describeCollective(run, env)
-		s.Sockets = run.NCCL != nil && slices.Contains(run.NCCL.Networks, "Socket") && has(job, "socket-fallback")
+		s.Sockets = run.NCCL != nil && slices.Contains(run.NCCL.Networks, "Socket") && has(job, "socket-fallback") || overSockets(run.NCCL) && run.Nodes > 1
 	}
 	return s
 }
@@ -84,7 +84,7 @@ func fabricOf(nccl *result.NCCL) string {
 		return slices.ContainsFunc(nccl.NICs, func(nic string) bool { return strings.Contains(nic, link) })
 	}
 	switch {
-	case nccl.Provider != "" && nccl.Provider != "tcp":
+	case nccl.Provider != "" && !overSockets(nccl):
 		return strings.TrimSuffix(nccl.Provider, "-direct")
 	case anyNIC("/IB"):
 		return infiniband
@@ -92,32 +92,49 @@ func fabricOf(nccl *result.NCCL) string {
 		return roce
 	}
 	for _, network := range nccl.Networks {
-		if network != "Socket" && !strings.Contains(network, "IB") && !strings.Contains(network, "Libfabric") && network != "OFI" {
+		if network != "Socket" && !strings.Contains(network, "IB") && !strings.Contains(network, "Libfabric") && network != "OFI" && !strings.HasPrefix(network, "UCX") {
 			return network
 		}
 	}
 	return ""
 }
 
-// forcing lists the variables that take NCCL off the path on which figures are published, with the value that does not.
-var forcing = [][2]string{
-	{"NCCL_PROTO", ""}, {"NCCL_P2P_DISABLE", "0"}, {"NCCL_SHM_DISABLE", "0"}, {"NCCL_COLLNET_ENABLE", "0"},
+// overSockets reports whether libfabric has found nothing better.
+func overSockets(nccl *result.NCCL) bool {
+	return nccl != nil && (strings.HasPrefix(nccl.Provider, "tcp") || nccl.Provider == "sockets")
+}
+
+// allows reports whether one of NCCL's lists, such as "Ring,Tree" or "^LL128", leaves it a choice.
+func allows(list, choice string) bool {
+	rest, excludes := strings.CutPrefix(strings.ToLower(list), "^")
+	return list == "" || slices.Contains(strings.Split(rest, ","), choice) != excludes
 }
 
 func (s *setting) describeCollective(run *result.Run, env func(string) string) {
-	var variant []string
+	// What is in setup changes the figures little, or for the better, so the published ones still hold.
+	var variant, setup []string
+	note := func(harmless bool, words string) {
+		if harmless {
+			setup = append(setup, words)
+		} else {
+			variant = append(variant, words)
+		}
+	}
 	series := mainSeries(run.Table)
-	if !slices.Contains([]string{"float", "half", "bfloat16"}, series.Type) && strings.Contains(s.Benchmark, "reduce") {
-		variant = append(variant, "type="+series.Type)
+	if series.Type != "float" && strings.Contains(s.Benchmark, "reduce") {
+		note(!strings.Contains(series.Type, "8"), "type="+series.Type) // NVLink's switch cannot add those
 	}
 	if !isUsualOp(series.Op) {
-		variant = append(variant, "op="+series.Op)
+		note(false, "op="+series.Op)
 	}
-	for _, variable := range forcing {
-		// The EFA plug-in sets the simple protocol itself, and large messages take it anyway.
-		if value := env(variable[0]); value != "" && value != variable[1] && !strings.EqualFold(value, "simple") {
-			variant = append(variant, variable[0]+"="+value)
+	for _, name := range []string{"NCCL_P2P_DISABLE", "NCCL_SHM_DISABLE", "NCCL_COLLNET_ENABLE"} {
+		if value := env(name); value != "" && value != "0" {
+			note(name == "NCCL_COLLNET_ENABLE", name+"="+value)
 		}
+	}
+	// Large messages take the simple protocol, which the EFA plug-in sets itself.
+	if protocols := env("NCCL_PROTO"); protocols != "" && !strings.EqualFold(protocols, "simple") {
+		note(allows(protocols, "simple"), "NCCL_PROTO="+protocols)
 	}
 	if s.Algorithm = strings.ToLower(env("NCCL_ALGO")); s.Algorithm == "" && env("NCCL_NVLS_ENABLE") == "0" && s.Benchmark == "all_reduce" {
 		s.Algorithm = withoutNVLS
@@ -132,9 +149,9 @@ func (s *setting) describeCollective(run *result.Run, env func(string) string) {
 	case perRail:
 		s.PerRail = true
 	case groups > 1:
-		variant = append(variant, "groups="+strconv.Itoa(groups))
+		note(false, "groups="+strconv.Itoa(groups))
 	}
-	s.Variant = strings.Join(variant, " ")
+	s.Variant, s.Setup = strings.Join(variant, " "), strings.Join(setup, " ")
 }
 
 // withoutNVLS is the algorithm of an all_reduce that may choose any but NVLink SHARP.
@@ -247,7 +264,7 @@ const (
 )
 
 // tokenVariant names what departs from the published shape. It takes what is unknown for the usual.
-func tokenVariant(usualTokens int, tokens, hidden, topK string) (variant []string) {
+func tokenVariant(usualTokens int, tokens, hidden, topK, experts string) (variant []string) {
 	for _, size := range []struct {
 		name, value string
 		usual       int
@@ -256,6 +273,9 @@ func tokenVariant(usualTokens int, tokens, hidden, topK string) (variant []strin
 			variant = append(variant, size.name+"="+size.value)
 		}
 	}
+	if experts != "" && experts != "256" && experts != "288" { // the latter divides among 3 nodes
+		variant = append(variant, "experts="+experts)
+	}
 	return variant
 }
 
@@ -263,7 +283,7 @@ func (s *setting) describePplx(job *result.Job, run *result.Run) {
 	var variant []string
 	if run.Rows > 0 {
 		last := run.Records[run.Rows-1].Values
-		variant = tokenVariant(decodeTokens, fmt.Sprint(last["tokens"]), fmt.Sprint(last["hidden"]), fmt.Sprint(last["topk"]))
+		variant = tokenVariant(decodeTokens, fmt.Sprint(last["tokens"]), fmt.Sprint(last["hidden"]), fmt.Sprint(last["topk"]), fmt.Sprint(last["experts"]))
 	}
 	if groups, _ := strconv.Atoi(run.Options["dp"]); groups > 0 && groups != run.Ranks {
 		variant = append(variant, "dp_size="+strconv.Itoa(run.Ranks/groups))
@@ -276,7 +296,7 @@ func (s *setting) describePplx(job *result.Job, run *result.Run) {
 
 func (s *setting) describeUCCL(job *result.Job, run *result.Run) {
 	if s.Benchmark == "low_latency" {
-		variant := tokenVariant(decodeTokens, job.Parameters["tokens"], job.Parameters["hidden"], job.Parameters["topk"])
+		variant := tokenVariant(decodeTokens, job.Parameters["tokens"], job.Parameters["hidden"], job.Parameters["topk"], job.Parameters["experts"])
 		// The test prints no shape, but a rate times its time is what a rank sent: a hundredth less, as it masks some tokens.
 		if job.Parameters["tokens"] == "" && run.Rows > 0 {
 			first := run.Records[0].Values
@@ -287,7 +307,7 @@ func (s *setting) describeUCCL(job *result.Job, run *result.Run) {
 		s.Variant = strings.Join(variant, " ")
 		return
 	}
-	s.Variant = strings.Join(tokenVariant(batchTokens, run.Options["num_tokens"], run.Options["hidden"], run.Options["num_topk"]), " ")
+	s.Variant = strings.Join(tokenVariant(batchTokens, run.Options["num_tokens"], run.Options["hidden"], run.Options["num_topk"], job.Parameters["experts"]), " ")
 	// The test makes a group of each node, up to 4, and every node prints its three results.
 	switch groups, _ := strconv.Atoi(run.Options["num_topk_groups"]); {
 	case s.Benchmark == "intranode":
@@ -305,6 +325,9 @@ func (s *setting) describeUCCL(job *result.Job, run *result.Run) {
 // complete fills in what the log lacks from the job's own profile, then from the site's. That of another GPU is not this cluster's.
 func (s *setting) complete(site Site) {
 	own := &s.Hardware
+	if IsCollective(s.Tool) {
+		s.Benchmark = cmp.Or(s.Benchmark, site.Benchmark)
+	}
 	if s.Tool != result.Perftest {
 		s.GPU = cmp.Or(s.GPU, modelOf(own.GPU), modelOf(site.GPU))
 	}

@@ -71,7 +71,7 @@ func exercised(s result.Shape, installed int) string {
 func (s *setting) assumptions() string {
 	var assumed []string
 	if s.Fabric == nvlink && s.Hardware.MultiNodeNVLink == nil {
-		return "NVLink joins the nodes; --multi-node-nvlink=false says otherwise"
+		return "one NVLink rack; --multi-node-nvlink=false says otherwise"
 	} else if s.Fabric == nvlink || s.Nodes < 2 {
 		return ""
 	}
@@ -92,7 +92,7 @@ func whyNoReference(s result.Shape) string {
 	const own = "; set a threshold, bless a job, or collect 3 runs like it"
 	switch _, known := models[s.GPU]; {
 	case s.Benchmark == "":
-		return "the log does not name the benchmark"
+		return "the log does not name the collective; give --benchmark"
 	case s.Tool == result.Perftest && s.Variant == "" && s.Fabric != efa && isPerftestBandwidth(s.Benchmark):
 		return "the log does not give the link's rate; give --profile or --nic-gbps"
 	case s.Tool == result.Perftest:
@@ -135,6 +135,9 @@ func Describe(s result.Shape) string {
 	}
 	if s.Variant != "" {
 		text += ", " + s.Variant
+	}
+	if s.Setup != "" && s.Setup != "RC" {
+		text += ", " + s.Setup
 	}
 	return text
 }
