@@ -1,0 +1,116 @@
+package verdict
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+// allows reports whether one of NCCL's lists, such as "Ring,Tree" or "^LL128", leaves it a choice.
+func allows(list, choice string) bool {
+	rest, excludes := strings.CutPrefix(strings.ToLower(list), "^")
+	return list == "" || slices.Contains(strings.Split(rest, ","), choice) != excludes
+}
+
+func (s *setting) describeCollective(run *result.Run, env func(string) string) {
+	// What is in setup changes the figures little, or for the better, so the published ones still hold.
+	var variant, setup []string
+	note := func(harmless bool, words string) {
+		if harmless {
+			setup = append(setup, words)
+		} else {
+			variant = append(variant, words)
+		}
+	}
+	series := mainSeries(run.Table)
+	if series.Type != "float" && strings.Contains(s.Benchmark, "reduce") {
+		note(!strings.Contains(series.Type, "8"), "type="+series.Type) // NVLink's switch cannot add those
+	}
+	if !isUsualOp(series.Op) {
+		note(false, "op="+series.Op)
+	}
+	for _, name := range []string{"NCCL_P2P_DISABLE", "NCCL_SHM_DISABLE", "NCCL_COLLNET_ENABLE"} {
+		if value := env(name); value != "" && value != "0" {
+			note(name == "NCCL_COLLNET_ENABLE", name+"="+value)
+		}
+	}
+	// Large messages take the simple protocol, which the EFA plug-in sets itself.
+	if protocols := env("NCCL_PROTO"); protocols != "" && !strings.EqualFold(protocols, "simple") {
+		note(allows(protocols, "simple"), "NCCL_PROTO="+protocols)
+	}
+	if s.Algorithm = strings.ToLower(env("NCCL_ALGO")); s.Algorithm == "" && env("NCCL_NVLS_ENABLE") == "0" && s.Benchmark == "all_reduce" {
+		s.Algorithm = withoutNVLS
+	}
+	if joined := env("NCCL_MNNVL_ENABLE"); joined == "0" || joined == "1" {
+		s.Hardware.MultiNodeNVLink = new(joined == "1")
+	}
+
+	groupSize := ranksByBusFactor(run)
+	s.Ranks = cmp.Or(s.Ranks, groupSize)
+	switch groups, perRail := groupsOf(run, groupSize, env); {
+	case perRail:
+		s.PerRail = true
+	case groups > 1:
+		note(false, "groups="+strconv.Itoa(groups))
+	}
+	s.Variant, s.Setup = strings.Join(variant, " "), strings.Join(setup, " ")
+}
+
+// withoutNVLS is the algorithm of an all_reduce that may choose any but NVLink SHARP.
+const withoutNVLS = "^nvls"
+
+// groupsOf counts the groups into which NCCL_TESTS_SPLIT has cut the ranks. perRail says that each has one GPU of every node.
+func groupsOf(run *result.Run, groupSize int, env func(string) string) (groups int, perRail bool) {
+	if len(run.Devices) == 0 || run.Nodes == 0 {
+		return 1, false
+	}
+	perNode := run.Ranks / run.Nodes
+	isRail := perNode > 1 && run.Nodes > 1
+	if mask, _ := strconv.ParseInt(env("NCCL_TESTS_SPLIT_MASK"), 0, 0); isRail && (int(mask) == perNode-1 || env("NCCL_TESTS_SPLIT") == "MOD "+strconv.Itoa(perNode)) {
+		return perNode, true
+	}
+	if run.Devices[0].Group == nil { // an old release, in which only the bus factor tells
+		if groupSize == 0 || run.Ranks%groupSize != 0 {
+			return 1, false
+		}
+		return run.Ranks / groupSize, isRail && groupSize == run.Nodes && groupSize != perNode
+	}
+	first := run.Devices[0]
+	members := 0
+	for _, device := range run.Devices {
+		if device.Group != nil && *device.Group == *first.Group {
+			members++
+			isRail = isRail && (device.Rank == first.Rank || device.Host != first.Host)
+		}
+	}
+	return (len(run.Devices) + members - 1) / members, isRail && members == run.Nodes
+}
+
+// ranksByBusFactor solves busbw = algbw × factor(ranks) at the peak. It returns 0 unless the rounding leaves one answer,
+// or one that is a multiple of 8.
+func ranksByBusFactor(run *result.Run) int {
+	scale := map[string]float64{"all_reduce": 2, "all_gather": 1, "reduce_scatter": 1, "alltoall": 1}[run.Benchmark]
+	var peak result.Placement
+	for _, row := range run.Table {
+		if p := cmp.Or(row.OutOfPlace, row.InPlace); p != nil && p.BusBWGBps > peak.BusBWGBps {
+			peak = *p
+		}
+	}
+	const rounding = 0.0101
+	low, high := (peak.BusBWGBps-rounding)/(peak.AlgBWGBps+rounding)/scale, (peak.BusBWGBps+rounding)/(peak.AlgBWGBps-rounding)/scale
+	if scale == 0 || peak.AlgBWGBps < 1 || high >= 1 {
+		return 0
+	}
+	least, most := math.Ceil(1/(1-low)), math.Floor(1/(1-high))
+	if least != most {
+		least, most = 8*math.Ceil(least/8), 8*math.Floor(most/8)
+	}
+	if least != most {
+		return 0
+	}
+	return int(least)
+}
