@@ -12,8 +12,6 @@ import (
 	"fabricbench/collector/result"
 )
 
-var verdicts = []result.Verdict{result.WrongData, result.Failed, result.Incomplete, result.Slow, result.Unjudged, result.Pass}
-
 func filterFlags() []cli.Flag {
 	const category = "filters"
 	several := func(name, usage string) cli.Flag {
@@ -47,12 +45,12 @@ func filterOf(c *cli.Context) (filter collector.Filter, err error) {
 		filter.Nodes = append(filter.Nodes, hosts...)
 	}
 	for _, word := range words("verdict") {
-		if !slices.Contains(verdicts, result.Verdict(word)) {
-			return filter, usagef("unknown verdict %q; use %s", word, listOf(verdicts))
+		if !slices.Contains(result.WorstFirst, result.Verdict(word)) {
+			return filter, usagef("unknown verdict %q; use %s", word, listOf(result.WorstFirst))
 		}
 		filter.Verdicts = append(filter.Verdicts, result.Verdict(word))
 	}
-	filter.Labels, filter.Workloads = values("label"), append(filter.Workloads, words("workload")...)
+	filter.Labels, filter.Workloads = values("label"), words("workload")
 	return filter, nil
 }
 

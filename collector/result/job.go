@@ -67,7 +67,7 @@ func (j *Job) StopsShort() bool {
 // Verdict is the judgement of a job.
 type Verdict string
 
-// The verdicts, worst first.
+// The verdicts.
 const (
 	WrongData  Verdict = "wrong-data"
 	Failed     Verdict = "failed"
@@ -76,6 +76,12 @@ const (
 	Unjudged   Verdict = "unjudged" // nothing failed, and nothing to hold it against
 	Pass       Verdict = "pass"
 )
+
+// WorstFirst lists the verdicts.
+var WorstFirst = []Verdict{WrongData, Failed, Incomplete, Slow, Unjudged, Pass}
+
+// Sound reports whether nothing went wrong, so that the verdict rests on the figures.
+func (v Verdict) Sound() bool { return v.OK() || v == Slow }
 
 // OK reports whether a check should let the verdict through.
 func (v Verdict) OK() bool { return v == Pass || v == Unjudged }

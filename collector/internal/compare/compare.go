@@ -66,8 +66,7 @@ type group struct {
 // NewSide takes jobs with their rows. The figures of one that went wrong count only if no other's exist.
 func NewSide(name string, jobs []result.Job) *Side {
 	side := &Side{Name: name, facts: map[string][]string{}}
-	isSound := func(job result.Job) bool { return job.Verdict.OK() || job.Verdict == result.Slow }
-	anySound := slices.ContainsFunc(jobs, isSound)
+	anySound := slices.ContainsFunc(jobs, func(job result.Job) bool { return job.Verdict.Sound() })
 	for i := range jobs {
 		job := &jobs[i]
 		named := SideJob{ID: job.ID, Log: job.Log, Verdict: job.Verdict}
@@ -75,7 +74,7 @@ func NewSide(name string, jobs []result.Job) *Side {
 			named.Cause = job.Findings[0].Code
 		}
 		side.Jobs, side.Simulated = append(side.Jobs, named), side.Simulated || job.Simulated
-		if !isSound(*job) {
+		if !job.Verdict.Sound() {
 			if side.broken++; anySound {
 				continue
 			}
@@ -175,9 +174,7 @@ func isSameTest(a, b result.Shape) bool {
 	return a.Benchmark == b.Benchmark || isDecode(a) && isDecode(b)
 }
 
-func isDecode(s result.Shape) bool {
-	return s.Tool == result.PplxKernels || s.Benchmark == "low_latency"
-}
+func isDecode(s result.Shape) bool { return verdict.IsDecode(s.Tool, s.Benchmark) }
 
 // unlike says how the work of two runs differs. The fabric, the GPU and the settings are what one compares.
 func unlike(a, b result.Shape) string {

@@ -77,11 +77,8 @@ func measurementsOf(run *result.Run) (all []measurement) {
 	}
 	switch {
 	case run.Tool == result.PplxKernels:
-		last := run.Records[len(run.Records)-1].Values
-		for _, record := range run.Records {
-			if record.Values["experts"] == last["experts"] { // the larger of its two models
-				decode(int(record.Values["tokens"]), record.Values)
-			}
+		for _, record := range verdict.LastModel(run.Records) {
+			decode(int(record.Values["tokens"]), record.Values)
 		}
 	case run.Benchmark == "low_latency":
 		tokens := 128

@@ -70,7 +70,7 @@ func cellsOf(jobs []result.Job) (tests [][]*cell, axes []string) {
 		for n := range job.Runs {
 			run := &job.Runs[n]
 			c, own := find(strings.TrimSpace(cmp.Or(run.Benchmark, run.Tool)+" "+run.Options["device"])), job.Verdict
-			if run.Judgement != nil && (own.OK() || own == result.Slow) {
+			if run.Judgement != nil && own.Sound() {
 				if own = run.Judgement.Verdict; run.Judgement.Figure != "" {
 					c.runs = append(c.runs, run)
 				}
@@ -111,7 +111,7 @@ func matrixOf(jobs []result.Job) (table grid, bars, curves []chart) {
 				if len(c.runs) > 1 {
 					spread = fmt.Sprintf("±%.1f%%", halfRange)
 				}
-				byCell.title, byCell.unit, byCell.subject = nameOf(j.Figure), unitOf(j.Figure), c.test+simulatedNote(result.Job{Simulated: c.simulated})
+				byCell.title, byCell.unit, byCell.subject = nameOf(j.Figure), unitOf(j.Figure), c.test+simulatedNote(c.simulated)
 				byCell.bars = append(byCell.bars, bar{name: cmp.Or(c.name, c.test), value: j.Value, check: checkFor(run, j.Figure), slow: c.verdict == result.Slow})
 				bySize.addCurve(run, c.name)
 			}

@@ -168,9 +168,8 @@ func tokenChart(run *result.Run) []chart {
 	if len(run.Records) == 0 {
 		return nil
 	}
-	experts := run.Records[len(run.Records)-1].Values["experts"]
-	largest := slices.DeleteFunc(slices.Clone(run.Records), func(r result.Record) bool { return r.Values["experts"] != experts })
-	c := chart{kind: "tokens", title: fmt.Sprintf("time by batch size, %g experts", experts), xTitle: "tokens", x: byCount, logY: true}
+	largest := verdict.LastModel(run.Records)
+	c := chart{kind: "tokens", title: fmt.Sprintf("time by batch size, %g experts", largest[0].Values["experts"]), xTitle: "tokens", x: byCount, logY: true}
 	return phaseChart(c, largest, "tokens", "%g tokens")
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -12,7 +11,6 @@ import (
 
 	"fabricbench/collector/internal/compare"
 	"fabricbench/collector/internal/verdict"
-	"fabricbench/collector/result"
 )
 
 // comparisonView is a comparison in words and tables, for any format.
@@ -48,7 +46,7 @@ func viewOfComparison(c *compare.Comparison) comparisonView {
 	for _, d := range c.Differences {
 		v.Differences.Rows = append(v.Differences.Rows, []string{d.Name, cmp.Or(d.A, "-"), cmp.Or(d.B, "-")})
 	}
-	note := simulatedNote(result.Job{Simulated: c.A.Simulated || c.B.Simulated})
+	note := simulatedNote(c.A.Simulated || c.B.Simulated)
 	v.Outcome += note
 	for _, p := range c.Pairs {
 		view := pairView{Title: verdict.Describe(p.A), Warnings: p.Warnings, Table: pairTable(p), charts: pairCharts(p, c.A.Name, c.B.Name)}
@@ -262,8 +260,5 @@ func wrapped(rows [][]string) (lines [][]string) {
 
 // ComparisonJSON writes a comparison whole.
 func ComparisonJSON(w io.Writer, c *compare.Comparison) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(c)
+	return indentedJSON(w, c)
 }

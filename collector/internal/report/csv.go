@@ -83,7 +83,7 @@ func eachMeasurement(run *result.Run, visit func(texts [4]string, figures map[st
 	}
 	for _, record := range run.Records {
 		phases := []string{record.Phase}
-		if run.Tool == result.PplxKernels || run.Benchmark == "low_latency" {
+		if verdict.IsDecode(run.Tool, run.Benchmark) {
 			phases = []string{"dispatch", "combine"}
 		}
 		for _, phase := range phases {

@@ -72,7 +72,7 @@ func (p *htmlPage) write(w io.Writer, all bool) error {
 		"pairCharts":   func(pair pairView) []drawing { return draw(pair.charts) },
 		"topology":     func(job jobView) topologyView { return topologyOf(job.Job, all) },
 		"columns":      func() []column { return summaryColumns },
-		"verdicts":     func() []result.Verdict { return verdict.WorstFirst },
+		"verdicts":     func() []result.Verdict { return result.WorstFirst },
 		"sign":         signOf,
 		"spans":        func(text string) []string { return strings.Split(text, "`") },
 		"odd":          func(i int) bool { return i%2 == 1 },

@@ -50,7 +50,7 @@ func (p *page) job(job result.Job, withTables bool) {
 
 func (p *page) verdict(job result.Job) {
 	start := len(p.text)
-	p.paragraph("", fmt.Sprintf("%s: %s%s%s", title(job), job.Verdict, explain(job), simulatedNote(job)))
+	p.paragraph("", fmt.Sprintf("%s: %s%s%s", title(job), job.Verdict, explain(job), simulatedNote(job.Simulated)))
 	p.tint(start, ": ", string(job.Verdict))
 	answers, advice := answersOf(job)
 	for _, answer := range answers {
@@ -135,8 +135,8 @@ func explain(job result.Job) string {
 	return ""
 }
 
-func simulatedNote(job result.Job) string {
-	if job.Simulated {
+func simulatedNote(simulated bool) string {
+	if simulated {
 		return " [simulated]"
 	}
 	return ""

@@ -38,3 +38,10 @@ func JSON(w io.Writer, jobs []result.Job) error {
 	_, _ = text.WriteTo(out) // Flush has the error
 	return out.Flush()
 }
+
+func indentedJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

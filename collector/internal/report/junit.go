@@ -75,7 +75,7 @@ func junitCases(job result.Job) (cases []junitCase) {
 	var account page
 	account.verdict(job)
 	add := func(name string, outcome result.Verdict, message, details string) {
-		name = strings.TrimSpace(name+" "+cellOf(&job)) + simulatedNote(job)
+		name = strings.TrimSpace(name+" "+cellOf(&job)) + simulatedNote(job.Simulated)
 		test := junitCase{Class: result.Printable(strings.TrimSuffix("fabricbench."+cmp.Or(job.Label, job.Workload), ".")), Name: result.Printable(name)}
 		switch message = result.Printable(message); outcome {
 		case result.Pass:
@@ -88,7 +88,7 @@ func junitCases(job result.Job) (cases []junitCase) {
 		cases = append(cases, test)
 	}
 	for _, run := range job.Runs {
-		if j := run.Judgement; j != nil && (job.Verdict.OK() || job.Verdict == result.Slow) {
+		if j := run.Judgement; j != nil && job.Verdict.Sound() {
 			var details page
 			details.judgement(j)
 			add(verdict.Describe(j.Shape), j.Verdict, answer(j), string(details.text)+"\n"+string(account.text))

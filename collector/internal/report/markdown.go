@@ -97,7 +97,7 @@ func Markdown(w io.Writer, jobs []result.Job, all bool) error {
 }
 
 func (t *ticket) job(v jobView, level string) {
-	t.line("\n"+level+" %s: %s%s\n", v.Title, string(v.Verdict), explain(*v.Job)+simulatedNote(*v.Job))
+	t.line("\n"+level+" %s: %s%s\n", v.Title, string(v.Verdict), explain(*v.Job)+simulatedNote(v.Simulated))
 	for _, answer := range v.Answers {
 		t.line("- **%s**", answer)
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
 
 	"fabricbench/collector/internal/inspect"
@@ -45,10 +44,7 @@ func Outliers(w io.Writer, sampled int, outliers []inspect.Outlier, missed []res
 
 // OutliersJSON writes every outlier.
 func OutliersJSON(w io.Writer, sampled int, outliers []inspect.Outlier, missed []result.Missed) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
+	return indentedJSON(w, struct {
 		Schema   int               `json:"schema"`
 		Nodes    int               `json:"nodes"`
 		Outliers []inspect.Outlier `json:"outliers"`

@@ -49,7 +49,7 @@ func Prometheus(w io.Writer, jobs []result.Job) error {
 		e[gauge[0]] = map[string]float64{}
 	}
 	census := censusOf(jobs, result.Census{})
-	for _, kind := range verdict.WorstFirst {
+	for _, kind := range result.WorstFirst {
 		e["jobs"][labels("verdict", string(kind))] = float64(census.Verdicts[kind])
 	}
 	for _, i := range slices.Backward(byDate(jobs)) {
@@ -96,7 +96,7 @@ func (e exposition) addJob(job *result.Job, common string) {
 	if !e.isNewest("job_timestamp_seconds", series, job) {
 		return
 	}
-	for _, kind := range verdict.WorstFirst {
+	for _, kind := range result.WorstFirst {
 		e["job_verdict"][series+labels("verdict", string(kind))] = truth(kind == job.Verdict)
 	}
 	for _, finding := range job.Findings {

@@ -41,7 +41,7 @@ func runHeading(job result.Job, run result.Run) string {
 	if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
 		heading += ": " + strings.Join(parts, ", ")
 	}
-	return heading + simulatedNote(job)
+	return heading + simulatedNote(job.Simulated)
 }
 
 // library says which NCCL it was, and what it sent over.

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
@@ -79,7 +78,7 @@ func tally(census result.Census) string {
 		return "no jobs"
 	}
 	var parts []string
-	for _, kind := range verdict.WorstFirst {
+	for _, kind := range result.WorstFirst {
 		if count := census.Verdicts[kind]; count > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", count, kind))
 		}

@@ -36,7 +36,7 @@ func readingsOf(jobs []result.Job, alike func(*likeness)) (keys []likeness, grou
 		job := &jobs[i]
 		for _, run := range job.Runs {
 			j := run.Judgement
-			if j == nil || j.Figure == "" || j.Shape.Benchmark == "" || j.Shape.Ranks == 0 || !job.Verdict.OK() && job.Verdict != result.Slow {
+			if j == nil || j.Figure == "" || j.Shape.Benchmark == "" || j.Shape.Ranks == 0 || !job.Verdict.Sound() {
 				continue
 			}
 			key := likeness{j.Shape, job.Cluster, j.Figure, j.SizeBytes, job.Simulated}
@@ -60,7 +60,7 @@ func (l likeness) chart(kind string) chart {
 	if l.cluster != "" {
 		subject += ", cluster " + l.cluster
 	}
-	return chart{kind: kind, title: title, subject: subject + simulatedNote(result.Job{Simulated: l.simulated}), unit: unitOf(l.figure)}
+	return chart{kind: kind, title: title, subject: subject + simulatedNote(l.simulated), unit: unitOf(l.figure)}
 }
 
 // historyCharts draws each shape of the jobs over time, with the runs of that shape among the others.

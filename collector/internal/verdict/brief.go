@@ -95,7 +95,7 @@ func PointsOf(run *result.Run) []Point {
 		}
 	}
 	switch {
-	case run.Tool == result.PplxKernels || run.Benchmark == "low_latency":
+	case IsDecode(run.Tool, run.Benchmark):
 		metric(result.DispatchTime, 0)
 		metric(result.CombineTime, 0)
 	case run.Tool == result.UCCLEP:
@@ -152,7 +152,7 @@ func (s *sample) parse(line string) {
 // any later profile. It leaves out the runs that show no bandwidth, and its error says why there is no other.
 func ForBlessing(job *result.Job, site Site) (Brief, error) {
 	brief, samples := BriefOf(job), ""
-	if !job.Verdict.OK() && job.Verdict != result.Slow {
+	if !job.Verdict.Sound() {
 		return brief, fmt.Errorf("is %s", job.Verdict)
 	}
 	err := errors.New("holds no benchmark results")

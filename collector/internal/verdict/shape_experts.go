@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,17 @@ const (
 	usualHidden, usualTopK    = 7168, 8
 	decodeTokens, batchTokens = 128, 4096
 )
+
+// IsDecode reports whether a test times one layer's dispatch and combine.
+func IsDecode(tool, benchmark string) bool {
+	return tool == result.PplxKernels || benchmark == "low_latency"
+}
+
+// LastModel returns the records of the last model that pplx-kernels ran, which is the larger of its two. There must be one.
+func LastModel(records []result.Record) []result.Record {
+	experts := records[len(records)-1].Values["experts"]
+	return slices.DeleteFunc(slices.Clone(records), func(r result.Record) bool { return r.Values["experts"] != experts })
+}
 
 // tokenVariant names what departs from the published shape. It takes what is unknown for the usual.
 func tokenVariant(usualTokens int, tokens, hidden, topK, experts string) (variant []string) {

@@ -26,12 +26,9 @@ func has(job *result.Job, code string) bool {
 	return slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Code == code })
 }
 
-// WorstFirst lists the verdicts.
-var WorstFirst = []result.Verdict{result.WrongData, result.Failed, result.Incomplete, result.Slow, result.Unjudged, result.Pass}
-
 // Worse returns the worse of two verdicts. An empty one yields to any.
 func Worse(a, b result.Verdict) result.Verdict {
-	if a == "" || b != "" && slices.Index(WorstFirst, b) < slices.Index(WorstFirst, a) {
+	if a == "" || b != "" && slices.Index(result.WorstFirst, b) < slices.Index(result.WorstFirst, a) {
 		return b
 	}
 	return a
