@@ -33,9 +33,10 @@ func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writ
 		Usage:     "run GPU communication benchmarks, collect their logs and report them",
 		UsageText: "fabricbench COMMAND [options] [arguments]",
 		Description: "fabricbench run nccl-tests --nodes 2    measure the fabric through Slurm\n" +
+			"fabricbench sweep --partition gpu       find the bad node, NIC or switch\n" +
 			"fabricbench report .                    read the slurm-*.out files that you already have\n\n" +
 			"Exit status: 0 done, 1 a bad verdict, 2 wrong usage or settings, 3 the environment failed.",
-		Commands: []*cli.Command{s.initCommand(), s.runCommand(), s.renderCommand(), s.collectCommand(), s.reportCommand(), s.compareCommand(), s.blessCommand(), s.probeCommand(), s.listCommand(), s.doctorCommand(), s.coresCommand()},
+		Commands: []*cli.Command{s.initCommand(), s.runCommand(), s.sweepCommand(), s.renderCommand(), s.collectCommand(), s.reportCommand(), s.compareCommand(), s.blessCommand(), s.probeCommand(), s.listCommand(), s.doctorCommand(), s.coresCommand()},
 		Writer:   stdout, ErrWriter: stderr,
 		ExitErrHandler: func(*cli.Context, error) {}, // the default exits the process
 	}

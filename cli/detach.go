@@ -23,8 +23,12 @@ func (s *invocation) detach(ctx context.Context, c *cli.Context, rendered []*tem
 		}
 		jobs = append(jobs, job)
 	}
+	return errors.Join(err, s.nameSubmitted(c, jobs, format))
+}
+
+func (s *invocation) nameSubmitted(c *cli.Context, jobs []*sbatch.Job, format collector.Format) error {
 	if format == collector.JSON && len(jobs) > 0 {
-		return errors.Join(err, json.NewEncoder(s.stdout).Encode(map[string]any{"schema": 1, "submitted": jobs}))
+		return json.NewEncoder(s.stdout).Encode(map[string]any{"schema": 1, "submitted": jobs})
 	}
 
 	options := ""
@@ -39,7 +43,7 @@ func (s *invocation) detach(ctx context.Context, c *cli.Context, rendered []*tem
 			"  fabricbench collect "+shellWord(job.Log)+options,
 			"  fabricbench report "+job.ID+options)
 	}
-	return errors.Join(err, printLines(s.stdout, lines...))
+	return printLines(s.stdout, lines...)
 }
 
 func shellWord(text string) string {

@@ -78,12 +78,17 @@ func (s *invocation) loadCatalog(c *cli.Context) (*templates.Catalog, error) {
 
 // loadRules lets a broken configuration pass, so that it keeps nobody from their logs.
 func (s *invocation) loadRules(c *cli.Context) (*collector.Rules, error) {
-	configured, err := templates.ConfiguredRules(configPath(c))
+	files, err := ruleFiles(c)
 	if err != nil {
 		s.log.Warnf("any rules that the configuration names are left out: %s", err)
 	}
-	rules, err := collector.LoadRules(slices.Concat(*c.Generic("rules").(*repeated), variableLines("rules"), configured)...)
+	rules, err := collector.LoadRules(files...)
 	return rules, settingsError(err)
+}
+
+func ruleFiles(c *cli.Context) ([]string, error) {
+	configured, err := templates.ConfiguredRules(configPath(c))
+	return slices.Concat(*c.Generic("rules").(*repeated), variableLines("rules"), configured), err
 }
 
 func (s *invocation) databasePath(c *cli.Context) (string, error) {
@@ -112,7 +117,7 @@ func (s *invocation) loadStandards(c *cli.Context, strict bool) (*collector.Stan
 	var supplied collector.Supplied
 	layers := hardwareSettings(c)
 	// What run is told of its job is in that job's log, and must not bear on the others.
-	if c.Command.Name == "run" {
+	if c.Command.Name == "run" || c.Command.Name == "sweep" {
 		layers = layers[:1]
 	} else if supplied.Nodes, _ = strconv.Atoi(c.String("nodes")); c.IsSet("nodes") && supplied.Nodes < 1 {
 		return nil, usagef("--nodes takes a whole number, not %q", c.String("nodes"))

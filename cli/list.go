@@ -37,9 +37,6 @@ func (s *invocation) list(c *cli.Context) error {
 	case "pins":
 		return printLines(s.stdout, pinLines(catalog)...)
 	case "suites":
-		if len(catalog.Suites()) == 0 {
-			s.log.Info("there are no suites; fabricbench.yaml names them under `suites:`")
-		}
 		return printLines(s.stdout, entryLines(catalog.Suites())...)
 	case "baselines":
 		return s.listBaselines(c)

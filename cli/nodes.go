@@ -82,6 +82,10 @@ func (s *invocation) writeAs(format collector.Format, value interface{ WriteText
 	if format == collector.Text {
 		return value.WriteText(s.stdout)
 	}
+	return s.writeJSON(value)
+}
+
+func (s *invocation) writeJSON(value any) error {
 	encoder := json.NewEncoder(s.stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

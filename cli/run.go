@@ -12,7 +12,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector"
+	"fabricbench/collector/result"
 	"fabricbench/sbatch"
+	"fabricbench/sbatch/sweep"
 	"fabricbench/templates"
 )
 
@@ -24,14 +26,19 @@ func (s *invocation) runCommand() *cli.Command {
 		Description: "Ctrl-C cancels the job. The exit status is 1 if the verdict is other than pass or unjudged.\n\n" +
 			"Examples:\n" +
 			"  fabricbench run nccl-tests --nodes 2\n" +
+			"  fabricbench run acceptance --profile nebius-h100 --partition gpu\n" +
 			"  fabricbench run nccl-tests --nodes 2,4,8 --vary NCCL_ALGO=Ring,Tree\n" +
 			"  fabricbench run nccl-tests --nodelist 'node[01-04]' --runtime none --set bin_dir=/opt/nccl-tests/build",
-		Flags: withJobFlags(
-			&cli.BoolFlag{Name: "detach", Usage: "only submit, and say how to collect later", DisableDefaultText: true},
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".", Usage: "the `DIR` for the log and the script; the nodes must share it"},
-			formatFlag(reportFormats),
-		),
+		Flags:  withJobFlags(append(submitFlags(), sweepFlags("for the suite acceptance")...)...),
 		Action: s.run,
+	}
+}
+
+func submitFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "detach", Usage: "only submit, and say how to collect later", DisableDefaultText: true},
+		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".", Usage: "the `DIR` for the log and the script; the nodes must share it"},
+		formatFlag(reportFormats),
 	}
 }
 
@@ -42,6 +49,14 @@ func (s *invocation) run(c *cli.Context) error {
 	report, err := s.newReport(c, "", reportFormats)
 	if err != nil {
 		return err
+	}
+	if catalog, err := s.loadCatalog(c); err == nil && c.NArg() == 1 && catalog.IsAcceptance(c.Args().First()) {
+		return s.runSweep(c, report, true)
+	}
+	for _, flag := range sweepFlags("") {
+		if name := flag.Names()[0]; c.IsSet(name) {
+			return usagef("--%s is for `fabricbench sweep` and `fabricbench run acceptance` only", name)
+		}
 	}
 	// Wrong settings are refused before Slurm is asked anything, and a bad database before the wait in the queue.
 	rendered, err := s.renderAll(c, nil)
@@ -66,11 +81,8 @@ func (s *invocation) run(c *cli.Context) error {
 			return err
 		}
 	}
-	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilCancelled(c)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	// Ctrl-C also ends a `| tee`, and writing to it must not end us before the rows are collected.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if c.Bool("detach") {
 		return runStatus(s.detach(ctx, c, rendered, report.Format))
 	}
@@ -93,13 +105,38 @@ func (s *invocation) run(c *cli.Context) error {
 	if len(logs.Names)+len(logs.Paths) == 0 {
 		return runStatus(err)
 	}
+	jobs, readErr := s.jobsJustRun(c, report, db, logs, options)
+	return cmp.Or(runStatus(errors.Join(err, readErr, report.Write(s.stdout, jobs))), checkVerdicts(jobs))
+}
+
+// untilCancelled ends on Ctrl-C or SIGTERM, which cancel a job. A second one ends the process at once.
+func untilCancelled(c *cli.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	// Ctrl-C also ends a `| tee`, and writing to it must not end us before the rows are collected.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return ctx, stop
+}
+
+func (s *invocation) jobsJustRun(c *cli.Context, report *collector.Report, db *collector.Database, logs collector.Selection, options collector.Options) ([]result.Job, error) {
 	report.Detail, report.OmitRows = true, sameDestination(s.stdout, s.stderr)
-	jobs, readErr := report.Select(c.Context, db, logs, options)
+	jobs, err := report.Select(c.Context, db, logs, options)
 	if len(jobs) == 0 { // a database that fails now must not cost the report
 		jobs, _ = report.Select(c.Context, nil, collector.Selection{Paths: append(logs.Paths, logs.Names...)}, options)
 	}
 	s.log.Info("\n")
-	return cmp.Or(runStatus(errors.Join(err, readErr, report.Write(s.stdout, jobs))), checkVerdicts(jobs))
+	return jobs, err
+}
+
+// collectInto adds a log to logs, by its path if the database will not take it. Only that knows what has changed on the nodes.
+func collectInto(c *cli.Context, db *collector.Database, log string, options collector.Options, logs *collector.Selection) error {
+	_, err := db.Collect(c.Context, []string{log}, options)
+	if err == nil {
+		logs.Names = append(logs.Names, log)
+	} else {
+		logs.Paths = append(logs.Paths, log)
+	}
+	return err
 }
 
 func (s *invocation) submit(ctx context.Context, c *cli.Context, rendered *templates.Job) (*sbatch.Job, error) {
@@ -125,13 +162,7 @@ func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templ
 	if !hasLog {
 		return followErr
 	}
-	// Only the database knows what has changed on the nodes.
-	if _, err = db.Collect(c.Context, []string{job.Log}, options); err == nil {
-		logs.Names = append(logs.Names, job.Log)
-	} else {
-		logs.Paths = append(logs.Paths, job.Log)
-	}
-	return errors.Join(followErr, err)
+	return errors.Join(followErr, collectInto(c, db, job.Log, options, logs))
 }
 
 // runStatus gives the errors of running a job their exit status.
@@ -139,7 +170,7 @@ func runStatus(err error) error {
 	switch {
 	case errors.Is(err, sbatch.ErrRefused):
 		return usageError(err)
-	case errors.Is(err, sbatch.ErrInterrupted) || errors.Is(err, sbatch.ErrNeverRan):
+	case errors.Is(err, sbatch.ErrInterrupted) || errors.Is(err, sbatch.ErrNeverRan) || errors.Is(err, sweep.ErrNoNodes) || errors.Is(err, sweep.ErrNotDrained):
 		return statusError{err, exitVerdict}
 	}
 	return err

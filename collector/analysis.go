@@ -14,7 +14,7 @@ import (
 
 // readerVersion is part of every log's stamp and checkpoint. Raise it when the same log would give
 // another job, or an analysis has other fields, and the next collection reads old logs again.
-const readerVersion = 3
+const readerVersion = 4
 
 // analysis is the one pass over a file's lines. As JSON it is a checkpoint.
 type analysis struct {
@@ -75,6 +75,8 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 		}
 		return append(findings, verdict.Findings(job.Runs)...)
 	}, files...)
-	job.Verdict = verdict.OfLog(&job)
+	if job.Verdict = verdict.OfLog(&job); problems.Sweep.Text != "" && source.Path != "" {
+		addSweep(&job, problems.Sweep)
+	}
 	return job
 }

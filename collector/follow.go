@@ -1,8 +1,11 @@
 package collector
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"io"
+	"strconv"
 
 	"fabricbench/collector/internal/report"
 	"fabricbench/collector/internal/tail"
@@ -36,7 +39,7 @@ func (f *Follower) Poll() (job result.Job, grew bool, err error) {
 	if !log.Continues(f.lines.Position) {
 		f.lines, f.live = builtInRules.newAnalysis(), report.Live{}
 	}
-	end, err := log.Read(context.Background(), f.lines.Position, true, tail.Reader{Receive: f.lines.feed})
+	end, err := log.Read(context.Background(), f.lines.Position, true, tail.Reader{Receive: f.receive})
 	if f.lines.Position = end.Position; err != nil {
 		return f.job, false, err
 	}
@@ -46,4 +49,14 @@ func (f *Follower) Poll() (job result.Job, grew bool, err error) {
 	}
 	f.job = job
 	return job, true, f.live.Update(f.out, job)
+}
+
+// receive also passes on what a sweep's driver says of its progress.
+func (f *Follower) receive(line tail.Line) {
+	if quoted, found := bytes.CutPrefix(line.Text, []byte("fabricbench: progress text=")); found {
+		if text, err := strconv.Unquote(string(quoted)); err == nil {
+			_, _ = fmt.Fprintln(f.out, result.Printable(text)) // the rows' writer will meet the same error
+		}
+	}
+	f.lines.feed(line)
 }

@@ -37,7 +37,9 @@ var builtInRules = newRules(strconv.Itoa(readerVersion), func() *diagnose.Table 
 	return table
 })
 
-func causesWithoutRules() []result.Cause { return slices.Concat(inspect.Causes(), verdict.Causes()) }
+func causesWithoutRules() []result.Cause {
+	return slices.Concat(inspect.Causes(), verdict.Causes(), sweepCauses)
+}
 
 func newRules(version string, table func() *diagnose.Table) *Rules {
 	return &Rules{version, sync.OnceValue(func() *compiledRules {

@@ -95,7 +95,9 @@ func (r *Report) Select(ctx context.Context, db *Database, wanted Selection, opt
 	if db != nil {
 		loaded, err = db.store.Load(ctx, s.choose)
 	}
-	if db == nil || err != nil {
+	if db == nil && options.Standards != nil {
+		s.choose(nil, options.Standards.source.Blessed)
+	} else if db == nil || err != nil {
 		s.choose(nil, nil)
 	}
 	var jobs []result.Job

@@ -20,7 +20,18 @@ import (
 const judgeVersion = 1
 
 // Standards are what a site says of its cluster, and asks of it. A nil *Standards says and asks nothing.
-type Standards struct{ site verdict.Site }
+type Standards struct {
+	site   verdict.Site
+	source standardsSource
+}
+
+// standardsSource is what Standards are made of.
+type standardsSource struct {
+	Supplied   Supplied
+	ConfigPath string
+	ConfigText []byte
+	Blessed    []verdict.Brief // for a process that has no database
+}
 
 // Supplied stands in for what a log does not say.
 type Supplied struct {
@@ -31,16 +42,48 @@ type Supplied struct {
 
 // LoadStandards reads the thresholds of a configuration file, of which there is none if the path is empty.
 func LoadStandards(configPath string, supplied Supplied) (*Standards, error) {
-	standards := &Standards{verdict.Site{Hardware: supplied.Hardware, Nodes: supplied.Nodes, Benchmark: supplied.Collective}}
-	if configPath == "" {
-		return standards, nil
+	source := standardsSource{Supplied: supplied, ConfigPath: configPath}
+	if configPath != "" {
+		var err error
+		if source.ConfigText, err = os.ReadFile(configPath); err != nil {
+			return nil, err
+		}
 	}
-	text, err := os.ReadFile(configPath)
-	if err != nil {
+	return source.standards()
+}
+
+func (from standardsSource) standards() (*Standards, error) {
+	s := &Standards{verdict.Site{Hardware: from.Supplied.Hardware, Nodes: from.Supplied.Nodes, Benchmark: from.Supplied.Collective}, from}
+	if from.ConfigPath == "" {
+		return s, nil
+	}
+	return s, s.site.ReadThresholds(from.ConfigPath, from.ConfigText)
+}
+
+// Pack returns the standards and the blessed jobs of a database, which may be nil, as JSON. It is for a compute
+// node, which opens no database, and holds the whole configuration file.
+func (s *Standards) Pack(ctx context.Context, db *Database) (packed []byte, err error) {
+	source := s.source
+	if source.Blessed, err = db.blessed(ctx); err != nil {
 		return nil, err
 	}
-	return standards, standards.site.ReadThresholds(configPath, text)
+	return json.Marshal(source)
 }
+
+// UnpackStandards reads what Pack has written.
+func UnpackStandards(packed []byte) (*Standards, error) {
+	var source standardsSource
+	if err := json.Unmarshal(packed, &source); err != nil {
+		return nil, err
+	}
+	return source.standards()
+}
+
+// SlowBelow is the site's mark, in percent of a reference, or 0 if it has set none.
+func (s *Standards) SlowBelow() float64 { return s.orNone().SlowBelow }
+
+// Explain says in a sentence what a run's verdict rests on.
+func Explain(j *result.Judgement) string { return report.Answer(j) }
 
 func (s *Standards) orNone() verdict.Site {
 	if s == nil {

@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -65,6 +66,9 @@ func (c *Catalog) gridsOf(names []string, layers [][]Setting) (grids []*grid, er
 	}
 	var named []string
 	for _, name := range names {
+		if c.IsAcceptance(name) {
+			return nil, errors.New("acceptance chooses its steps as it goes, so it is no job to render or to combine; use `fabricbench run acceptance` by itself")
+		}
 		if _, isSuite := c.suites[name]; !isSuite && c.workloads[name] == nil {
 			kind := map[bool]string{false: "workload", true: "workload or suite"}[len(c.suites) > 0]
 			return nil, suggest.Unknown(kind, name, slices.Concat(sortedKeys(c.workloads), sortedKeys(c.suites)))

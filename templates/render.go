@@ -53,21 +53,28 @@ func (c *Catalog) Render(workloads []string, layers ...[]Setting) ([]*Job, error
 }
 
 func (c *Catalog) render(workload string, named []string, layers [][]Setting, cell job.Cell) (*Job, error) {
+	checked, err := c.check(workload, named, layers, cell)
+	if err != nil {
+		return nil, err
+	}
+	return write(checked)
+}
+
+func (c *Catalog) check(workload string, named []string, layers [][]Setting, cell job.Cell) (*job.Job, error) {
 	all, err := c.stack(layers)
 	if err != nil {
 		return nil, err
 	}
-	own := slices.DeleteFunc(all, func(s Setting) bool { return c.meantForAnother(s, workload, named) })
-	checked, err := job.New(c.workloads[workload], own, cell)
-	if err != nil {
-		return nil, err
-	}
+	return job.New(c.workloads[workload], slices.DeleteFunc(all, func(s Setting) bool { return c.meantForAnother(s, workload, named) }), cell)
+}
+
+func write(checked *job.Job) (*Job, error) {
 	out, err := target.Render(builtIn, checked)
 	if err != nil {
 		return nil, err
 	}
 	rendered := &Job{
-		Workload: workload, Target: checked.Target, FileName: out.Files[0].Name, Script: out.Files[0].Content, Files: out.Files[1:],
+		Workload: checked.Workload.Name, Target: checked.Target, FileName: out.Files[0].Name, Script: out.Files[0].Content, Files: out.Files[1:],
 		Steps: out.Steps, SbatchOptions: out.SbatchOptions, NeedsPyxis: checked.Target == "slurm" && checked.InContainer, Warnings: checked.Warnings,
 	}
 	if rendered.Needs, err = needsOf(checked); err != nil {

@@ -27,6 +27,12 @@ func (c *Catalog) Suites() (entries []Entry) {
 		}
 		entries = append(entries, Entry{Name: name, Summary: suite.Summary, Settings: slices.Concat(shown, suite.Settings)})
 	}
+	if c.IsAcceptance(acceptance) {
+		entries = append(entries, Entry{
+			Name: acceptance, Summary: "a new cluster's whole test: the inventory against the profile, a sweep, and the main collectives on all nodes",
+			Settings: []Setting{{Key: "set", Value: "collective=" + mainCollectives}},
+		})
+	}
 	return entries
 }
 

@@ -47,6 +47,8 @@ type Job struct {
 	Nodes  []Node  `json:"topology,omitempty"` // from the job's probe files
 	Stacks []Stack `json:"stacks,omitempty"`   // of a job with core dumps
 
+	Sweep *Sweep `json:"sweep,omitempty"`
+
 	Findings []Finding `json:"findings"` // root cause first
 	Runs     []Run     `json:"runs"`     // in the log's order
 }
@@ -79,6 +81,14 @@ const (
 
 // WorstFirst lists the verdicts.
 var WorstFirst = []Verdict{WrongData, Failed, Incomplete, Slow, Unjudged, Pass}
+
+// Worse returns the worse of two verdicts. An empty one yields to any.
+func Worse(a, b Verdict) Verdict {
+	if a == "" || b != "" && slices.Index(WorstFirst, b) < slices.Index(WorstFirst, a) {
+		return b
+	}
+	return a
+}
 
 // Sound reports whether nothing went wrong, so that the verdict rests on the figures.
 func (v Verdict) Sound() bool { return v.OK() || v == Slow }

@@ -9,7 +9,9 @@
 //	SIM_WRONG  wrong values at the large sizes, and exit status 1
 //	SIM_CRASH  that node's first task dies of a real segmentation fault, halfway through the table
 //	SIM_HANG   the table stops halfway, and no task ever ends
+//	SIM_UPLINK 60% of the bandwidth, if the step also has a node that is not in the list
 //
+// With SIM_NETWORK=1 they spare a step on one node. With SIM_RAIL=3 they also spare one on another GPU alone.
 // SIM_PAUSE=100ms waits before each row. With SIM_RECORD=DIR each task adds its host, folder,
 // arguments and variables to DIR/PROGRAM.RANK.
 package main
@@ -85,6 +87,10 @@ func check(err error) {
 
 // afflicted returns the step's first node that has the fault, or "".
 func (s step) afflicted(variable string) string {
+	rail, gpus := os.Getenv("SIM_RAIL"), os.Getenv("CUDA_VISIBLE_DEVICES")
+	if len(s.hosts) == 1 && (rail != "" || os.Getenv("SIM_NETWORK") != "") || rail != "" && len(gpus) == 1 && gpus != rail {
+		return ""
+	}
 	for _, host := range expand(os.Getenv(variable)) {
 		if slices.Contains(s.hosts, host) {
 			return host
@@ -125,6 +131,10 @@ func record(path, host string) {
 func (s step) speed() float64 {
 	if s.afflicted("SIM_SLOW") != "" {
 		return 0.5
+	}
+	behind := expand(os.Getenv("SIM_UPLINK"))
+	if s.afflicted("SIM_UPLINK") != "" && slices.ContainsFunc(s.hosts, func(host string) bool { return !slices.Contains(behind, host) }) {
+		return 0.6
 	}
 	return 1
 }

@@ -110,7 +110,7 @@ func (t *test) microseconds(size int) float64 {
 	switch {
 	case nodes > 1 && os.Getenv("NCCL_NET") == "Socket":
 		busGBps = 9
-	case os.Getenv("NCCL_TESTS_SPLIT_MASK") != "":
+	case os.Getenv("NCCL_TESTS_SPLIT_MASK") != "" || os.Getenv("FABRICBENCH_RAIL") != "":
 		busGBps = 48
 	case t.collective == "all_reduce" && nodes <= 2 && algorithm != "ring":
 		busGBps = 470

@@ -49,6 +49,7 @@ type Problems struct {
 	// reads them sets NoProbes and Unprobed for those that cannot be read.
 	Probes, NoProbes Sighting
 	Unprobed         []string
+	Sweep            Sighting // likewise names a sweep's folder
 
 	CoreDumps bool // the job has them on
 

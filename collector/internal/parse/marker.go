@@ -78,6 +78,8 @@ func (p *Parser) feedMarker(l line) Kind {
 		job.Simulated = true
 	case "probes":
 		p.Ledger.Problems.Probes = Sighting{Line: l.number, Text: keep(values["dir"], 4*maxText), Count: 1}
+	case "sweep":
+		p.Ledger.Problems.Sweep = Sighting{Line: l.number, Text: keep(values["dir"], 4*maxText), Count: 1}
 	case "cores":
 		p.Ledger.Problems.CoreDumps = true
 	case "stack":

@@ -65,7 +65,7 @@ func cellsOf(jobs []result.Job) (tests [][]*cell, axes []string) {
 		}
 		if len(job.Runs) == 0 {
 			c := find(job.Workload)
-			c.verdict = verdict.Worse(c.verdict, job.Verdict)
+			c.verdict = result.Worse(c.verdict, job.Verdict)
 		}
 		for n := range job.Runs {
 			run := &job.Runs[n]
@@ -75,7 +75,7 @@ func cellsOf(jobs []result.Job) (tests [][]*cell, axes []string) {
 					c.runs = append(c.runs, run)
 				}
 			}
-			c.verdict = verdict.Worse(c.verdict, own)
+			c.verdict = result.Worse(c.verdict, own)
 		}
 	}
 	slices.Sort(axes)

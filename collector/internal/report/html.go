@@ -13,7 +13,6 @@ import (
 	"unicode"
 
 	"fabricbench/collector/internal/compare"
-	"fabricbench/collector/internal/verdict"
 	"fabricbench/collector/result"
 )
 
@@ -45,7 +44,7 @@ func HTML(w io.Writer, jobs, others []result.Job, all bool, version string) erro
 	p := htmlPage{Title: "Fabric report", Version: version, overview: overviewOf(jobs, all), Trends: draw(append(scalingCharts(jobs), historyCharts(jobs, others)...))}
 	var about []string
 	for i := range jobs {
-		if p.Worst = verdict.Worse(p.Worst, jobs[i].Verdict); jobs[i].Cluster != "" && !slices.Contains(about, jobs[i].Cluster) {
+		if p.Worst = result.Worse(p.Worst, jobs[i].Verdict); jobs[i].Cluster != "" && !slices.Contains(about, jobs[i].Cluster) {
 			about = append(about, jobs[i].Cluster)
 		}
 	}
@@ -71,6 +70,7 @@ func (p *htmlPage) write(w io.Writer, all bool) error {
 		"matrixCharts": func(matrix matrixView) []drawing { return draw(matrix.charts) },
 		"pairCharts":   func(pair pairView) []drawing { return draw(pair.charts) },
 		"topology":     func(job jobView) topologyView { return topologyOf(job.Job, all) },
+		"heatMap":      func(job jobView) []heatRow { return heatMapOf(job.Sweep) },
 		"columns":      func() []column { return summaryColumns },
 		"verdicts":     func() []result.Verdict { return result.WorstFirst },
 		"sign":         signOf,

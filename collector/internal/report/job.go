@@ -46,6 +46,7 @@ func (p *page) job(job result.Job, withTables bool) {
 		p.paragraph("", runFooter(run))
 		p.judgement(run.Judgement)
 	}
+	p.sweep(&job)
 }
 
 func (p *page) verdict(job result.Job) {
@@ -125,6 +126,10 @@ func factsOf(job result.Job) (facts [][2]string) {
 
 func explain(job result.Job) string {
 	switch {
+	case job.Sweep != nil && job.Verdict == result.Unjudged:
+		return " (the nodes are alike, but the run on all of them has no reference)"
+	case job.Sweep != nil:
+		return ""
 	case job.Verdict == result.Incomplete:
 		return " (it stops short with no known cause, or still runs)"
 	case job.Verdict == result.Unjudged && len(job.Runs) == 0:

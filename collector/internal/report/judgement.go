@@ -90,8 +90,8 @@ func shareOf(j *result.Judgement) string {
 	return percentOf(j.Checks[0])
 }
 
-// answer says in a sentence what a run's verdict rests on.
-func answer(j *result.Judgement) string {
+// Answer says in a sentence what a run's verdict rests on.
+func Answer(j *result.Judgement) string {
 	var parts []string
 	if len(j.Checks) > 0 {
 		first := j.Checks[0]
@@ -122,14 +122,17 @@ const mostAnswers = 4
 
 // answersOf explains a verdict that rests on the figures, by the runs that share it.
 func answersOf(job result.Job) (answers []string, advice string) {
+	if job.Sweep != nil {
+		answers = []string{job.Sweep.Summary}
+	}
 	for _, run := range job.Runs {
 		if j := run.Judgement; j != nil && j.Verdict == job.Verdict {
 			name := strings.TrimSuffix(cmp.Or(run.Benchmark, run.Tool)+" on "+j.Shape.Device, " on ")
-			text := name + ": " + answer(j)
+			text := name + ": " + Answer(j)
 			if j.Verdict == result.Pass && j.Figure == result.BusBW && run.Rows > 2 && !slices.ContainsFunc(job.Findings, verdict.IsDip) {
 				text += ", with no dips"
 			}
-			if answers = append(answers, text); j.Verdict == result.Slow && advice == "" && j.Reason == "" {
+			if answers = append(answers, text); j.Verdict == result.Slow && advice == "" && j.Reason == "" && job.Sweep == nil {
 				advice = adviceFor(j)
 			}
 		}
@@ -151,5 +154,5 @@ func adviceFor(j *result.Judgement) string {
 	case s.Nodes == 1 || s.Fabric == "nvlink":
 		return "Look for links that are down and GPUs that are throttled with `fabricbench probe`, and check that no variable turns off P2P or NVLS."
 	}
-	return "One slow NIC holds back all the nodes: `fabricbench run perftest --set hca=all` tests each. If they pass, check GPUDirect RDMA, ACS and NCCL_IB_HCA."
+	return "One slow NIC holds back all the nodes: `fabricbench sweep` finds it. If the nodes are alike, check GPUDirect RDMA, ACS and NCCL_IB_HCA."
 }

@@ -91,7 +91,7 @@ func junitCases(job result.Job) (cases []junitCase) {
 		if j := run.Judgement; j != nil && job.Verdict.Sound() {
 			var details page
 			details.judgement(j)
-			add(verdict.Describe(j.Shape), j.Verdict, answer(j), string(details.text)+"\n"+string(account.text))
+			add(verdict.Describe(j.Shape), j.Verdict, Answer(j), string(details.text)+"\n"+string(account.text))
 		}
 	}
 	if cases == nil {

@@ -113,6 +113,15 @@ func (t *ticket) job(v jobView, level string) {
 		facts.Rows = append(facts.Rows, fact[:])
 	}
 	t.table(facts)
+	if v.Swept != nil {
+		t.line("\n" + level + "# Sweep\n")
+		for _, list := range v.Swept.Lists {
+			t.line("- %s: %s", list[0], list[1])
+		}
+		for _, table := range []grid{v.Swept.Passes, v.Swept.Offenders, v.Swept.Inventory} {
+			t.table(table)
+		}
+	}
 	for _, stack := range v.Stacks {
 		t.line("\n"+level+"# Stack: %s", stack.Heading)
 		t.code("", stack.Frames...)

@@ -101,7 +101,7 @@ func (o *overview) noteProblems(job *result.Job, to link) {
 	}
 	for _, run := range job.Runs {
 		if j := run.Judgement; job.Verdict == result.Slow && j != nil && j.Verdict == result.Slow {
-			slow := problem{Severity: string(result.Slow), What: verdict.Describe(j.Shape) + simulatedNote(job.Simulated), Details: answer(j)}
+			slow := problem{Severity: string(result.Slow), What: verdict.Describe(j.Shape) + simulatedNote(job.Simulated), Details: Answer(j)}
 			if j.Reason == "" {
 				slow.Advice = adviceFor(j)
 			}

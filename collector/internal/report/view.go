@@ -25,6 +25,7 @@ type jobView struct {
 	Stacks                     []stackView
 	Command                    string
 	Pins                       grid
+	Swept                      *sweepView
 }
 
 type findingView struct {
@@ -51,7 +52,7 @@ type stackView struct {
 }
 
 func viewOf(job *result.Job, index int) jobView {
-	v := jobView{Job: job, Anchor: "job-" + strconv.Itoa(index), Title: title(*job), Facts: factsOf(*job), Command: commandOf(job)}
+	v := jobView{Job: job, Anchor: "job-" + strconv.Itoa(index), Title: title(*job), Facts: factsOf(*job), Command: commandOf(job), Swept: viewOfSweep(job)}
 	v.Explanation = strings.Trim(explain(*job), " ()")
 	v.Answers, v.Advice = answersOf(*job)
 	for _, finding := range job.Findings {
@@ -130,6 +131,9 @@ func commandOf(job *result.Job) string {
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	lines := []string{"fabricbench run " + quote(job.Workload)}
+	if job.Sweep != nil {
+		lines[0] = map[bool]string{false: "fabricbench sweep", true: "fabricbench run acceptance"}[job.Sweep.Acceptance]
+	}
 	add := func(flag, value string) {
 		if value == "" || value == "0" {
 			return

@@ -20,7 +20,7 @@ func (t table[T]) rowOf(value *T) row {
 var jobTable = table[result.Job]{
 	name: "job", keys: "key",
 	columns: "path, log, modified, id, verdict, simulated, cluster, workload, profile, label, image, nodelist, " +
-		"started, ended, exit_status, pins, parameters, env, attempts, versions, nccl, stacks, hardware, gpus_per_node, matrix_id, matrix, script",
+		"started, ended, exit_status, pins, parameters, env, attempts, versions, nccl, stacks, hardware, gpus_per_node, matrix_id, matrix, script, sweep",
 	visit: func(c *cursor, j *result.Job) {
 		text(c, &j.Path)
 		text(c, &j.Log)
@@ -46,6 +46,7 @@ var jobTable = table[result.Job]{
 		orNull(c, &j.MatrixID, text)
 		object(c, &j.Matrix)
 		orNull(c, &j.Script, text)
+		asJSON(c, &j.Sweep, j.Sweep == nil)
 	},
 }
 

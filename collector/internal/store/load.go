@@ -41,6 +41,9 @@ func (s *Store) Load(ctx context.Context, choose func(all, blessed []verdict.Bri
 		if l.err == nil {
 			l.loadChanges(chosen.Keys, func(key int, changes []result.Finding) { jobs[key].Findings = append(jobs[key].Findings, changes...) })
 		}
+		for _, key := range chosen.Detailed {
+			l.loadRecords(jobs[key])
+		}
 		return l.err
 	})
 	return jobs, err

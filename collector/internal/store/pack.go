@@ -14,15 +14,15 @@ import (
 
 // Packed is a job as the rows that will be inserted. Packing is most of the work of storing, and needs no lock.
 type Packed struct {
-	bytes                          int
-	job, brief                     row
-	gradedAt                       *int64 // the job's date, if it is one that gets a grade
-	findings, runs, details, nodes []row
+	bytes                                 int
+	job, brief                            row
+	gradedAt                              *int64 // the job's date, if it is one that gets a grade
+	findings, runs, details, nodes, swept []row
 }
 
 // Pack prepares a job for Save.
 func Pack(job *result.Job) (*Packed, error) {
-	c := cursor{saved: make(row, 0, 28)}
+	c := cursor{saved: make(row, 0, 29)}
 	p := &Packed{}
 	next := func() row {
 		values := c.saved
@@ -49,6 +49,9 @@ func Pack(job *result.Job) (*Packed, error) {
 	for _, probed := range job.Nodes {
 		nodeTable.visit(&c, nodeOf(job, probed))
 		p.nodes = append(p.nodes, next())
+	}
+	for i := 0; job.Sweep != nil && i < len(job.Sweep.Nodes); i++ {
+		p.swept = append(p.swept, sweptTable.rowOf(&swept{job.Sweep.Nodes[i], job.Cluster, brief.Date.Unix()}))
 	}
 	return p, c.err
 }

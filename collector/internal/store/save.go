@@ -65,7 +65,7 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 		w := s.newWriter(entries, isGone)
 		sources, checkpoints, jobs := newInserter(w, sourceTable), newInserter(w, checkpointTable), newInserter(w, jobTable)
 		findings, runs, details := newInserter(w, findingTable), newInserter(w, runTable), newInserter(w, detailTable)
-		nodes, briefs := newInserter(w, nodeTable), newInserter(w, briefTable)
+		nodes, briefs, swept := newInserter(w, nodeTable), newInserter(w, briefTable), newInserter(w, sweptTable)
 		staleFrom := int64(math.MaxInt64)
 		for n := range entries {
 			var file *source
@@ -86,9 +86,10 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 				runs.addNumbered(job.runs, file.job)
 				details.addNumbered(job.details, file.job)
 				nodes.addNumbered(job.nodes, file.job)
+				swept.addNumbered(job.swept, file.job)
 			}
 		}
-		for _, table := range []*inserter{sources, checkpoints, jobs, briefs, findings, runs, details, nodes} {
+		for _, table := range []*inserter{sources, checkpoints, jobs, briefs, findings, runs, details, nodes, swept} {
 			table.flush()
 		}
 		if staleFrom < math.MaxInt64 {

@@ -46,7 +46,8 @@ CREATE TABLE job (
     gpus_per_node INTEGER,
     matrix_id   TEXT,
     matrix      TEXT,  -- JSON object
-    script      TEXT
+    script      TEXT,
+    sweep       TEXT   -- JSON object
 );
 
 -- What it takes to judge a job and to choose it for a report, as one value: every report reads all of them.
@@ -151,6 +152,21 @@ CREATE TABLE node (
 );
 CREATE INDEX node_by_time ON node (host, cluster, probed);
 
+-- A sweep's nodes once more, so that a node's record needs no sweep to be unpacked.
+CREATE TABLE swept (
+    job     INTEGER NOT NULL,
+    seq     INTEGER NOT NULL,
+    host    TEXT NOT NULL,
+    cluster TEXT NOT NULL,
+    date    INTEGER NOT NULL,  -- in seconds since 1970
+    switch  TEXT,
+    state   TEXT NOT NULL,
+    code    TEXT,
+    reason  TEXT,
+    percent REAL,
+    PRIMARY KEY (job, seq)
+) WITHOUT ROWID;
+
 -- Private, like the tables.
 CREATE VIEW node_change AS
 SELECT now.job, now.host, now.file, last.probed AS since, last.inventory AS was, now.inventory
@@ -228,6 +244,29 @@ SELECT job.key AS job, stack.key + 1 AS stack, json_extract(stack.value, '$.kind
        json_extract(process.value, '$.core') AS core
 FROM job, json_each(job.stacks) AS stack, json_each(stack.value, '$.processes') AS process;
 
+CREATE VIEW sweeps AS
+SELECT key AS job, json_extract(sweep, '$.summary') AS summary, json_extract(sweep, '$.finished') AS finished,
+       coalesce(json_extract(sweep, '$.acceptance'), 0) AS acceptance, json_extract(sweep, '$.rounds') AS rounds,
+       json_extract(sweep, '$.bad_nodes') AS bad_nodes, json_extract(sweep, '$.bad_switches') AS bad_switches, simulated
+FROM job WHERE sweep IS NOT NULL;
+
+CREATE VIEW sweep_nodes AS
+SELECT job, host, switch, state, code, reason, percent, simulated FROM swept JOIN job ON job.key = swept.job;
+
+CREATE VIEW sweep_steps AS
+SELECT job.key AS job, json_extract(value, '$.pass') AS pass, json_extract(value, '$.test') AS test,
+       json_extract(value, '$.hosts') AS hosts, json_extract(value, '$.rail') AS rail, json_extract(value, '$.outcome') AS outcome,
+       json_extract(value, '$.busbw_GBps') AS busbw_GBps, json_extract(value, '$.percent') AS percent,
+       json_extract(value, '$.diagnosis.code') AS code, json_extract(value, '$.log') AS log, simulated
+FROM job, json_each(sweep, '$.steps');
+
+-- Beside a single max(), SQLite takes the bare columns from the row that has it.
+CREATE VIEW node_records AS
+SELECT host, nullif(swept.cluster, '') AS cluster, count(*) AS sweeps, sum(state = 'bad') AS times_bad,
+       strftime('%Y-%m-%dT%H:%M:%SZ', max(CASE state WHEN 'bad' THEN date END), 'unixepoch') AS last_bad,
+       CASE state WHEN 'bad' THEN reason END AS last_reason, simulated
+FROM swept JOIN job ON job.key = swept.job WHERE state <> 'untested' GROUP BY host, swept.cluster, simulated;
+
 CREATE TRIGGER forget AFTER DELETE ON job BEGIN
     UPDATE grading SET stale_from = (SELECT min(date, coalesce(stale_from, date)) FROM brief WHERE job = old.key) WHERE old.verdict = 'unjudged';
     DELETE FROM brief WHERE job = old.key;
@@ -236,6 +275,7 @@ CREATE TRIGGER forget AFTER DELETE ON job BEGIN
     DELETE FROM run WHERE job = old.key;
     DELETE FROM detail WHERE job = old.key;
     DELETE FROM node WHERE job = old.key;
+    DELETE FROM swept WHERE job = old.key;
     DELETE FROM source WHERE path = old.path;
     DELETE FROM checkpoint WHERE path = old.path;
 END;

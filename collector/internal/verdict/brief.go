@@ -36,6 +36,9 @@ const precision = 1000
 // BriefOf takes a job with its rows and topology.
 func BriefOf(job *result.Job) Brief {
 	tools := []string{job.Workload}
+	if job.Sweep != nil {
+		tools = append(tools, "sweep")
+	}
 	var hosts []string
 	if job.NodeList != "" {
 		hosts, _ = result.ExpandHosts(job.NodeList) // none, if it is no host list

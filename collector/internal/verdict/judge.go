@@ -140,7 +140,7 @@ func (j *Judge) Job(job *Brief, withCurves bool) (verdict result.Verdict, runs [
 		j.sample.parse(line)
 		c := j.classOf(j.sample.setting)
 		run := Judged{j.sample.run, c.Cluster, c.judge(&j.sample, j.site.SlowBelow, withCurves)}
-		verdict, runs = Worse(verdict, run.Verdict), append(runs, run)
+		verdict, runs = result.Worse(verdict, run.Verdict), append(runs, run)
 	}
 	if job.Verdict != result.Unjudged || verdict == "" {
 		return job.Verdict, runs

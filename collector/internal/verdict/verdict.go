@@ -25,11 +25,3 @@ func OfLog(job *result.Job) result.Verdict {
 func has(job *result.Job, code string) bool {
 	return slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Code == code })
 }
-
-// Worse returns the worse of two verdicts. An empty one yields to any.
-func Worse(a, b result.Verdict) result.Verdict {
-	if a == "" || b != "" && slices.Index(result.WorstFirst, b) < slices.Index(result.WorstFirst, a) {
-		return b
-	}
-	return a
-}

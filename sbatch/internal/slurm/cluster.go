@@ -1,11 +1,14 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"fabricbench/collector/result"
 )
 
 // Node is a node as a member of one partition.
@@ -78,4 +81,26 @@ var mpiType = regexp.MustCompile(`\b(pmix(_v\d+)?|pmi2)\b`)
 func MPITypes(ctx context.Context) []string {
 	stdout, stderr, _ := run(ctx, "", "srun", "--mpi=list") // releases differ in which stream they use
 	return slices.Compact(mpiType.FindAllString(stdout+stderr, -1))
+}
+
+// Leaves gives each node's leaf switch, as far as Slurm's topology is a tree. Of several, a node gets the first.
+func Leaves(ctx context.Context) map[string]string { return parseLeaves(Show(ctx, "topology")) }
+
+func parseLeaves(topology Shown) map[string]string {
+	leaves := map[string]string{}
+	for line := range strings.Lines(string(topology)) {
+		if entry := Shown(line); entry.Value("SwitchName") != "" && entry.Value("Level") == "0" {
+			hosts, _ := result.ExpandHosts(entry.Value("Nodes")) // none, for "(null)"
+			for _, host := range hosts {
+				leaves[host] = cmp.Or(leaves[host], entry.Value("SwitchName"))
+			}
+		}
+	}
+	return leaves
+}
+
+// Drain lets a node finish its jobs and start no more.
+func Drain(ctx context.Context, host, reason string) error {
+	_, _, err := run(ctx, "", "scontrol", "update", "nodename="+host, "state=drain", "reason="+reason)
+	return err
 }

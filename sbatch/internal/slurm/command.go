@@ -106,8 +106,13 @@ func Rehearse(ctx context.Context, script string, options []string) (forecast Fo
 }
 
 // Cancel asks Slurm to end the job.
-func Cancel(id JobID) error {
-	_, stderr, err := run(context.Background(), "", "scancel", id.arguments()...)
+func Cancel(id JobID) error { return cancel(id) }
+
+// Withdraw ends the job unless it has started.
+func Withdraw(id JobID) error { return cancel(id, "--state=PENDING") }
+
+func cancel(id JobID, options ...string) error {
+	_, stderr, err := run(context.Background(), "", "scancel", id.arguments(options...)...)
 	if err == nil && outage.MatchString(stderr) { // some releases exit 0 all the same
 		return errors.New(stderr)
 	}

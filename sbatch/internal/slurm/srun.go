@@ -14,6 +14,9 @@ import (
 // terminationTime is how long srun gets to take its job out of the queue, or its tasks off the nodes.
 const terminationTime = 3 * time.Second
 
+// stepTerminationTime is longer, because the next step needs the GPUs that the tasks hold.
+const stepTerminationTime = 15 * time.Second
+
 // Srun runs srun until it ends or ctx does, and returns what it printed until then.
 func Srun(ctx context.Context, args ...string) (stdout, stderr string, err error) {
 	var out, errOut strings.Builder
@@ -24,6 +27,22 @@ func Srun(ctx context.Context, args ...string) (stdout, stderr string, err error
 	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, terminationTime
 	err = command.Run()
 	return out.String(), errOut.String(), err
+}
+
+// RunStep runs a bash script that calls srun, until it ends or ctx does. beforeStop is called if it has to be stopped.
+func RunStep(ctx context.Context, log *os.File, env []string, beforeStop func(), script string, args ...string) error {
+	command := exec.CommandContext(ctx, "/bin/bash", append([]string{script}, args...)...)
+	command.Env, command.Stdout, command.Stderr = append(srunEnvironment(os.Environ()), env...), log, log
+	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, stepTerminationTime
+	command.Cancel = func() error {
+		beforeStop()
+		return syscall.Kill(-command.Process.Pid, syscall.SIGTERM)
+	}
+	err := command.Run()
+	if ctx.Err() != nil && command.Process != nil {
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) // an srun that waits for a dead node
+	}
+	return err
 }
 
 // srunEnvironment drops what srun would take for options: inside a job those describe that job's

@@ -55,6 +55,10 @@ type Job struct {
 	Partition, NodeList settings.Setting
 	Sbatch              []settings.Setting
 
+	// A sweep's job is not a benchmark but its driver's command line. Its steps are told where to run.
+	SweepDriver []string
+	IsStep      bool
+
 	Unset    []string // variables that the ranks must not inherit
 	Warnings []string
 

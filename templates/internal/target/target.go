@@ -64,7 +64,11 @@ func Render(files fs.FS, j *job.Job) (out Output, err error) {
 	if err := kind.prepare(p, &out); err != nil {
 		return Output{}, err
 	}
-	text, err := p.include("job.tmpl")
+	main := "job.tmpl"
+	if j.SweepDriver != nil {
+		main = "sweep.tmpl"
+	}
+	text, err := p.include(main)
 	if err != nil {
 		return Output{}, err
 	}

@@ -1,0 +1,188 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fabricbench/collector/result"
+)
+
+// sweepView is a sweep in lists and tables.
+type sweepView struct {
+	Lists                        [][2]string
+	Passes, Offenders, Inventory grid
+}
+
+func viewOfSweep(job *result.Job) *sweepView {
+	s := job.Sweep
+	if s == nil {
+		return nil
+	}
+	v := &sweepView{
+		Passes:    grid{Columns: []column{{Title: "PASS"}, {Title: "STEPS", AlignRight: true}, {Title: "FAILED", AlignRight: true}, {Title: "TIME", AlignRight: true}, {Title: "TESTED"}}},
+		Offenders: grid{Columns: []column{{Title: "REPEAT OFFENDER"}, {Title: "NOW"}, {Title: "RECORD"}}},
+	}
+	add := func(name string, hosts []string) {
+		if len(hosts) > 0 {
+			v.Lists = append(v.Lists, [2]string{name, result.CompressHosts(hosts)})
+		}
+	}
+	add("healthy", s.HealthyNodes)
+	add("untested", s.UntestedNodes)
+	add("undecided", s.UndecidedNodes)
+	add("bad", s.BadNodes)
+	if len(s.Exclude) > 0 && len(s.HealthyNodes) > 0 {
+		v.Lists = append(v.Lists, [2]string{"to avoid", "--exclude=" + result.CompressHosts(s.Exclude)})
+	}
+	for _, pass := range s.Passes {
+		v.Passes.Rows = append(v.Passes.Rows, []string{pass.Name, strconv.Itoa(pass.Steps), strconv.Itoa(pass.Failed), fmt.Sprintf("%.0f s", pass.Seconds), pass.Purpose})
+	}
+	for _, node := range s.Nodes {
+		if node.TimesBad > 1 {
+			v.Offenders.Rows = append(v.Offenders.Rows, []string{node.Host, string(node.State), recordOf(node.TimesBad, node.Sweeps)})
+		}
+	}
+	if s.Acceptance {
+		v.Inventory = inventoryOf(job.Nodes)
+	}
+	return v
+}
+
+func recordOf(bad, sweeps int) string {
+	return fmt.Sprintf("bad in %d of %s", bad, plural(sweeps, "sweep"))
+}
+
+func inventoryOf(nodes []result.Node) grid {
+	table := grid{Columns: []column{{Title: "Node"}, {Title: "Serial number"}, {Title: "GPUs' serial numbers"}, {Title: "NICs' GUIDs"}}}
+	for _, node := range nodes {
+		var gpus, nics []string
+		for _, gpu := range node.Latest().GPUs {
+			gpus = append(gpus, cmp.Or(gpu.Serial, gpu.UUID, "?"))
+		}
+		for _, nic := range node.Latest().NICs {
+			nics = append(nics, nic.Label()+"="+cmp.Or(nic.GUID, "?"))
+		}
+		table.Rows = append(table.Rows, []string{node.Host, cmp.Or(node.Latest().Serial, "?"), strings.Join(gpus, " "), strings.Join(nics, " ")})
+	}
+	return table
+}
+
+// sweep comes last, so that the host lists and the answer are what stays on the screen.
+func (p *page) sweep(job *result.Job) {
+	v := viewOfSweep(job)
+	if v == nil {
+		return
+	}
+	for _, row := range v.Inventory.Rows {
+		p.line("")
+		p.line("%s, serial number %s", row[0], row[1])
+		p.paragraph("  GPUs  ", row[2])
+		p.paragraph("  NICs  ", row[3])
+	}
+	for _, table := range []grid{v.Passes, v.Offenders} {
+		if table.Rows != nil {
+			p.line("")
+			p.columns(table.Columns, table.Rows)
+		}
+	}
+	p.line("")
+	for _, list := range v.Lists {
+		p.unbroken(fmt.Sprintf("%-10s %s", list[0], list[1]))
+	}
+	p.line("")
+	p.paragraph("", job.Sweep.Summary+simulatedNote(job.Simulated))
+}
+
+// Offenders writes the records of the nodes that have been bad.
+func Offenders(w io.Writer, records []result.NodeRecord, asJSON bool) error {
+	if asJSON {
+		return indentedJSON(w, struct {
+			Schema int                 `json:"schema"`
+			Nodes  []result.NodeRecord `json:"nodes"`
+		}{1, append([]result.NodeRecord{}, records...)})
+	}
+	var p page
+	var rows [][]string
+	for _, r := range records {
+		rows = append(rows, []string{r.Host + simulatedNote(r.Simulated), r.Cluster, recordOf(r.TimesBad, r.Sweeps), r.LastBad.Local().Format(time.DateOnly), r.LastReason})
+	}
+	if rows == nil {
+		p.line("no sweep in the database has found a bad node")
+	} else {
+		p.columns([]column{{Title: "NODE"}, {Title: "CLUSTER", optional: true}, {Title: "RECORD"}, {Title: "LAST"}, {Title: "REASON"}}, rows)
+	}
+	return p.writeTo(w)
+}
+
+// heatRow is a leaf switch on the heat map.
+type heatRow struct {
+	Switch string
+	Uplink heatCell
+	Nodes  []heatCell
+}
+
+type heatCell struct{ Class, Text, Tip string }
+
+func heatOf(percent float64) string {
+	switch {
+	case percent >= 98:
+		return "heat3"
+	case percent >= 95:
+		return "heat2"
+	}
+	return "heat1"
+}
+
+// heatMapOf has a row for each leaf. A cell bears what is left of its node's name after the part that all share.
+func heatMapOf(s *result.Sweep) (rows []heatRow) {
+	shared, leafOf, crossings := "", map[string]string{}, map[string][]float64{}
+	for i, node := range s.Nodes {
+		if leafOf[node.Host] = node.Switch; i == 0 {
+			shared = node.Host
+		}
+		for !strings.HasPrefix(node.Host, shared) {
+			shared = shared[:len(shared)-1]
+		}
+	}
+	shared = strings.TrimRight(shared, "0123456789")
+	for _, step := range s.Steps {
+		for i := 0; step.Test == result.TestAcross && i < len(step.Hosts); i++ {
+			crossings[leafOf[step.Hosts[i]]] = append(crossings[leafOf[step.Hosts[i]]], step.Percent)
+		}
+	}
+	places := map[string]int{}
+	for _, node := range s.Nodes {
+		if _, known := places[node.Switch]; !known {
+			places[node.Switch] = len(rows)
+			rows = append(rows, heatRow{Switch: cmp.Or(node.Switch, "no known switch"), Uplink: uplinkCell(crossings[node.Switch], slices.Contains(s.BadSwitches, node.Switch))})
+		}
+		sign := map[result.NodeState]string{result.NodeBad: "✕ ", result.NodeUndecided: "? "}[node.State]
+		cell := heatCell{string(node.State), sign + cmp.Or(strings.TrimPrefix(node.Host, shared), node.Host), fmt.Sprintf("%s is %s: %s", node.Host, node.State, node.Reason)}
+		if node.State == result.NodeHealthy {
+			cell.Class, cell.Tip = heatOf(node.Percent), fmt.Sprintf("%s is healthy: %.0f%% of its peers", node.Host, node.Percent)
+		}
+		if node.TimesBad > 0 {
+			cell.Tip += "; " + recordOf(node.TimesBad, node.Sweeps)
+		}
+		rows[places[node.Switch]].Nodes = append(rows[places[node.Switch]].Nodes, cell)
+	}
+	slices.SortStableFunc(rows, func(a, b heatRow) int { return result.CompareNaturally(a.Switch, b.Switch) })
+	return rows
+}
+
+func uplinkCell(percents []float64, blamed bool) heatCell {
+	cell := heatCell{"untested", "not tested", "no pair of good nodes has crossed it"}
+	if slices.Sort(percents); len(percents) > 0 {
+		middle := percents[len(percents)/2]
+		cell = heatCell{heatOf(middle), fmt.Sprintf("%.0f%%", middle), "the median of " + plural(len(percents), "pair") + " across the leaves, against those inside"}
+	}
+	if blamed {
+		cell.Class, cell.Text = "bad", "✕ "+strings.Replace(cell.Text, "not tested", "switch", 1)
+	}
+	return cell
+}

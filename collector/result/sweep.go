@@ -1,0 +1,121 @@
+package result
+
+import "time"
+
+// Sweep is what a search for bad nodes has tested and concluded, as of its last finished pass.
+type Sweep struct {
+	Summary    string `json:"summary"`
+	Finished   bool   `json:"finished"`
+	Acceptance bool   `json:"acceptance,omitempty"`
+	// Rounds counts the passes that look for faults between nodes: not the first, nor the confirmation.
+	Rounds int `json:"rounds"`
+
+	BadNodes       []string `json:"bad_nodes"`
+	HealthyNodes   []string `json:"healthy_nodes"`
+	UndecidedNodes []string `json:"undecided_nodes"`
+	UntestedNodes  []string `json:"untested_nodes"`
+	BadSwitches    []string `json:"bad_switches"`
+	// Exclude is what jobs should avoid: the bad and the undecided nodes, and those behind a bad switch.
+	Exclude []string `json:"exclude"`
+
+	Nodes  []SweepNode `json:"nodes"`
+	Passes []SweepPass `json:"passes"`
+	Steps  []SweepStep `json:"steps"`
+}
+
+// SweepFile is what a sweep's driver leaves for the collector, as sweep.json in the folder that its log names.
+type SweepFile struct {
+	Schema    int       `json:"schema"`
+	Verdict   Verdict   `json:"verdict"`
+	Simulated bool      `json:"simulated,omitempty"`
+	Findings  []Finding `json:"findings"`
+	Sweep
+}
+
+// SweepNode is the conclusion about one node.
+type SweepNode struct {
+	Host   string    `json:"host"`
+	Switch string    `json:"switch,omitempty"` // its leaf
+	GPU    string    `json:"gpu,omitempty"`
+	State  NodeState `json:"state"`
+	Code   string    `json:"code,omitempty"`   // of a bad node's finding
+	Reason string    `json:"reason,omitempty"` // unless it is healthy
+	NICs   []string  `json:"nics,omitempty"`   // those at fault
+	// Percent is its best pair's bandwidth as a share of the peers'; for a bad node, that of the step that shows its fault.
+	Percent float64 `json:"percent,omitempty"`
+	// From a database: how many sweeps up to this one have tested it, and how many found it bad.
+	Sweeps   int `json:"sweeps,omitempty"`
+	TimesBad int `json:"times_bad,omitempty"`
+}
+
+// NodeState is a sweep's word on a node.
+type NodeState string
+
+// The states.
+const (
+	NodeHealthy   NodeState = "healthy"
+	NodeBad       NodeState = "bad"
+	NodeUndecided NodeState = "undecided"
+	NodeUntested  NodeState = "untested"
+)
+
+// SweepPass is steps that ran at once.
+type SweepPass struct {
+	Name    string  `json:"name"` // "alone", "round 1", "confirmation"
+	Purpose string  `json:"purpose"`
+	Steps   int     `json:"steps"`
+	Failed  int     `json:"failed"`
+	Seconds float64 `json:"seconds"`
+}
+
+// SweepStep is one benchmark on some of a sweep's nodes.
+type SweepStep struct {
+	Pass    string      `json:"pass"`
+	Test    SweepTest   `json:"test"`
+	Hosts   []string    `json:"hosts"`
+	Rail    string      `json:"rail,omitempty"` // the first host's NIC
+	Outcome StepOutcome `json:"outcome"`
+	BusBW   float64     `json:"busbw_GBps,omitempty"` // at the largest size
+	Percent float64     `json:"percent,omitempty"`    // of its peers'
+	// Baseline is the verdict against a reference from outside the sweep, and Shortfall explains any but a pass.
+	Baseline  Verdict  `json:"baseline,omitempty"`
+	Shortfall string   `json:"shortfall,omitempty"`
+	Log       string   `json:"log"` // from the folder of the job's log
+	Line      int      `json:"line,omitempty"`
+	Diagnosis *Finding `json:"diagnosis,omitempty"`
+}
+
+// SweepTest is a kind of step.
+type SweepTest string
+
+// The tests.
+const (
+	TestAlone  SweepTest = "alone"
+	TestPair   SweepTest = "pair"
+	TestAcross SweepTest = "across" // a pair of good nodes, to test the uplinks between them
+	TestRail   SweepTest = "rail"   // a pair, through one NIC
+	TestAll    SweepTest = "all"
+)
+
+// StepOutcome is how a step went.
+type StepOutcome string
+
+// The outcomes.
+const (
+	StepGood      StepOutcome = "good"
+	StepSlow      StepOutcome = "slow"
+	StepCrashed   StepOutcome = "crashed"
+	StepHung      StepOutcome = "hung"
+	StepWrongData StepOutcome = "wrong-data"
+)
+
+// NodeRecord is how a node has fared in a database's sweeps.
+type NodeRecord struct {
+	Host       string    `json:"host"`
+	Cluster    string    `json:"cluster,omitempty"`
+	Sweeps     int       `json:"sweeps"`
+	TimesBad   int       `json:"times_bad"`
+	LastBad    time.Time `json:"last_bad"`
+	LastReason string    `json:"last_reason"`
+	Simulated  bool      `json:"simulated,omitempty"`
+}

@@ -1,0 +1,107 @@
+package collector
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"fabricbench/collector/internal/inspect"
+	"fabricbench/collector/internal/parse"
+	"fabricbench/collector/internal/report"
+	"fabricbench/collector/result"
+)
+
+var sweepCauses = []result.Cause{
+	{Code: "nic-faulty", Severity: result.Error,
+		Advice: "Drain the node. Check this port's rate, errors and PCIe link with `fabricbench probe`, then its cable and its switch port with `mlxlink`."},
+	{Code: "node-slow", Severity: result.Error,
+		Advice: "Drain the node. Slow by itself, look at its NVLinks, clocks and cooling; slow between nodes, at GPUDirect RDMA, ACS and its PCIe links."},
+	{Code: "node-fails", Severity: result.Error,
+		Advice: "Drain the node, read the step's log and the node's `dmesg`, and sweep it again with three good nodes after a reboot."},
+	{Code: "node-wrong-data", Severity: result.Error,
+		Advice: "Drain the node now, since it can spoil results unnoticed. Run `dcgmi diag -r 3`, and doubt the jobs that have run on it."},
+	{Code: "node-unfit", Severity: result.Error,
+		Advice: "Its probe shows a fault that most nodes do not have, so it was left out of the tests. `fabricbench probe` on the node says what to do."},
+	{Code: "node-lost", Severity: result.Error,
+		Advice: "See `sinfo -R`, slurmd's log and the BMC's event log. A node that goes down under load often lacks power or cooling."},
+	{Code: "uplink-faulty", Severity: result.Error,
+		Advice: "Check this leaf's links to the spines (`ibdiagnet`, `iblinkinfo`) for ports that are down, slow or count errors. Its nodes need no repair."},
+	{Code: "switch-faulty", Severity: result.Error,
+		Advice: "Look at the switch first, then at whatever else only these nodes share, such as a rack's power or an image."},
+	{Code: "slow-across", Severity: result.Error,
+		Advice: "Check the spines, the routing and other jobs' traffic. If the fabric is thinner above the leaves by design, give --oversubscription."},
+	{Code: "cluster-slow", Severity: result.Error,
+		Advice: "Look for a setting and not for a node: GPUDirect RDMA, ACS, NCCL's variables, the profile. `fabricbench doctor` checks the usual ones."},
+	{Code: "test-broken", Severity: result.Error,
+		Advice: "No node is to blame. Mend what the diagnosis names, or raise --step-timeout, and try `fabricbench run` on two nodes first."},
+	{Code: "confirmation-failed", Severity: result.Error,
+		Advice: "What shows only at scale lies in the spines, the routing or a limit such as open files. Sweep each half to narrow it down, or raise --step-timeout."},
+	{Code: "sweep-undecided", Severity: result.Error,
+		Advice: "Sweep these nodes again, along with some that are known to be good."},
+	{Code: "inventory-mismatch", Severity: result.Error,
+		Advice: "Have the missing or wrong parts put right. If it is the profile that is wrong or silent, correct gpu, gpus_per_node, fabric, nics and nic_gbps."},
+	{Code: "run-unjudged", Severity: result.Error,
+		Advice: "Give --profile, or write what the vendor has promised under `thresholds:` in fabricbench.yaml."},
+	{Code: "nodes-untested", Severity: result.Error,
+		Advice: "Sweep them when they are idle, or reserve them and give --reservation."},
+	{Code: "not-reproduced", Severity: result.Error,
+		Advice: "Nobody is accused for one failure. If the same nodes or leaves turn up here in the next sweep, look at their cables and error counters."},
+}
+
+// addSweep joins the conclusions in the folder that a job's marker names. Like probes, they are written before a marker is.
+func addSweep(job *result.Job, marker parse.Sighting) {
+	name := filepath.Base(marker.Text)
+	path := filepath.Join(filepath.Dir(job.Path), name, "sweep.json")
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && filepath.IsAbs(marker.Text) {
+		path = filepath.Join(marker.Text, "sweep.json")
+		text, err = os.ReadFile(path)
+	}
+	var file result.SweepFile
+	if err == nil && (json.Unmarshal(text, &file) != nil || file.Schema != 1 || !slices.Contains(result.WorstFirst, file.Verdict)) {
+		err = fmt.Errorf("%s is not as a sweep wrote it", path)
+	}
+	if err != nil {
+		file = result.SweepFile{Verdict: result.Incomplete, Findings: []result.Finding{{
+			Code: "sweep-undecided", Severity: result.Error, Count: 1, Evidence: "the conclusions cannot be read: " + err.Error(),
+			Advice: "Keep the folder " + name + " beside the log, and collect it again with --reread.",
+		}}}
+	} else {
+		job.Sweep = &file.Sweep
+	}
+	marks := inspect.Marks(job.Nodes)
+	for i := range file.Findings {
+		finding := &file.Findings[i]
+		if finding.File == "" {
+			finding.Line = marker.Line
+		}
+		if len(finding.Nodes) == 1 && finding.Code != "node-unfit" {
+			for _, mark := range marks[finding.Nodes[0]] {
+				finding.Context = append(finding.Context, "probe: "+mark.Evidence)
+			}
+		}
+	}
+	job.Findings = slices.Insert(job.Findings, 0, file.Findings...)
+	slices.SortStableFunc(job.Findings, func(a, b result.Finding) int { return severityRank[a.Severity] - severityRank[b.Severity] })
+	job.Verdict, job.Simulated = result.Worse(job.Verdict, file.Verdict), job.Simulated || file.Simulated
+}
+
+var severityRank = map[result.Severity]int{result.Warning: 1, result.Info: 2}
+
+// WriteOffenders lists, as text or JSON, the nodes that a sweep in the database has found bad, the most often first.
+func (d *Database) WriteOffenders(ctx context.Context, w io.Writer, format Format) error {
+	var records []result.NodeRecord
+	if d != nil {
+		var err error
+		if records, err = d.store.Offenders(ctx); err != nil {
+			return err
+		}
+	}
+	return report.Offenders(w, records, format == JSON)
+}

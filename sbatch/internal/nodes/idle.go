@@ -1,0 +1,92 @@
+package nodes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fabricbench/collector/result"
+	"fabricbench/sbatch/internal/slurm"
+)
+
+// Idle is the nodes that one exclusive job could have at once.
+type Idle struct {
+	Hosts     []string
+	Partition string
+	Others    []result.Missed
+	Busy      bool // some of the others only run jobs
+}
+
+// FindIdle looks among the selected nodes, or those of the selection's reservation. It wants so many GPUs of each, unless 0.
+func FindIdle(ctx context.Context, s Selection, gpus int) (idle Idle, err error) {
+	all, err := slurm.Standings(ctx)
+	if err != nil {
+		return idle, err
+	}
+	reserved, err := s.reservedHosts(ctx)
+	if err != nil {
+		return idle, err
+	}
+	limit := s.Limit
+	if s.Limit = 0; s.Hosts == nil && s.Partition == "" {
+		s.Hosts = reserved
+	}
+	chosen, err := s.among(all)
+	if err != nil {
+		return idle, err
+	}
+	// The first partition that any of them is idle in takes the job.
+	idle.Partition = chosen[max(0, slices.IndexFunc(chosen, func(node slurm.Standing) bool { return s.obstacle(node) == "" }))].Partition
+	if s.Partition != "" && !strings.Contains(s.Partition, ",") {
+		idle.Partition = s.Partition
+	}
+	members, isReserved, has := map[string]bool{}, map[string]bool{}, map[string]int{}
+	for _, node := range all {
+		members[node.Name] = members[node.Name] || node.Partition == idle.Partition
+	}
+	for _, host := range reserved {
+		isReserved[host] = true
+	}
+	described, _ := slurm.Nodes(ctx) // without it, sbatch will say what is lacking
+	for _, node := range described {
+		has[node.Name] = node.GPUs
+	}
+	var others []Answer
+	slices.SortFunc(chosen, func(a, b slurm.Standing) int { return result.CompareNaturally(a.Name, b.Name) })
+	for _, node := range chosen {
+		problem := strings.Replace(s.obstacle(node), "--sbatch=--reservation=", "--reservation ", 1)
+		switch count, known := has[node.Name]; {
+		case !members[node.Name]:
+			problem = "not in the partition " + idle.Partition
+		case reserved != nil && !isReserved[node.Name]:
+			problem = "not in the reservation"
+		case known && count < gpus:
+			problem = fmt.Sprintf("Slurm gives it %d GPUs, and the sweep uses %d", count, gpus)
+		case strings.HasPrefix(node.State, "allocated") || strings.HasPrefix(node.State, "mixed"):
+			problem, idle.Busy = "busy", true
+		}
+		if problem != "" {
+			others = append(others, Answer{Host: node.Name, Problem: problem})
+		} else if limit == 0 || len(idle.Hosts) < limit {
+			idle.Hosts = append(idle.Hosts, node.Name)
+		}
+	}
+	if limit == 0 || len(idle.Hosts) < limit {
+		idle.Others = Silent(others)
+	}
+	return idle, nil
+}
+
+func (s Selection) reservedHosts(ctx context.Context) ([]string, error) {
+	for _, option := range admitting(s.Options) {
+		if name, found := strings.CutPrefix(option, "--reservation="); found {
+			hosts, _ := result.ExpandHosts(slurm.Show(ctx, "reservation", name).Value("Nodes"))
+			if hosts == nil {
+				return nil, slurm.Refusalf("Slurm knows no reservation %q with nodes; `scontrol show reservation` lists them", name)
+			}
+			return hosts, nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"fabricbench/collector/result"
+)
+
+// defect is a planted fault. A speed of 0 with an outcome fails the step.
+type defect struct {
+	speed   float64
+	outcome result.StepOutcome
+	alone   bool   // it shows without the network too
+	rail    string // the one NIC that has it
+	from    int    // the first pass in which it acts
+	until   int    // the last, unless 0
+}
+
+// cluster is a simulated one.
+type cluster struct {
+	hosts    []string
+	leaves   map[string]string
+	gpus     map[string]string
+	defects  map[string]defect
+	uplinks  map[string]float64
+	baseline bool    // whether steps have one
+	speed    float64 // of the whole, if not 1
+	noise    func() float64
+	options  Options
+	dies     map[int]string // by pass
+	stopAt   int            // passes
+	atScale  result.StepOutcome
+}
+
+var rails = []string{"mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3", "mlx5_4", "mlx5_5", "mlx5_6", "mlx5_7"}
+
+// newCluster has no topology if perLeaf is 0.
+func newCluster(nodes, perLeaf int) *cluster {
+	random := rand.New(rand.NewPCG(uint64(nodes), 1))
+	c := &cluster{leaves: map[string]string{}, gpus: map[string]string{}, defects: map[string]defect{}, uplinks: map[string]float64{}}
+	c.noise = func() float64 { return 0.97 + 0.06*random.Float64() }
+	for i := range nodes {
+		if c.hosts = append(c.hosts, fmt.Sprint("n", i+1)); perLeaf > 0 {
+			c.leaves[c.hosts[i]] = fmt.Sprint("leaf", i/perLeaf+1)
+		}
+	}
+	return c
+}
+
+func (c *cluster) run(s *result.SweepStep, pass int) {
+	speed := 1.0
+	s.Outcome = result.StepGood
+	for _, host := range s.Hosts {
+		d, has := c.defects[host]
+		if !has || s.Test == result.TestAlone && !d.alone || s.Rail != "" && d.rail != "" && d.rail != s.Rail || pass < d.from || d.until > 0 && pass > d.until {
+			continue
+		}
+		if speed = min(speed, d.speed); d.outcome != "" {
+			s.Outcome = d.outcome
+		}
+	}
+	for _, host := range s.Hosts {
+		if uplink, bad := c.uplinks[c.leaves[host]]; bad && slices.ContainsFunc(s.Hosts, func(other string) bool { return c.leaves[other] != c.leaves[host] }) {
+			speed *= uplink
+		}
+	}
+	if s.Test == result.TestAll && c.atScale != "" {
+		s.Outcome = c.atScale
+	}
+	if s.Outcome != result.StepGood {
+		return
+	}
+	speed *= cmp.Or(c.speed, 1) * c.noise()
+	s.BusBW, s.Baseline = speed*map[result.SweepTest]float64{result.TestAlone: 470, result.TestRail: 48, result.TestPair: 360, result.TestAcross: 360, result.TestAll: 350}[s.Test], result.Unjudged
+	if c.gpus[s.Hosts[0]] == "A100" {
+		s.BusBW /= 2
+	}
+	if c.baseline && s.Test != result.TestRail {
+		s.Baseline = map[bool]result.Verdict{true: result.Slow, false: result.Pass}[speed < 0.9]
+	}
+}
+
+// sweep also holds the planner to what a driver relies on.
+func (c *cluster) sweep(t testing.TB) result.SweepFile {
+	p := New(c.hosts, c.leaves, nil, c.options)
+	for _, host := range c.hosts {
+		p.Describe(host, c.gpus[host], rails)
+	}
+	dead := map[string]bool{}
+	for number := 0; c.stopAt == 0 || number < c.stopAt; number++ {
+		pass := p.Next()
+		if pass.Steps == nil {
+			break
+		} else if number > maxRounds+4 {
+			t.Fatal("the sweep does not end")
+		}
+		used := make(map[string]*result.SweepStep, len(c.hosts))
+		for i := range pass.Steps {
+			s := &pass.Steps[i]
+			for _, host := range s.Hosts {
+				if other := used[host]; dead[host] || other != nil && (other.Rail == "" || other.Rail == s.Rail || !slices.Equal(other.Hosts, s.Hosts)) {
+					t.Fatalf("%s is dead or taken in %s: %v and %v", host, pass.Name, other, s)
+				}
+				used[host] = s
+			}
+			if c.run(s, number); slices.Contains(s.Hosts, c.dies[number]) {
+				s.Outcome = result.StepHung
+			}
+		}
+		if host := c.dies[number]; host != "" {
+			dead[host] = true
+			p.Lose(host)
+		}
+		p.Record(pass, 1)
+	}
+	return p.Conclude()
+}

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"fabricbench/collector/result"
+)
+
+// In percent of the peers.
+const (
+	alwaysSlow   = 80 // however much the peers scatter
+	clearlySlow  = 85 // no noise explains it, so that one such step with a good partner is enough
+	slowRail     = 88 // a node has too few rails to measure their scatter
+	nearPeers    = 95 // a step that misses its baseline from here on only has the cluster's shortfall
+	leadingShare = 85 // of the fastest steps: the slower ones do not say what is normal
+)
+
+const sigmas = 3.5
+
+// norm is what the healthy steps of one kind reach.
+type norm struct {
+	value float64
+	noise float64 // in percent: the lowest that chance would bring a healthy step to
+}
+
+// normOf looks at the leading steps, and not at the median of all: most pairs are slow as soon as three nodes in ten are.
+func normOf(steps []*step) norm {
+	var values []float64
+	for _, s := range steps {
+		if s.measured() && s.BusBW > 0 {
+			values = append(values, s.BusBW)
+		}
+	}
+	if values == nil {
+		return norm{}
+	}
+	slices.Sort(values)
+	from, _ := slices.BinarySearch(values, values[len(values)*95/100]*leadingShare/100)
+	values = values[from:]
+	middle := median(values)
+	for i, value := range values {
+		values[i] = math.Abs(value - middle)
+	}
+	slices.Sort(values)
+	return norm{middle, 100 - 100*sigmas*1.4826*median(values)/middle} // the factor makes a standard deviation of it
+}
+
+func median(sorted []float64) float64 { return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2 }
+
+// grade sets a measured step's percent and outcome. expected is the share of the norm that it can reach.
+func (n norm) grade(s *step, slowBelow, expected float64) {
+	if !s.measured() || n.value == 0 { // one GPU alone has no bandwidth
+		return
+	}
+	s.Percent, s.Outcome = math.Floor(1000*s.BusBW/n.value)/10, result.StepGood
+	mark := min(slowBelow, max(alwaysSlow, n.noise))
+	if s.Baseline == result.Slow && s.Test != result.TestAcross && s.Test != result.TestRail {
+		mark = max(mark, min(nearPeers, n.noise))
+	}
+	if s.Percent < mark*expected {
+		s.Outcome = result.StepSlow
+	}
+}
+
+func (g *group) stepsOf(test result.SweepTest) []*step {
+	return where(g.steps, func(s *step) bool { return s.Test == test })
+}
+
+func (g *group) grade(options Options) {
+	alone := g.stepsOf(result.TestAlone)
+	usual := normOf(alone)
+	for _, s := range alone {
+		usual.grade(s, options.SlowBelow, 1)
+	}
+
+	// Crossings are held against the pairs inside the leaves, or a slow spine would be its own norm.
+	pairs := where(g.steps, (*step).isPair)
+	usual = normOf(where(pairs, (*step).inside))
+	if across := normOf(where(pairs, (*step).crosses)); across.value*leadingShare/100 > usual.value {
+		usual = across
+	}
+	for _, s := range pairs {
+		if s.Test == result.TestAcross {
+			usual.grade(s, options.SlowBelow, 1/options.Oversubscription)
+		} else {
+			usual.grade(s, options.SlowBelow, 1)
+		}
+	}
+
+	// A node's rails share its partner and its path, so they are each other's best peers.
+	g.railControl = 0
+	for _, n := range g.nodes {
+		usual = norm{normOf(n.nics).value, slowRail}
+		for _, s := range n.nics {
+			usual.grade(s, options.SlowBelow, 1)
+		}
+		if n.nics != nil && n.proven {
+			g.railControl = max(g.railControl, usual.value)
+		}
+	}
+}
+
+// slowThroughout returns a step that stands for a test whose good steps mostly miss their baseline.
+func (g *group) slowThroughout(test result.SweepTest) *step {
+	good := where(g.stepsOf(test), (*step).good)
+	if short := where(good, func(s *step) bool { return s.Baseline == result.Slow }); 2*len(short) > len(good) {
+		return short[0]
+	}
+	return nil
+}

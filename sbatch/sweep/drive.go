@@ -1,0 +1,194 @@
+package sweep
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+	"fabricbench/sbatch/internal/plan"
+	"fabricbench/sbatch/internal/slurm"
+)
+
+// driver runs a sweep inside its allocation.
+type driver struct {
+	order
+	folder, jobID string
+	log, progress io.Writer
+	reading       collector.Options
+	planner       *plan.Planner
+
+	gpus      map[string]int // of the nodes that the allocation still holds
+	probes    map[string]*result.Topology
+	rails     map[string][]rail
+	simulated bool
+}
+
+// Drive carries out the order in a folder, in the job of this process, whose log it writes. When ctx ends it keeps the finished passes.
+func Drive(ctx context.Context, folder string, log io.Writer) error {
+	return drive(ctx, folder, os.Getenv("SLURM_JOB_ID"), log, io.Discard)
+}
+
+func drive(ctx context.Context, folder, jobID string, log, progress io.Writer) error {
+	d := &driver{folder: folder, jobID: jobID, log: log, progress: progress}
+	now := func() string { return time.Now().UTC().Format(time.RFC3339) }
+	d.mark("job id=%s cluster=%s time=%s", jobID, os.Getenv("SLURM_CLUSTER_NAME"), now())
+	err := d.begin(ctx)
+	if err == nil {
+		err = d.sweep(ctx)
+	}
+	switch {
+	case ctx.Err() != nil || errors.Is(err, errEnded):
+		d.say("stopped; the finished passes are kept")
+		return slurm.ErrInterrupted
+	case err != nil:
+		d.mark("error: %s", err)
+		d.mark("exit status=3 time=%s", now())
+	default:
+		d.mark("exit status=0 time=%s", now())
+	}
+	return err
+}
+
+// mark writes a marker line. A log that cannot be written must not stop the sweep, whose folder may still be.
+func (d *driver) mark(format string, args ...any) {
+	_, _ = fmt.Fprintf(d.log, "fabricbench: "+format+"\n", args...)
+}
+
+func (d *driver) say(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	d.mark("progress text=%q", text)
+	_, _ = fmt.Fprintln(d.progress, result.Printable(text)) // the terminal may be gone
+}
+
+func (d *driver) begin(ctx context.Context) error {
+	text, err := os.ReadFile(filepath.Join(d.folder, orderFile))
+	if err == nil {
+		err = json.Unmarshal(text, &d.order)
+	}
+	if err == nil {
+		d.reading.Standards, err = collector.UnpackStandards(d.Standards)
+	}
+	if err != nil {
+		return err
+	}
+	d.mark("nodes list=%s", result.CompressHosts(d.Hosts))
+	for _, marker := range d.Markers {
+		_, _ = fmt.Fprintln(d.log, marker) // as in mark
+	}
+	if d.reading.Rules, err = collector.LoadRules(d.RuleFiles...); err != nil {
+		d.say("the steps are diagnosed without the site's rules: %s", err)
+	}
+	d.planner = plan.New(d.Hosts, d.Leaves, d.Untested, plan.Options{SlowBelow: d.reading.Standards.SlowBelow(), Oversubscription: d.Oversubscription})
+	if _, err := d.save(); err != nil {
+		return err
+	}
+	d.mark("sweep dir=%q", d.folder)
+	job, err := running(ctx, d.jobID)
+	d.gpus = job.GPUs
+	return err
+}
+
+func (d *driver) sweep(ctx context.Context) error {
+	d.probeFirst(ctx)
+	d.unpack(ctx)
+	defer d.removeContainers(ctx)
+	for first := true; ; first = false {
+		pass := d.planner.Next()
+		if pass.Steps == nil {
+			break
+		}
+		d.say("%s: %s", pass.Name, pass.Purpose)
+		started := time.Now()
+		outputs, err := d.runPass(ctx, pass)
+		// Slurm ends the steps of a cancelled job before it tells the driver, and such results say nothing of the nodes.
+		if err = errors.Join(err, ctx.Err(), d.noticeLosses(ctx)); err != nil {
+			return err
+		}
+		if first {
+			d.describeNodes(pass.Steps, outputs)
+		}
+		d.planner.Record(pass, time.Since(started).Round(100*time.Millisecond).Seconds())
+		for i, output := range outputs {
+			if d.simulated = d.simulated || output.simulated; pass.Steps[i].Test == result.TestAll {
+				d.copyToLog(output)
+			}
+		}
+		file, err := d.save()
+		if err != nil {
+			return err
+		}
+		d.say("%s", progressOf(&file.Sweep))
+	}
+	d.probe(ctx)
+	_, err := d.save()
+	return err
+}
+
+func progressOf(s *result.Sweep) string {
+	last := s.Passes[len(s.Passes)-1]
+	text := fmt.Sprintf("  %d of %d good, in %.0f s", last.Steps-last.Failed, last.Steps, last.Seconds)
+	if len(s.BadNodes) > 0 {
+		text += "; bad so far: " + result.CompressHosts(s.BadNodes)
+	}
+	return text
+}
+
+// noticeLosses bears a controller that does not answer: the steps are what counts.
+func (d *driver) noticeLosses(ctx context.Context) error {
+	job, err := running(ctx, d.jobID)
+	if errors.Is(err, errEnded) {
+		return err
+	}
+	for _, host := range d.alive() {
+		if _, holds := job.GPUs[host]; !holds && err == nil {
+			d.say("  %s has gone down", host)
+			d.planner.Lose(host)
+			delete(d.gpus, host)
+		}
+	}
+	return nil
+}
+
+func (d *driver) alive() []string {
+	return slices.DeleteFunc(slices.Clone(d.Hosts), func(host string) bool {
+		_, holds := d.gpus[host]
+		return !holds
+	})
+}
+
+// save replaces the conclusions at one stroke. The marker that follows makes a collector read them.
+func (d *driver) save() (result.SweepFile, error) {
+	file := d.planner.Conclude()
+	if file.Simulated, file.Acceptance = d.simulated, d.Acceptance; d.Acceptance && file.Finished {
+		accept(&file, d.Hardware, d.probes)
+	}
+	causes := d.reading.Rules.Causes()
+	for i, finding := range file.Findings {
+		if at := slices.IndexFunc(causes, func(cause result.Cause) bool { return cause.Code == finding.Code }); at >= 0 {
+			file.Findings[i].Advice = causes[at].Advice
+		}
+	}
+	text, err := json.Marshal(file)
+	path := filepath.Join(d.folder, "sweep.json")
+	if err == nil {
+		err = os.WriteFile(path+".new", text, 0o666)
+	}
+	if err == nil {
+		err = os.Rename(path+".new", path)
+	}
+	return file, err
+}
+
+// containerName is Pyxis's, under which the steps share one unpacked image.
+func (d *driver) containerName() string {
+	return "fabricbench-" + d.jobID + "-" + strings.TrimPrefix(filepath.Base(d.folder), "sweep-")
+}

@@ -1,0 +1,105 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"fabricbench/collector/result"
+	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/sbatch/internal/plan"
+	"fabricbench/sbatch/internal/slurm"
+)
+
+// Plan is the course of a sweep in which nothing fails.
+type Plan struct {
+	Schema        int             `json:"schema"`
+	Nodes         []string        `json:"nodes"`
+	Untested      []result.Missed `json:"untested"`
+	Leaves        int             `json:"leaves"`
+	Job           string          `json:"job,omitempty"` // that it would run in
+	SbatchOptions []string        `json:"sbatch_options,omitempty"`
+	StepTimeout   float64         `json:"step_timeout_s"`
+	Collectives   []string        `json:"collectives"`
+	Passes        []plannedPass   `json:"passes"`
+}
+
+type plannedPass struct {
+	Name    string   `json:"name"`
+	Purpose string   `json:"purpose"`
+	Steps   []string `json:"steps"` // host lists
+}
+
+// DryRun says what Run would do, and changes nothing.
+func (r *Request) DryRun(ctx context.Context) (*Plan, error) {
+	idle, err := r.findNodes(ctx)
+	if err != nil {
+		return nil, err
+	} else if idle.Hosts == nil {
+		return nil, noneIdle(idle)
+	}
+	p := rehearse(idle, slurm.Leaves(ctx), r.Scripts.Collectives)
+	if p.StepTimeout, p.Job = r.StepTimeout.Seconds(), r.Allocation; r.Allocation == "" {
+		rendered, err := r.batch("", idle, r.Wait)
+		if err != nil {
+			return nil, err
+		}
+		p.SbatchOptions = rendered.SbatchOptions
+	}
+	return p, nil
+}
+
+// rehearse runs the planner itself, and tells it that every step went well.
+func rehearse(idle nodes.Idle, leaves map[string]string, collectives []string) *Plan {
+	p := &Plan{Schema: 1, Nodes: idle.Hosts, Untested: append([]result.Missed{}, idle.Others...), Collectives: collectives}
+	known := map[string]bool{"": true}
+	for _, host := range idle.Hosts {
+		known[leaves[host]] = true
+	}
+	p.Leaves = len(known) - 1
+	planner := plan.New(idle.Hosts, leaves, nil, plan.Options{})
+	for pass := planner.Next(); pass.Steps != nil; pass = planner.Next() {
+		planned := plannedPass{Name: pass.Name, Purpose: pass.Purpose}
+		for i := range pass.Steps {
+			step := &pass.Steps[i]
+			step.Outcome, step.BusBW, step.Baseline = result.StepGood, 1, result.Pass
+			planned.Steps = append(planned.Steps, result.CompressHosts(step.Hosts))
+		}
+		planner.Record(pass, 0)
+		p.Passes = append(p.Passes, planned)
+	}
+	return p
+}
+
+// WriteText writes the plan for a person.
+func (p *Plan) WriteText(w io.Writer) error {
+	var text strings.Builder
+	line := func(name, format string, args ...any) {
+		fmt.Fprintf(&text, "%-13s %s\n", name, result.Printable(fmt.Sprintf(format, args...)))
+	}
+	line("nodes", "%s", result.CompressHosts(p.Nodes))
+	for _, missed := range p.Untested {
+		line("untested", "%s", missed)
+	}
+	if p.Leaves > 0 {
+		line("leaves", "%d", p.Leaves)
+	} else {
+		line("leaves", "none in Slurm's topology, so no switch can be tested or blamed")
+	}
+	if p.Job != "" {
+		line("job", "%s, which is running", p.Job)
+	} else {
+		line("job", "sbatch %s", strings.Join(p.SbatchOptions, " "))
+	}
+	line("steps", "all_reduce for up to %g s each; on all nodes %s", p.StepTimeout, strings.Join(p.Collectives, ", "))
+	text.WriteString("\nIf nothing fails:\n")
+	for _, pass := range p.Passes {
+		const most = 4
+		line(pass.Name, "%s", pass.Purpose)
+		line("", "%s%s", strings.Join(pass.Steps[:min(len(pass.Steps), most)], "  "), map[bool]string{true: "  ..."}[len(pass.Steps) > most])
+	}
+	text.WriteString("\nA pair that fails adds a round with good partners, and a bad node one for its NICs. Nothing was submitted.\n")
+	_, err := io.WriteString(w, text.String())
+	return err
+}

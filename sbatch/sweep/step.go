@@ -1,0 +1,204 @@
+package sweep
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/sbatch/internal/plan"
+	"fabricbench/sbatch/internal/slurm"
+)
+
+const (
+	launchInterval = 20 * time.Millisecond // slurmctld creates steps one at a time
+	unpackTime     = 15 * time.Minute
+
+	unpacking result.SweepTest = "unpack"
+)
+
+// timeTogether allows for NCCL's start, which takes longer the more ranks there are.
+func timeTogether(stepTimeout time.Duration, hosts, collectives int) time.Duration {
+	return stepTimeout * time.Duration(max(collectives, 1)*(2+hosts/256))
+}
+
+// output is what a step has printed by itself: without the noise of being stopped.
+type output struct {
+	path      string
+	size      int64
+	gpu       string
+	simulated bool
+}
+
+// runPass fills in the steps' results. Its error is the driver's own, such as a full disk, for which no node must be blamed.
+func (d *driver) runPass(ctx context.Context, pass plan.Pass) ([]output, error) {
+	dir := filepath.Join(d.folder, strings.ReplaceAll(pass.Name, " ", "-"))
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	outputs, errs := make([]output, len(pass.Steps)), make([]error, len(pass.Steps))
+	var steps sync.WaitGroup
+	for i := 0; i < len(pass.Steps) && ctx.Err() == nil; i++ {
+		step := &pass.Steps[i]
+		// Not .out or .log: a search for jobs' logs would take each step for a job.
+		path := filepath.Join(dir, d.logName(step)+".txt")
+		step.Log, _ = filepath.Rel(filepath.Dir(d.folder), path) // it lies below
+		steps.Go(func() { outputs[i], errs[i] = d.runStep(ctx, step, path) })
+		pause(ctx, launchInterval)
+	}
+	steps.Wait()
+	if at := slices.IndexFunc(errs, func(err error) bool { return err != nil }); at >= 0 {
+		return nil, errs[at]
+	}
+	return outputs, nil
+}
+
+func (d *driver) logName(step *result.SweepStep) string {
+	switch {
+	case len(step.Hosts) > 2:
+		return step.Hosts[0] + "+" + strconv.Itoa(len(step.Hosts)-1)
+	case step.Rail != "":
+		return strings.Join(step.Hosts, "+") + ".gpu" + strconv.Itoa(d.railOf(step).gpu)
+	}
+	return strings.Join(step.Hosts, "+")
+}
+
+func (d *driver) runStep(ctx context.Context, step *result.SweepStep, path string) (output, error) {
+	limit := map[result.SweepTest]time.Duration{result.TestAll: timeTogether(d.StepTimeout, len(step.Hosts), d.Collectives), unpacking: unpackTime}[step.Test]
+	if limit == 0 {
+		limit = d.StepTimeout
+	}
+	log, err := os.Create(path)
+	if err != nil {
+		return output{}, err
+	}
+	defer log.Close()
+	out, stopped := output{path: path}, false
+	measure := func() {
+		if info, err := log.Stat(); err == nil {
+			out.size = info.Size()
+		}
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err = slurm.RunStep(limited, log, d.railVariables(step), func() { measure(); stopped = true }, scriptPath(d.folder, step.Test), d.placement(step.Hosts)...)
+	if !stopped {
+		measure()
+	}
+	if out.size == 0 { // the script's first act is to print
+		return out, fmt.Errorf("a step could not start or write %s: %w", path, errors.Join(err, ctx.Err(), io.ErrUnexpectedEOF))
+	}
+	options := d.reading
+	options.Stdin = io.NewSectionReader(log, 0, out.size)
+	jobs, err := collector.Read(ctx, []string{"-"}, options)
+	if err != nil || len(jobs) != 1 {
+		return out, fmt.Errorf("cannot read %s: %w", path, errors.Join(err, io.ErrUnexpectedEOF))
+	}
+	out.gpu, out.simulated = gpuOf(&jobs[0]), jobs[0].Simulated
+	judge(step, &jobs[0], stopped)
+	return out, nil
+}
+
+// placement is a step script's arguments. Left to inherit the job's request, a step may get too few GPUs.
+func (d *driver) placement(hosts []string) []string {
+	gpus := d.gpus[hosts[0]]
+	for _, host := range hosts {
+		gpus = min(gpus, d.gpus[host])
+	}
+	args := []string{d.jobID, result.CompressHosts(hosts), strconv.Itoa(len(hosts)), "--overlap", "--mem=0", "--input=none", "--gres=none"}
+	if gpus > 0 {
+		args[len(args)-1] = "--gres=gpu:" + strconv.Itoa(gpus)
+	}
+	if d.InContainer {
+		args = append(args, "--container-name="+d.containerName())
+	}
+	return args
+}
+
+func gpuOf(job *result.Job) string {
+	if len(job.Runs) == 0 || len(job.Runs[0].Devices) == 0 {
+		return ""
+	}
+	return job.Runs[0].Devices[0].GPU
+}
+
+// judge goes by what the program has printed, as any report does.
+func judge(step *result.SweepStep, job *result.Job, stopped bool) {
+	if at := slices.IndexFunc(job.Findings, func(f result.Finding) bool { return f.Severity != result.Info && f.Code != "data-unchecked" }); at >= 0 {
+		step.Diagnosis, step.Line = &job.Findings[at], job.Findings[at].Line
+	}
+	switch {
+	case job.Verdict == result.WrongData:
+		step.Outcome = result.StepWrongData
+		return
+	case stopped:
+		step.Outcome = result.StepHung
+		return
+	case !job.Verdict.Sound() || len(job.Runs) == 0 || len(job.Runs[0].Table) == 0 || job.Runs[0].Judgement == nil:
+		step.Outcome = result.StepCrashed
+		return
+	}
+	run := job.Runs[0]
+	step.Outcome, step.BusBW, step.Baseline, step.Line = result.StepGood, run.Judgement.Value, job.Verdict, run.Table[len(run.Table)-1].Line
+	if step.BusBW == 0 && len(step.Hosts) > 1 { // each rank has run alone
+		step.Outcome = result.StepCrashed
+	}
+	for _, run := range job.Runs {
+		if j := run.Judgement; j != nil && j.Verdict == job.Verdict && (j.Verdict == result.Slow || j.Verdict == result.Unjudged && step.Test == result.TestAll) {
+			step.Shortfall = strings.TrimPrefix(step.Shortfall+"; "+run.Benchmark+": "+collector.Explain(j), "; ")
+		}
+	}
+}
+
+// copyToLog makes the run on all nodes the job's own, to be judged, charted and compared like any other.
+func (d *driver) copyToLog(out output) {
+	file, err := os.Open(out.path)
+	if err != nil {
+		d.say("%s", err)
+		return
+	}
+	defer file.Close()
+	from, to := bufio.NewReader(io.NewSectionReader(file, 0, out.size)), bufio.NewWriter(d.log)
+	for line, err := from.ReadString('\n'); err == nil; line, err = from.ReadString('\n') {
+		// These would start and end another job.
+		if !slices.ContainsFunc([]string{"job ", "nodes ", "exit "}, func(kind string) bool { return strings.HasPrefix(line, "fabricbench: "+kind) }) {
+			_, _ = to.WriteString(line) // as in mark
+		}
+	}
+	_ = to.Flush()
+}
+
+// unpack imports the image once on each node, so that no benchmark's time-out has to allow for it. What fails here fails again there.
+func (d *driver) unpack(ctx context.Context) {
+	if !d.InContainer {
+		return
+	}
+	d.say("unpacking the image on each node")
+	pass, hosts := plan.Pass{Name: string(unpacking)}, d.alive()
+	for some := range slices.Chunk(hosts, len(hosts)/32+1) {
+		pass.Steps = append(pass.Steps, result.SweepStep{Test: unpacking, Hosts: some})
+	}
+	_, _ = d.runPass(ctx, pass)
+}
+
+// removeContainers does what a site's epilog may not. Pyxis's name for one depends on its container_scope.
+func (d *driver) removeContainers(ctx context.Context) {
+	if d.InContainer {
+		script := ""
+		for _, prefix := range []string{"pyxis_", "pyxis_" + d.jobID + "_"} {
+			script += nodes.Call("enroot", "remove", "--force", prefix+d.containerName())
+		}
+		_, _ = d.ask(context.WithoutCancel(ctx), script)
+	}
+}

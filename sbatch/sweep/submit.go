@@ -1,0 +1,174 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"fabricbench/collector/result"
+	"fabricbench/sbatch"
+	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/sbatch/internal/slurm"
+	"fabricbench/templates"
+)
+
+const (
+	queuePause = 2 * time.Second // between looks at the queue
+	// takenTime is how long a job for idle nodes is pending before they are looked at again.
+	takenTime = 10 * time.Second
+)
+
+// Run sweeps, and returns the path of the log if there is one, even with an error. When ctx ends, so does the job.
+func (r *Request) Run(ctx context.Context, progress io.Writer) (log string, err error) {
+	if r.Allocation != "" {
+		return r.runHere(ctx, progress)
+	}
+	job, err := r.start(ctx, true)
+	if err != nil {
+		return "", err
+	}
+	hasLog, err := job.Follow(ctx, progress)
+	for waited := time.Now(); time.Since(waited) < 5*time.Second; time.Sleep(200 * time.Millisecond) { // so that its nodes are idle for the next command
+		if status, err := slurm.Query(context.WithoutCancel(ctx), slurm.JobID{Number: job.ID}); err != nil || status.Ended() {
+			break
+		}
+	}
+	return map[bool]string{true: job.Log}[hasLog], err
+}
+
+// Submit returns once Slurm has the job.
+func (r *Request) Submit(ctx context.Context) (*sbatch.Job, error) { return r.start(ctx, false) }
+
+func (r *Request) runHere(ctx context.Context, progress io.Writer) (string, error) {
+	idle, err := r.findNodes(ctx)
+	if err != nil {
+		return "", err
+	} else if idle.Hosts == nil {
+		return "", noneIdle(idle)
+	}
+	folder, err := r.newFolder()
+	if err == nil {
+		err = r.writeOrder(ctx, folder, idle)
+	}
+	if err != nil {
+		return "", err
+	}
+	log, err := os.Create(folder + ".out")
+	if err != nil {
+		return "", err
+	}
+	r.Log.Infof("sweeping %s in job %s", result.CompressHosts(idle.Hosts), r.Allocation)
+	return log.Name(), errors.Join(drive(ctx, folder, r.Allocation, log, progress), log.Close())
+}
+
+// start submits a job for the idle nodes. With watch it waits for the start, and submits another if some get taken meanwhile.
+func (r *Request) start(ctx context.Context, watch bool) (job *sbatch.Job, err error) {
+	deadline, folder := time.Now().Add(r.Wait), ""
+	defer func() {
+		if job == nil && folder != "" {
+			_ = os.RemoveAll(folder) // it has only the order of a job that never ran
+		}
+	}()
+	for {
+		idle, err := r.awaitIdle(ctx, deadline)
+		if err == nil && folder == "" {
+			folder, err = r.newFolder()
+		}
+		if err == nil {
+			job, err = r.submit(ctx, folder, idle, deadline)
+		}
+		if err != nil || !watch {
+			return job, err
+		}
+		withdrawn, why := r.awaitStart(ctx, job, idle, deadline)
+		if !withdrawn {
+			return job, nil
+		}
+		_ = os.Remove(job.Script) // as above
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("%w: job %s did not start within %s (%s), and was withdrawn; raise --wait, or give --reservation", ErrNoNodes, job.ID, r.Wait, why)
+		}
+		r.Log.Infof("some nodes of job %s have been taken, so it is withdrawn", job.ID)
+	}
+}
+
+// awaitIdle waits only while there is no pair to test and jobs may still make room.
+func (r *Request) awaitIdle(ctx context.Context, deadline time.Time) (nodes.Idle, error) {
+	for told := false; ; told = true {
+		idle, err := r.findNodes(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return idle, fmt.Errorf("%w: nothing was submitted", sbatch.ErrInterrupted)
+		case err != nil || len(idle.Hosts) > 1 || len(idle.Hosts) == 1 && (!idle.Busy || r.Limit == 1):
+			return idle, err
+		case !idle.Busy || time.Now().After(deadline):
+			return idle, noneIdle(idle)
+		case !told:
+			r.Log.Infof("the nodes are busy; waiting up to %s for two to be idle", r.Wait)
+		}
+		pause(ctx, queuePause)
+	}
+}
+
+func pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
+
+func (r *Request) batch(folder string, idle nodes.Idle, wait time.Duration) (*templates.Job, error) {
+	return r.Scripts.Batch(templates.Allocation{
+		Hosts: idle.Hosts, Partition: idle.Partition, Minutes: r.minutes(len(idle.Hosts)), Driver: append(slices.Clone(r.Driver), folder),
+		WaitSeconds: int((wait + time.Minute).Seconds()), // the submitter's own limit comes first
+	})
+}
+
+func (r *Request) submit(ctx context.Context, folder string, idle nodes.Idle, deadline time.Time) (*sbatch.Job, error) {
+	rendered, err := r.batch(folder, idle, time.Until(deadline))
+	if err == nil {
+		err = r.writeOrder(ctx, folder, idle)
+	}
+	if err != nil {
+		return nil, err
+	}
+	job, err := sbatch.Submit(ctx, rendered, r.Dir, r.Log)
+	if err == nil {
+		r.Log.Infof("submitted job %s for %s; its steps' logs go to %s", job.ID, result.CompressHosts(idle.Hosts), folder)
+		for _, missed := range idle.Others {
+			r.Log.Warnf("untested: %s", missed)
+		}
+	}
+	return job, err
+}
+
+// awaitStart leaves all that is not a wait in the queue to Follow.
+func (r *Request) awaitStart(ctx context.Context, job *sbatch.Job, asked nodes.Idle, deadline time.Time) (withdrawn bool, why string) {
+	id, looked := slurm.JobID{Number: job.ID}, time.Now()
+	for wait := queuePause / 8; ctx.Err() == nil; wait = min(2*wait, queuePause) {
+		status, err := slurm.Query(ctx, id)
+		if err != nil || status.State != "PENDING" {
+			break
+		}
+		giveUp := time.Now().After(deadline)
+		if !giveUp && time.Since(looked) > takenTime {
+			if why != status.WhyPending() {
+				r.Log.Infof("job %s is pending (%s)", job.ID, status.WhyPending())
+			}
+			idle, err := r.findNodes(ctx)
+			looked, why = time.Now(), status.WhyPending()
+			giveUp = err == nil && slices.ContainsFunc(asked.Hosts, func(host string) bool { return !slices.Contains(idle.Hosts, host) })
+		}
+		if giveUp && slurm.Withdraw(id) == nil {
+			if after, err := slurm.Query(context.WithoutCancel(ctx), id); err == nil && after.State == "CANCELLED" {
+				return true, status.WhyPending()
+			}
+		}
+		pause(ctx, wait)
+	}
+	return false, ""
+}
