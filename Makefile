@@ -37,7 +37,7 @@ lint:
 	go vet $(PACKAGES)
 	golangci-lint run $(PACKAGES)
 	cd testdata/dockerfile-lint && go vet . && golangci-lint run .
-	shellcheck .ci/run testdata/logs/regenerate testdata/with-hosts testdata/make-node sbatch/*/*.sh sbatch/hooks/hooks.conf sbatch/internal/nodes/*.sh
+	shellcheck .ci/run testdata/logs/regenerate testdata/with-hosts testdata/make-node testdata/add-rails sbatch/*/*.sh sbatch/hooks/hooks.conf sbatch/internal/nodes/*.sh
 
 # The simulated benchmark programs, for a Slurm without GPUs.
 sim:

@@ -138,6 +138,11 @@ func judge(step *result.SweepStep, job *result.Job, stopped bool) {
 	if at := slices.IndexFunc(job.Findings, func(f result.Finding) bool { return f.Severity != result.Info && f.Code != "data-unchecked" }); at >= 0 {
 		step.Diagnosis, step.Line = &job.Findings[at], job.Findings[at].Line
 	}
+	for _, run := range job.Runs {
+		if step.Diagnosis == nil && len(run.Table) > 0 {
+			step.Line = run.Table[len(run.Table)-1].Line
+		}
+	}
 	switch {
 	case job.Verdict == result.WrongData:
 		step.Outcome = result.StepWrongData
@@ -145,12 +150,11 @@ func judge(step *result.SweepStep, job *result.Job, stopped bool) {
 	case stopped:
 		step.Outcome = result.StepHung
 		return
-	case !job.Verdict.Sound() || len(job.Runs) == 0 || len(job.Runs[0].Table) == 0 || job.Runs[0].Judgement == nil:
+	case !job.Verdict.Sound() || len(job.Runs) == 0 || job.Runs[0].Judgement == nil:
 		step.Outcome = result.StepCrashed
 		return
 	}
-	run := job.Runs[0]
-	step.Outcome, step.BusBW, step.Baseline, step.Line = result.StepGood, run.Judgement.Value, job.Verdict, run.Table[len(run.Table)-1].Line
+	step.Outcome, step.BusBW, step.Baseline = result.StepGood, job.Runs[0].Judgement.Value, job.Verdict
 	if step.BusBW == 0 && len(step.Hosts) > 1 { // each rank has run alone
 		step.Outcome = result.StepCrashed
 	}

@@ -37,10 +37,10 @@ func (p *page) job(job result.Job, withTables bool) {
 		if settings := variables(run.NCCL); settings != "" {
 			p.paragraph("variables: ", settings)
 		}
-		if withTables {
+		if withTables && job.Sweep == nil { // a sweep is about its nodes
 			p.table(run, 0)
 		}
-		if charts := chartsOf(&run); len(charts) > 0 {
+		if charts := chartsOf(&run); len(charts) > 0 && job.Sweep == nil {
 			p.plot(charts[0])
 		}
 		p.paragraph("", runFooter(run))

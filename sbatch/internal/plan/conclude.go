@@ -26,11 +26,16 @@ func (p *Planner) Conclude() result.SweepFile {
 			c.Passes[slices.IndexFunc(c.Passes, func(pass result.SweepPass) bool { return pass.Name == s.Pass })].Failed++
 		}
 	}
+	var bad []string
 	for _, n := range where(p.nodes, func(n *node) bool { return n.fault != nil }) {
 		c.accuse(n)
+		bad = append(bad, n.host)
 	}
-	if len(c.headlines) > 3 {
-		c.headlines = []string{fmt.Sprintf("%d nodes are bad", len(c.headlines))}
+	if len(bad) > 2 {
+		c.headlines = []string{nodesAre(len(bad)) + " bad"}
+		if list := result.CompressHosts(bad); len(list) < 60 {
+			c.headlines[0] += ": " + list
+		}
 	}
 	doubts := map[*group]string{}
 	for _, g := range p.groups {
