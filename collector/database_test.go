@@ -200,6 +200,8 @@ func TestTheManualsQueriesFindRows(t *testing.T) {
 	dir := t.TempDir()
 	writeFiles(t, dir, map[string]string{"slurm-9.out": debug + everyFormat})
 	probedJob(t, dir, 1, healthy, nil)
+	sweptJob(t, dir, 1, result.NodeBad)
+	sweptJob(t, dir, 2, result.NodeBad)
 	collect(t, path, sampleLogs, dir)
 	manual, err := os.ReadFile("../docs/database.md")
 	must(t, err)
