@@ -41,7 +41,7 @@ func (n *node) charge() charge {
 	for _, s := range rails {
 		c.nics, faults = append(c.nics, s.Rail), append(faults, s.Rail+" "+symptomOf([]*step{s}))
 	}
-	c.code, c.reason, c.percent, c.steps = "nic-faulty", strings.Join(faults, ", and "), rails[0].Percent, append(rails, steps...)
+	c.code, c.reason, c.percent, c.steps = "nic-faulty", strings.Join(faults, ", and "), rails[0].Percent, slices.Concat(rails, steps)
 	return c
 }
 
