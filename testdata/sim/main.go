@@ -54,6 +54,8 @@ func currentStep() step {
 	host, _ := os.Hostname()
 	host = cmp.Or(os.Getenv("SLURMD_NODENAME"), host)
 	if tasks := number("OMPI_COMM_WORLD_SIZE"); tasks > 0 {
+		// Open MPI 5's daemon waits forever for a rank that ends before it has noted the pid. No real benchmark is that quick.
+		time.Sleep(time.Second)
 		hosts := []string{host} // Open MPI does not tell a rank the others
 		for len(hosts) < tasks/number("OMPI_COMM_WORLD_LOCAL_SIZE") {
 			hosts = append(hosts, fmt.Sprint("peer", len(hosts)))
