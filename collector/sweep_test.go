@@ -22,9 +22,8 @@ func sweptJob(t *testing.T, dir string, day int, state result.NodeState) {
 	must(t, err)
 	must(t, os.Mkdir(filepath.Join(dir, folder), 0o700))
 	writeFiles(t, dir, map[string]string{
-		folder + "/sweep.json": string(text),
-		fmt.Sprintf("slurm-7%d.out", day): fmt.Sprintf("fabricbench: job id=7%d cluster=c time=2026-01-0%[1]dT00:00:00Z\n"+
-			"fabricbench: sweep dir=/moved/%s\nfabricbench: exit status=0\n", day, folder),
+		folder + "/sweep.json":            string(text),
+		fmt.Sprintf("slurm-7%d.out", day): marked(70+day, day-1, "fabricbench: sweep dir=/moved/"+folder, ""),
 	})
 }
 
@@ -43,7 +42,7 @@ func TestANodesRecordOverSweeps(t *testing.T) {
 		}
 	}
 	const records = "SELECT group_concat(concat_ws(' ', host, times_bad, sweeps, last_bad, last_reason), '; ') FROM node_records"
-	want(records, "n1 2 3 2026-01-03T00:00:00Z day 3; n2 0 4")
+	want(records, "n1 2 3 2026-01-03T03:00:00Z day 3; n2 0 4")
 	want("SELECT concat_ws(' ', rounds, state, hosts, busbw_GBps) FROM sweeps JOIN sweep_nodes USING (job) JOIN sweep_steps USING (job) WHERE reason = 'day 2'",
 		`2 untested ["n1","n2"] 400`)
 
@@ -55,5 +54,5 @@ func TestANodesRecordOverSweeps(t *testing.T) {
 
 	_, err := db.Exec("DELETE FROM jobs WHERE id = '73'")
 	must(t, err)
-	want(records, "n1 1 2 2026-01-01T00:00:00Z day 1; n2 0 3")
+	want(records, "n1 1 2 2026-01-01T03:00:00Z day 1; n2 0 3")
 }

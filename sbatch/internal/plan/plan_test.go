@@ -71,6 +71,7 @@ func TestSweeps(t *testing.T) {
 		{"a NIC that hangs", 8, 0, changes{plant(defect{outcome: result.StepHung, rail: "mlx5_1"}, "n2")}, "failed in 3; bad n2; nic-faulty", "n2: mlx5_1 hangs"},
 		{"two in a pair", 16, 4, changes{plant(slow, "n[1-2]"), plant(crashes, "n7"), plant(hangs, "n12")}, "failed in 4; bad n[1-2,7,12]; node-slow node-fails", "4 nodes are bad"},
 		{"a leaf without a good pair", 16, 4, changes{plant(slow, "n[1-3]")}, "slow in 4; bad n[1-3]; node-slow", "3 nodes are bad: n[1-3]"},
+		{"slow on every NIC", 16, 4, changes{plant(slow, "n1")}, "slow in 4; bad n1; node-slow", "no one NIC stands out"},
 		{"slow alone", 16, 4, changes{plant(defect{speed: 0.7, alone: true}, "n3")}, "slow in 2; bad n3; node-slow", "of its peers by itself"},
 		{"wrong data", 8, 0, changes{plant(defect{outcome: result.StepWrongData}, "n3")}, "wrong-data in 3; bad n3; node-wrong-data", ""},
 		{"the odd one out", 9, 0, changes{plant(slow, "n9")}, "slow in 4; bad n9; node-slow", ""},
