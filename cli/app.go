@@ -45,6 +45,9 @@ func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writ
 		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(err) }
 	}
 
+	if lines, asked := s.describe(app, args); asked {
+		return exitStatus(printLines(stdout, lines...))
+	}
 	ordered, err := flagsFirst(app.Commands, args)
 	if err == nil {
 		err = app.Run(append([]string{app.Name}, ordered...))
