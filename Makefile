@@ -1,4 +1,10 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PACKAGING := cli/fabricbench/packaging
+VERSION ?= $(shell $(PACKAGING)/version.sh)
+PREFIX ?= /usr/local
+ARCHES ?= amd64 arm64
+DIST_TOOLS ?= build/tools
+BINARY := bin/fabricbench
+LINK_FLAGS :=
 LOGS ?= testdata/logs
 TESTFLAGS ?=
 SIM_DIR ?= build/sim
@@ -11,13 +17,32 @@ PACKAGES := ./... ./testdata/sim ./testdata/bench
 COLLECTIVES := all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv gather scatter hypercube
 SIMULATED := $(COLLECTIVES:%=%_perf) $(foreach verb,send write read,ib_$(verb)_bw ib_$(verb)_lat) python3
 
-.PHONY: build run test bench lint sim clean
+# Not every shell expands the tilde in NAME=~/path.
+path = $(if $(filter ~ ~/%,$(firstword $(value $1))),$(HOME)$(subst ^~,,^$(value $1)),$(value $1))
 
+.PHONY: build install dist run test bench lint sim clean
+
+# NVML's functions are missing until a driver is loaded, so a toolchain's -z now would end the program at its start.
 build:
-	CGO_ENABLED=1 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/fabricbench ./cli/fabricbench
+	@command -v go >/dev/null || { echo 'Building needs Go 1.26 or later on the PATH. If sudo hides it, run make first.' >&2; exit 1; }
+	@eval "set -- $$(go env CC)"; command -v "$$1" >/dev/null || { echo "Building needs a C compiler, and $$1 is not on the PATH." >&2; exit 1; }
+	CGO_ENABLED=1 go build -trimpath -buildvcs=false -ldflags '$(LINK_FLAGS) -X main.version=$(VERSION) -extldflags=-Wl,-z,lazy' -o $(BINARY) ./cli/fabricbench
+
+# sudo hides Go, so without it a binary that is newer than its sources will do.
+install: export INSTALL_PREFIX := $(call path,PREFIX)
+install: export INSTALL_DESTDIR := $(call path,DESTDIR)
+install:
+	@if command -v go >/dev/null || ! test -x $(BINARY) || test -n "$$(find go.* cli collector containers sbatch templates -newer $(BINARY))"; \
+	then $(MAKE) --no-print-directory build; fi
+	@stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && $(PACKAGING)/stage.sh $(BINARY) "$$stage" && \
+	PREFIX=$$INSTALL_PREFIX DESTDIR=$$INSTALL_DESTDIR bash "$$stage/install.sh"
+
+# The first time, fetches nfpm and a compiler for each of ARCHES into DIST_TOOLS.
+dist: build
+	@VERSION='$(VERSION)' ARCHES='$(ARCHES)' DIST_TOOLS='$(call path,DIST_TOOLS)' $(PACKAGING)/dist.sh
 
 # Needs neither Slurm nor a GPU. The path travels as a variable, so that it may hold any character.
-run: export LOGS_PATH := $(patsubst ~/%,$(HOME)/%,$(value LOGS))
+run: export LOGS_PATH := $(call path,LOGS)
 run: build
 	@rm -rf build/run
 	bin/fabricbench render nccl-tests -o build/run
@@ -37,7 +62,7 @@ lint:
 	go vet $(PACKAGES)
 	golangci-lint run $(PACKAGES)
 	cd testdata/dockerfile-lint && go vet . && golangci-lint run .
-	shellcheck .ci/run testdata/logs/regenerate testdata/with-hosts testdata/make-node testdata/add-rails sbatch/*/*.sh sbatch/hooks/hooks.conf sbatch/internal/nodes/*.sh
+	shellcheck .ci/* $(PACKAGING)/*.sh $(PACKAGING)/*.bash testdata/logs/regenerate testdata/with-hosts testdata/make-node testdata/add-rails sbatch/*/*.sh sbatch/hooks/hooks.conf sbatch/internal/nodes/*.sh
 
 # The simulated benchmark programs, for a Slurm without GPUs.
 sim:
@@ -45,4 +70,4 @@ sim:
 	@for name in $(SIMULATED); do ln -sf sim "$(SIM_DIR)/$$name"; done
 
 clean:
-	rm -rf bin build
+	rm -rf bin build dist
