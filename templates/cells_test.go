@@ -103,6 +103,16 @@ func TestCellsTakeTheFirstNodesOfAList(t *testing.T) {
 	}
 }
 
+func TestANodeCountGivesWayInTheCellThatCannotTakeIt(t *testing.T) {
+	var got []int
+	for _, job := range mustMatrix(t, "uccl-ep", "nodes=8 set=test=intranode,internode,low_latency") {
+		got = append(got, job.Needs.Nodes)
+	}
+	if diff := cmp.Diff([]int{1, 8, 8}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestASuiteLiesBetweenTheFileAndTheFlags(t *testing.T) {
 	for flags, want := range map[string][]string{"": {"label=algos", "--time=5"}, "label=mine time=7": {"label=mine", "--time=7"}} {
 		script := string(mustMatrix(t, "algos", flags)[0].Script)
@@ -127,6 +137,7 @@ func TestMatrixRefusals(t *testing.T) {
 	for _, c := range []struct{ config, names, flags, want string }{
 		{"", "uccl-ep", "nodes=2,5", "uccl-ep nodes=5: internode runs on"},
 		{"", "perftest", "nodes=2,4", "perftest nodes=4: perftest runs between 2 nodes"},
+		{"", "perftest", "nodes=4 set=memory=host,gpu", "perftest memory=host: perftest runs between 2 nodes"},
 		{"", "nccl-tests", "nodes=2,", `nccl-tests nodes="": --nodes: "" is not a whole number`},
 		{"", "nccl-tests", "nodes=2,4 nodelist=a,b,c", "nccl-tests nodes=4: --nodelist: a,b,c names only 3 of the 4 nodes"},
 		{"", "nccl-tests", "vary=nodes", "is not NAME=VALUE,VALUE"},

@@ -74,6 +74,10 @@ func (g *grid) place(cell, axis int) (index, stride int) {
 
 // jobs renders each distinct cell once.
 func (g *grid) jobs(id string) (jobs []*Job, err error) {
+	// A node count that suits some cells was meant for those, and gives way in one that takes only its own.
+	if !g.base.NodesShared && !g.base.NodesVary {
+		g.base.NodesShared = g.anyCellRenders()
+	}
 	// Cells are compared without their marker line, in which they always differ.
 	unmarked := make([]*Job, g.size())
 	for cell := range unmarked {
@@ -103,6 +107,15 @@ func (g *grid) jobs(id string) (jobs []*Job, err error) {
 		jobs = append(jobs, marked)
 	}
 	return jobs, nil
+}
+
+func (g *grid) anyCellRenders() bool {
+	for cell := range g.size() {
+		if _, err := g.render(cell, g.base); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // matters reports whether an axis says anything true of a cell: its value holds, and another would make another job.

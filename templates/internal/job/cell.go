@@ -12,7 +12,7 @@ type Cell struct {
 	Axes     []AxisValue
 	// NodesVary makes the node list one to take from.
 	NodesVary bool
-	// NodesShared says that the node count was given for other workloads too, so that it may give way.
+	// NodesShared says that the node count was given for other workloads or cells too, so that it may give way.
 	NodesShared bool
 }
 
