@@ -3,6 +3,7 @@ package cli
 import (
 	"crypto/rand"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -49,7 +50,7 @@ func warnOnce(jobs []*templates.Job) {
 
 // writeMatrix gives each cell a folder in dir.
 func (s *invocation) writeMatrix(jobs []*templates.Job, dir string) error {
-	var steps []string
+	var groups []*templates.Job      // the first job with each text of steps
 	folders := map[string][]string{} // by their steps
 	written, taken := map[string]bool{}, map[string]bool{}
 	for _, job := range jobs {
@@ -61,15 +62,36 @@ func (s *invocation) writeMatrix(jobs []*templates.Job, dir string) error {
 		if _, err := s.writeJob(job, folder); err != nil {
 			return err
 		}
-		if !slices.Contains(steps, job.Steps) {
-			steps = append(steps, job.Steps)
+		if folders[job.Steps] == nil {
+			groups = append(groups, job)
 		}
 		folders[job.Steps] = append(folders[job.Steps], folder)
 	}
-	for _, text := range steps {
-		s.log.Infof("Wrote:\n  %s\nIn each of these folders:\n%s", strings.Join(folders[text], "\n  "), text)
+	for i, job := range groups {
+		steps := job.Steps
+		if i > 0 && reflect.DeepEqual(job.Files, groups[0].Files) { // one build serves both
+			steps = stepsBeyond(groups[0].Steps, steps)
+		}
+		if names := folders[job.Steps]; len(names) == 1 {
+			s.log.Infof("Wrote %s. In it:\n%s", names[0], steps)
+		} else {
+			s.log.Infof("Wrote:\n  %s\nIn each of these folders:\n%s", strings.Join(names, "\n  "), steps)
+		}
 	}
 	return nil
+}
+
+// stepStart finds the lines that are neither a step's commands nor the items of its list.
+var stepStart = regexp.MustCompile(`(?m)^[A-Z]`)
+
+// stepsBeyond leaves out the first steps, as far as they have been said.
+func stepsBeyond(said, steps string) string {
+	for _, at := range slices.Backward(stepStart.FindAllStringIndex(steps, -1)) {
+		if strings.HasPrefix(said, steps[:at[1]]) {
+			return steps[at[0]:]
+		}
+	}
+	return steps
 }
 
 var unsafeInName = regexp.MustCompile(`[^\w.]+`)

@@ -9,6 +9,7 @@
 #   kubectl wait --for=condition=Running --timeout=1h mpijob/uccl-ep-internode
 #   kubectl logs --follow job/uccl-ep-internode-launcher | tee uccl-ep-internode.out
 #   kubectl delete -f uccl-ep-internode.mpijob.yaml
+#   fabricbench report uccl-ep-internode.out
 apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 metadata:
