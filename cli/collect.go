@@ -26,7 +26,7 @@ func (s *invocation) collectCommand() *cli.Command {
 			"  fabricbench collect --follow /shared/logs\n" +
 			"  fabricbench collect --follow --spool /var/spool/fabricbench\n" +
 			"  kubectl logs nccl-launcher | fabricbench collect -",
-		Flags: withSiteFlags(
+		Flags: withJudgingFlags(
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on collecting as logs appear and grow, until Ctrl-C or SIGTERM", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "reread", Usage: "read unchanged logs too; without a PATH, every collected log that is still there", DisableDefaultText: true},
 			&cli.StringFlag{Name: "spool", Usage: "also the benchmark and NCCL jobs that Slurm's epilog has noted in this `DIR`"},
@@ -41,6 +41,9 @@ func (s *invocation) collect(c *cli.Context) error {
 	options, err := s.readingOptions(c)
 	options.Reread = c.Bool("reread")
 	open := s.openDatabase
+	if flags := hardwareSettings(c)[1]; err == nil && len(flags) > 0 {
+		s.log.Infof("%s holds for this command's verdicts only; give it to report too, or put it into %s", flags[0].Origin, defaultConfig)
+	}
 	switch {
 	case err != nil:
 		return err
