@@ -10,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"fabricbench/sbatch/internal/slurm"
@@ -44,12 +45,13 @@ func Survey(ctx context.Context, partition string, root fs.FS) (templates.Site, 
 
 	typical := typicalNode(members[partition])
 	config := slurm.Show(ctx, "config")
+	fabric, nics, gbps := localFabric(root)
 	return templates.Site{
 		Cluster: config.Value("ClusterName"), Partition: partition,
 		Others: slices.DeleteFunc(names, func(name string) bool { return name == partition || weight[name] == 0 }),
 		Nodes:  len(members[partition]), GPUsPerNode: typical.GPUs, Names: append(typical.GPUTypes, typical.Features...),
 		Arch:   map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[slurm.Show(ctx, "node", typical.Name).Value("Arch")],
-		Fabric: localFabric(root), Driver: localDriver(root),
+		Fabric: fabric, NICs: nics, NICGbps: gbps, Driver: localDriver(root),
 		HasPyxis: !slurm.LacksPyxis(ctx), MPI: slurm.MPITypes(ctx), NeedAccount: strings.Contains(config.Value("AccountingStorageEnforce"), "associations"),
 	}, nil
 }
@@ -64,25 +66,44 @@ func typicalNode(nodes []slurm.Node) slurm.Node {
 	return slices.MaxFunc(nodes, func(a, b slurm.Node) int { return count[kind(a)] - count[kind(b)] })
 }
 
-// localFabric prefers EFA to InfiniBand and that to RoCE, because an Ethernet port may be for storage only.
-func localFabric(root fs.FS) (fabric string) {
-	read := func(elements ...string) string {
-		text, _ := fs.ReadFile(root, path.Join(elements...)) // what cannot be read says nothing
-		return string(text)
-	}
+type port struct {
+	fabric string
+	gbps   int
+}
+
+// localPorts returns the first port of each RDMA device that is up.
+func localPorts(root fs.FS) (ports []port) {
 	devices, _ := fs.Glob(root, "sys/class/infiniband/*") // the pattern is valid
 	for _, device := range devices {
+		read := func(name string) string {
+			text, _ := fs.ReadFile(root, path.Join(device, name)) // what cannot be read says nothing
+			return string(text)
+		}
+		rate, _, _ := strings.Cut(read("ports/1/rate"), " ")
+		gbps, _ := strconv.Atoi(rate)
 		switch {
-		case strings.Contains(read(device, "device/uevent"), "DRIVER=efa\n"):
-			return "efa"
-		case !strings.Contains(read(device, "ports/1/state"), "ACTIVE"):
-		case strings.HasPrefix(read(device, "ports/1/link_layer"), "InfiniBand"):
-			fabric = "infiniband"
+		case strings.Contains(read("device/uevent"), "DRIVER=efa\n"):
+			ports = append(ports, port{"efa", gbps})
+		case !strings.Contains(read("ports/1/state"), "ACTIVE"):
+		case strings.HasPrefix(read("ports/1/link_layer"), "InfiniBand"):
+			ports = append(ports, port{"infiniband", gbps})
 		default:
-			fabric = cmp.Or(fabric, "roce")
+			ports = append(ports, port{"roce", gbps})
 		}
 	}
-	return fabric
+	return ports
+}
+
+// localFabric prefers EFA to InfiniBand and that to RoCE, because an Ethernet port may be for storage only.
+// Likewise it counts only the fastest ports.
+func localFabric(root fs.FS) (fabric string, nics, gbps int) {
+	ports := localPorts(root)
+	if len(ports) == 0 {
+		return "", 0, 0
+	}
+	rank := map[string]int{"infiniband": 1, "efa": 2}
+	best := slices.MaxFunc(ports, func(a, b port) int { return cmp.Or(rank[a.fabric]-rank[b.fabric], a.gbps-b.gbps) })
+	return best.fabric, len(slices.DeleteFunc(ports, func(p port) bool { return p != best })), best.gbps
 }
 
 var driverVersion = regexp.MustCompile(`\b\d{3}(\.\d+){1,2}\b`)

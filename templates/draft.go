@@ -23,6 +23,8 @@ type Site struct {
 	Names       []string // the GPU's type and the nodes' features, any of which may tell the model or instance type
 	Arch        string
 	Fabric      string // as this node shows it
+	NICs        int    // this node's fastest active ports of that fabric
+	NICGbps     int    // their rate
 	Driver      string // NVIDIA's, on this node
 	HasPyxis    bool
 	MPI         []string // the types that srun offers
