@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -18,6 +19,17 @@ func need(variables ...string) {
 	}
 }
 
+// crashInChild is the crash of a rank that the program has started, as torch.multiprocessing does.
+func crashInChild() {
+	if os.Getenv("SIM_CHILD") != "" {
+		log.Print("Fatal Python error: Segmentation fault")
+		crash()
+	}
+	child := exec.Command(os.Args[0], os.Args[1:]...)
+	child.Env, child.Stderr = append(os.Environ(), "SIM_CHILD=1"), os.Stderr
+	log.Fatalf("torch.multiprocessing.spawn.ProcessExitedException: process 0 terminated with %v", child.Run())
+}
+
 // pplxKernels is `python3 -m tests.bench_all_to_all`, of which there is one on each node.
 func pplxKernels(here step) {
 	dpSize := flag.Int("dp-size", 1, "ranks that share a batch")
@@ -25,6 +37,9 @@ func pplxKernels(here step) {
 	flag.String("out-dtype", "", "has no effect")
 	check(flag.CommandLine.Parse(os.Args[3:]))
 	need("MASTER_ADDR", "MASTER_PORT", "WORLD_SIZE", "WORLD_LOCAL_SIZE", "NODE_RANK")
+	if here.afflicted("SIM_CRASH") == here.host {
+		crashInChild()
+	}
 	if number("NODE_RANK") != 0 {
 		return
 	}

@@ -3,7 +3,7 @@
 // but its figures come from a formula, and it says so.
 //
 // Each of these variables holds a Slurm host list, and acts if the step includes one of its nodes.
-// All but the first act on nccl-tests only:
+// All but the first act on nccl-tests only, and SIM_CRASH on pplx-kernels too:
 //
 //	SIM_SLOW   half the bandwidth
 //	SIM_WRONG  wrong values at the large sizes, and exit status 1
@@ -40,6 +40,8 @@ import (
 
 	"fabricbench/collector/result"
 )
+
+func crash() { C.sim_crash() }
 
 // step is this task's place in its Slurm step or its mpirun. Outside both it is the only task.
 type step struct {
@@ -159,7 +161,7 @@ func collective(program string, here step) {
 		for os.Remove(here.halfwayAlarm) != nil {
 			time.Sleep(20 * time.Millisecond)
 		}
-		C.sim_crash()
+		crash()
 	}
 	if stops {
 		time.Sleep(24 * time.Hour)

@@ -47,7 +47,7 @@ type Launch struct {
 	Needs      string // any of privileges
 }
 
-var privileges = []string{"gdrcopy", "peer_memory", "profiling"}
+var privileges = []string{"core_pattern", "gdrcopy", "peer_memory", "profiling"}
 
 // Image is how the programs get into an image, and where they are then.
 type Image struct {

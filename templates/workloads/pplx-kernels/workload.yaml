@@ -39,7 +39,7 @@ launch:
   rendezvous: env
   # Rank 0 saves its table there. A folder of the user's own is the user's to mount.
   writes: "{{if not .source_dir}}/pplx-kernels/data{{end}}"
-  needs: "{{if gt .nodes 1}}gdrcopy{{end}}"
+  needs: "core_pattern {{if gt .nodes 1}}gdrcopy{{end}}"
 
 env:
   NCCL_DEBUG: INFO

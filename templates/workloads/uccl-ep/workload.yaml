@@ -71,7 +71,8 @@ launch:
   # Every node prints its own figures, and names no host.
   label_lines: true
   # Those two time their kernels with the CUDA profiler. Between nodes the NICs write GPU memory.
-  needs: '{{if ne .test "intranode"}}profiling{{end}} {{if gt .nodes 1}}peer_memory{{end}}'
+  # intranode starts its own processes.
+  needs: '{{if ne .test "intranode"}}profiling{{else}}core_pattern{{end}} {{if gt .nodes 1}}peer_memory{{end}}'
 
 env:
   NCCL_DEBUG: INFO
