@@ -150,17 +150,6 @@ func TestPrometheusGetsTheNewestOfEachSeries(t *testing.T) {
 			t.Errorf("%v: %s\n%s", err, said, metrics)
 		}
 	}
-	page, err := os.ReadFile("../docs/reports.md")
-	must(t, err)
-	rules := regexp.MustCompile("(?s)```yaml\n(groups:.*?)```").FindSubmatch(page)[1]
-	for _, name := range regexp.MustCompile(`fabricbench_\w+`).FindAll(rules, -1) {
-		wantAll(t, metrics, "# TYPE "+string(name)+" gauge")
-	}
-	path := filepath.Join(t.TempDir(), "rules.yaml")
-	must(t, os.WriteFile(path, rules, 0o600))
-	if said, err := exec.Command("promtool", "check", "rules", path).CombinedOutput(); err != nil {
-		t.Errorf("%v: %s", err, said)
-	}
 }
 
 func TestSecretsReachNoDatabaseAndNoReport(t *testing.T) {

@@ -64,10 +64,10 @@ func TestABrokenPluginIsReportedByFileAndLine(t *testing.T) {
 }
 
 func TestTheManualShowsThePluginThatIsTested(t *testing.T) {
-	manual, err := os.ReadFile("../docs/plugins.md")
+	manual, err := os.ReadFile("../docs/configuration.md")
 	for _, name := range []string{"workload.yaml", "commands.tmpl"} {
 		if text, _ := os.ReadFile("../docs/plugins/osu/" + name); err != nil || len(text) == 0 || !strings.Contains(string(manual), string(text)) {
-			t.Errorf("docs/plugins.md does not show %s: %v", name, err)
+			t.Errorf("docs/configuration.md does not show %s: %v", name, err)
 		}
 	}
 }
