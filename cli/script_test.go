@@ -88,6 +88,14 @@ func TestCommands(t *testing.T) {
 // TestOnHosts runs the scripts of the targets other than Slurm under real Open MPI and OpenSSH, on hosts that
 // `$HOSTS N COMMAND` makes from namespaces. $OPENMPI5 is the folder of a second mpirun.
 func TestOnHosts(t *testing.T) {
+	needHosts(t)
+	runScripts(t, "hosts", func(env *testscript.Env) error {
+		env.Vars = append(env.Vars, "HOSTS="+env.Getenv("TESTDATA")+"/with-hosts", "OPENMPI5="+os.Getenv("OPENMPI5"))
+		return nil
+	})
+}
+
+func needHosts(t *testing.T) {
 	for _, program := range []string{"mpirun", "/usr/sbin/sshd", "ip", filepath.Join(os.Getenv("OPENMPI5"), "prted")} {
 		if _, err := exec.LookPath(program); err != nil {
 			t.Skip("needs Open MPI 4, OpenSSH's server, iproute2, and Open MPI 5's programs in $OPENMPI5")
@@ -96,10 +104,6 @@ func TestOnHosts(t *testing.T) {
 	if exec.Command("unshare", "--net", "--mount", "true").Run() != nil {
 		t.Skip("needs root, to make namespaces")
 	}
-	runScripts(t, "hosts", func(env *testscript.Env) error {
-		env.Vars = append(env.Vars, "HOSTS="+env.Getenv("TESTDATA")+"/with-hosts", "OPENMPI5="+os.Getenv("OPENMPI5"))
-		return nil
-	})
 }
 
 // TestOnSlurm submits jobs to whichever Slurm the environment points to. Its scripts find two of

@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"database/sql"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector"
+	"fabricbench/templates"
+)
+
+// tables makes each generated table's rows, the head first. It gets the page's present table.
+var tables = map[string]func(t *testing.T, old string) [][]string{
+	"commands": commandRows, "settings": settingRows, "parameters": parameterRows, "profiles": profileRows,
+	"pins": pinRows, "causes": causeRows, "views": viewRows,
+}
+
+var generated = regexp.MustCompile(`(?m)^<!-- generated: (\w+) -->\n(?:\n(?:\|.*\n)+)?`)
+
+// TestTablesFollowTheCode checks the table below each <!-- generated: NAME -->, and with -update rewrites it.
+func TestTablesFollowTheCode(t *testing.T) {
+	shown := map[string]bool{}
+	for _, p := range readManual(t) {
+		fresh := generated.ReplaceAllStringFunc(p.text, func(old string) string {
+			name := generated.FindStringSubmatch(old)[1]
+			if shown[name] = true; tables[name] == nil {
+				t.Fatalf("%s: there is no table %q", p.path, name)
+			}
+			return "<!-- generated: " + name + " -->\n\n" + markdownTable(tables[name](t, old))
+		})
+		switch {
+		case fresh == p.text:
+		case !*update:
+			t.Errorf("%s is stale; run `go test ./cli -run Tables -update`", p.path)
+		default:
+			if err := os.WriteFile(p.path, []byte(fresh), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if len(shown) != len(tables) {
+		t.Errorf("the manual has only the tables %v", shown)
+	}
+}
+
+func markdownTable(rows [][]string) (text string) {
+	for i, row := range rows {
+		text += "|"
+		for _, cell := range row {
+			text += " " + strings.ReplaceAll(cell, "|", `\|`) + " |"
+		}
+		if text += "\n"; i == 0 {
+			text += strings.Repeat("|---", len(row)) + "|\n"
+		}
+	}
+	return text
+}
+
+func code(words ...string) string {
+	if strings.Join(words, "") == "" {
+		return ""
+	}
+	return "`" + strings.Join(words, "`, `") + "`"
+}
+
+func builtInCatalog(t *testing.T) *templates.Catalog {
+	catalog, err := templates.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return catalog
+}
+
+func commandRows(t *testing.T, _ string) [][]string {
+	var help bytes.Buffer
+	Main("", []string{"--help"}, nil, &help, &help)
+	_, list, found := strings.Cut(help.String(), "\nCOMMANDS:\n")
+	if list, _, _ = strings.Cut(list, "\n\n"); !found {
+		t.Fatalf("no commands in:\n%s", &help)
+	}
+	rows := [][]string{{"Command", "Use it to"}}
+	for line := range strings.Lines(list) {
+		if words := strings.Fields(line); words[0] != "help," {
+			rows = append(rows, []string{code(words[0]), strings.Join(words[1:], " ")})
+		}
+	}
+	return rows
+}
+
+func settingRows(*testing.T, string) [][]string {
+	rows := [][]string{{"Flag", "Meaning"}}
+	for _, flag := range withJobFlags() {
+		rows = append(rows, []string{code("--" + flag.Names()[0]), flag.(cli.DocGenerationFlag).GetUsage()})
+	}
+	return rows
+}
+
+// parameterRows gives one row to a parameter that several workloads share.
+func parameterRows(t *testing.T, _ string) [][]string {
+	var rows [][]string
+	for _, workload := range builtInCatalog(t).Workloads() {
+		for _, p := range workload.Parameters {
+			row := []string{workload.Name, code(p.Name), code(p.Default), p.Help}
+			if len(p.Choices) > 0 {
+				row[3] += map[bool]string{true: ". `all`, or a list of ", false: ". One of "}[p.Type == "list"] + code(p.Choices...)
+			}
+			if at := slices.IndexFunc(rows, func(other []string) bool { return slices.Equal(other[1:], row[1:]) }); at >= 0 {
+				rows[at][0] += ", " + workload.Name
+			} else {
+				rows = append(rows, row)
+			}
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b []string) int { return cmp.Compare(a[0], b[0]) })
+	return append([][]string{{"Of", "Parameter", "Default", "Meaning"}}, rows...)
+}
+
+func profileRows(t *testing.T, _ string) [][]string {
+	keys := []string{"fabric", "nics", "nic_gbps"}
+	rows := [][]string{{"Profile", "Is", code(keys[0]), code(keys[1]), code(keys[2])}}
+	for _, profile := range builtInCatalog(t).Profiles() {
+		row := []string{code(profile.Name), profile.Summary, "", "", ""}
+		for _, setting := range profile.Settings {
+			if at := slices.Index(keys, setting.Key); at >= 0 && setting.Only.Workload == "" {
+				row[2+at] = setting.Value
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+var commitHash = regexp.MustCompile(`^([0-9a-f]{7})[0-9a-f]{33}$`)
+
+func pinRows(t *testing.T, _ string) [][]string {
+	rows := [][]string{{"Set", "Pins"}}
+	for _, workload := range builtInCatalog(t).Workloads() {
+		for _, recipe := range workload.Recipes {
+			var pins []string
+			for _, component := range recipe.Components() {
+				pins = append(pins, component+"="+commitHash.ReplaceAllString(recipe.Version(component), "$1"))
+			}
+			rows = append(rows, []string{code(recipe.Set), code(pins...)})
+		}
+	}
+	return rows
+}
+
+func causeRows(*testing.T, string) [][]string {
+	rows := [][]string{{"Code", "Severity", "Advice"}}
+	var builtIn *collector.Rules
+	for _, cause := range builtIn.Causes() {
+		rows = append(rows, []string{code(cause.Code), string(cause.Severity), cause.Advice})
+	}
+	return rows
+}
+
+// viewRows keeps the words of the middle column, which the schema does not have.
+func viewRows(t *testing.T, old string) [][]string {
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "new.db")
+	created, err := collector.Open(t.Context(), path)
+	check(err)
+	defer created.Close()
+	db, err := sql.Open("sqlite3", path)
+	check(err)
+	defer func() { check(db.Close()) }()
+	views, err := db.Query(`SELECT name, (SELECT group_concat(name, ' ' ORDER BY cid) FROM pragma_table_info(view.name))
+		FROM sqlite_master AS view WHERE type = 'view' AND name != 'node_change' ORDER BY rowid`) // that one is private
+	check(err)
+	rows := [][]string{{"View", "One row per", "Columns"}}
+	for views.Next() {
+		var name, columns string
+		check(views.Scan(&name, &columns))
+		_, rest, _ := strings.Cut(old, "\n| "+code(name)+" | ")
+		meaning, _, _ := strings.Cut(rest, " | ")
+		if meaning == "" {
+			t.Errorf("say in the manual what a row of the view %s is", name)
+		}
+		rows = append(rows, []string{code(name), meaning, code(strings.Fields(columns)...)})
+	}
+	check(views.Err())
+	return rows
+}

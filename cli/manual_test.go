@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// page is the README or a file of docs.
+type page struct {
+	path, text string
+	prose      string // without the fenced blocks
+	blocks     []block
+}
+
+// block is fenced. Its first line names a language, and may add a mark: see TestExamples.
+type block struct{ section, language, mark, text string }
+
+func readManual(t *testing.T) (pages []page) {
+	paths, err := filepath.Glob("../docs/*.md")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no pages: %v", err)
+	}
+	for _, path := range append(paths, "../README.md") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages = append(pages, parsePage(path, string(text)))
+	}
+	return pages
+}
+
+func parsePage(path, text string) page {
+	p := page{path: path, text: text}
+	var section string
+	var open *block
+	for line := range strings.Lines(text) {
+		info, fence := strings.CutPrefix(strings.TrimSpace(line), "```")
+		switch {
+		case fence && open == nil:
+			open = &block{section: section}
+			open.language, open.mark, _ = strings.Cut(info, " ")
+		case fence:
+			p.blocks, open = append(p.blocks, *open), nil
+		case open != nil:
+			open.text += line
+		default:
+			if title, ok := strings.CutPrefix(line, "## "); ok {
+				section = anchor(title)
+			}
+			p.prose += line
+		}
+	}
+	return p
+}
+
+var (
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	punctuation = regexp.MustCompile(`[^\pL\pN_ -]`)
+	link        = regexp.MustCompile(`\]\(([^)#]*)#?([^)]*)\)`)
+)
+
+// anchor is what GitHub makes of a heading.
+func anchor(title string) string {
+	return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title), ""), " ", "-")
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages := readManual(t)
+	headings := map[string]bool{}
+	for _, p := range pages {
+		for _, match := range heading.FindAllStringSubmatch(p.prose, -1) {
+			headings[p.path+"#"+anchor(match[1])] = true
+		}
+	}
+	readme := pages[len(pages)-1]
+	for _, p := range pages {
+		if p.path != readme.path && !strings.Contains(readme.prose, "](docs/"+filepath.Base(p.path)+")") {
+			t.Errorf("the README does not link %s", p.path)
+		}
+		for _, match := range link.FindAllStringSubmatch(p.prose, -1) {
+			path, fragment := filepath.Join(filepath.Dir(p.path), match[1]), match[2]
+			if match[1] == "" {
+				path = p.path
+			}
+			if _, err := os.Stat(path); strings.Contains(match[1], "://") {
+				continue
+			} else if err != nil {
+				t.Errorf("%s: %v", p.path, err)
+			} else if fragment != "" && !headings[path+"#"+fragment] {
+				t.Errorf("%s: %s has no heading #%s", p.path, path, fragment)
+			}
+		}
+	}
+}
+
+var (
+	codeInProse = regexp.MustCompile("`[^`]+`|(?m)^    .*")
+	ourCommand  = regexp.MustCompile("(?:^|[\\s/`])fabricbench +([a-z]+(?: [^|;&#>`\n]*)?)(?:$|[`\n])?")
+)
+
+// codeOf returns whatever a reader may type: commands in blocks, and code within the text.
+func codeOf(p page) []string {
+	code := codeInProse.FindAllString(p.prose, -1)
+	for _, b := range p.blocks {
+		for _, c := range b.commands() {
+			code = append(code, strings.ReplaceAll(c.text, "\\\n", ""))
+		}
+	}
+	return code
+}
+
+func TestEveryCommandInTheManualParses(t *testing.T) {
+	// The first unknown flag is refused before anything runs. There are two, in case a flag takes one as its value.
+	const stop = "end-of-the-example"
+	found := 0
+	for _, p := range readManual(t) {
+		for _, match := range ourCommand.FindAllStringSubmatch(strings.Join(codeOf(p), "\n"), -1) {
+			args := strings.Fields(match[1])
+			if end := slices.Index(args, "--"); end >= 0 {
+				args = args[:end]
+			}
+			var said bytes.Buffer
+			status := Main("", append(args, "--"+stop, "--"+stop), nil, &said, &said)
+			if status != 0 && !strings.Contains(said.String(), stop) {
+				t.Errorf("%s: fabricbench %s\n%s", p.path, match[1], &said)
+			}
+			found++
+		}
+	}
+	if found == 0 {
+		t.Error("found no commands")
+	}
+}
