@@ -36,8 +36,12 @@ func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writ
 			"fabricbench sweep --partition gpu       find the bad node, NIC or switch\n" +
 			"fabricbench report .                    read the slurm-*.out files that you already have\n\n" +
 			"Exit status: 0 done, 1 a bad verdict, 2 wrong usage or settings, 3 the environment failed.",
-		Commands: []*cli.Command{s.initCommand(), s.runCommand(), s.sweepCommand(), s.renderCommand(), s.collectCommand(), s.reportCommand(), s.compareCommand(), s.blessCommand(), s.probeCommand(), s.listCommand(), s.doctorCommand(), s.coresCommand()},
-		Writer:   stdout, ErrWriter: stderr,
+		Commands: []*cli.Command{
+			s.initCommand(), s.doctorCommand(), s.runCommand(), s.sweepCommand(), s.renderCommand(),
+			s.collectCommand(), s.reportCommand(), s.compareCommand(), s.blessCommand(),
+			s.probeCommand(), s.coresCommand(), s.listCommand(),
+		},
+		Writer: stdout, ErrWriter: stderr,
 		ExitErrHandler: func(*cli.Context, error) {}, // the default exits the process
 	}
 	for _, command := range app.Commands {

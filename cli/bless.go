@@ -19,7 +19,7 @@ func (s *invocation) blessCommand() *cli.Command {
 			"  fabricbench bless 4711\n" +
 			"  fabricbench bless --remove 4711\n" +
 			"  fabricbench list baselines",
-		Flags:  withJudgingFlags(&cli.BoolFlag{Name: "remove", Usage: "take the blessing back", DisableDefaultText: true}),
+		Flags:  withJudgingFlags(switchFlag("remove", "take the blessing back")),
 		Action: s.bless,
 	}
 }

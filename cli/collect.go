@@ -28,7 +28,7 @@ func (s *invocation) collectCommand() *cli.Command {
 			"  kubectl logs nccl-launcher | fabricbench collect -",
 		Flags: withJudgingFlags(
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on collecting as logs appear and grow, until Ctrl-C or SIGTERM", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "reread", Usage: "read unchanged logs too; without a PATH, every collected log that is still there", DisableDefaultText: true},
+			switchFlag("reread", "read unchanged logs too; without a PATH, every collected log that is still there"),
 			&cli.StringFlag{Name: "spool", Usage: "also the benchmark and NCCL jobs that Slurm's epilog has noted in this `DIR`"},
 			workersFlag(),
 		),
@@ -39,14 +39,15 @@ func (s *invocation) collectCommand() *cli.Command {
 func (s *invocation) collect(c *cli.Context) error {
 	paths, spool := c.Args().Slice(), c.String("spool")
 	options, err := s.readingOptions(c)
+	if err != nil {
+		return err
+	}
 	options.Reread = c.Bool("reread")
 	open := s.openDatabase
-	if flags := hardwareSettings(c)[1]; err == nil && len(flags) > 0 {
+	if _, flags := settingsOf(c, clusterFlags); len(flags) > 0 {
 		s.log.Infof("%s holds for this command's verdicts only; give it to report too, or put it into %s", flags[0].Origin, defaultConfig)
 	}
 	switch {
-	case err != nil:
-		return err
 	case len(paths) == 0 && spool == "" && (!options.Reread || c.Bool("follow")):
 		return usagef("collect needs a log, a folder or -, as in `fabricbench collect .`")
 	case c.Bool("follow") && slices.Contains(paths, "-"):

@@ -31,12 +31,12 @@ func (s *invocation) coresCommand() *cli.Command {
 			&cli.StringFlag{Name: "nodelist", Usage: "the nodes, as a host `LIST` such as node[01-04]"},
 			&cli.StringFlag{Name: "partition", Usage: "the nodes of the partition of this `NAME`"},
 			&cli.StringFlag{Name: "job", Usage: "the nodes of your running job of this `ID`"},
-			&cli.BoolFlag{Name: "local", Usage: "this host only, without Slurm", DisableDefaultText: true},
+			switchFlag("local", "this host only, without Slurm"),
 			waitFlag(),
-			&cli.GenericFlag{Name: "sbatch", Usage: "an `OPTION` that Slurm needs to admit a job, as in --sbatch=--account=hpc (repeatable)", Value: &repeated{}},
+			repeatedFlag("sbatch", "an `OPTION` that Slurm needs to admit a job, as in --sbatch=--account=hpc"),
 			&cli.StringFlag{Name: "pattern", Usage: "the `PATTERN` that setup sets", DefaultText: cores.DefaultPattern},
-			&cli.BoolFlag{Name: "yes", Usage: "make the change", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "sudo", Usage: "become root on the nodes with sudo -n", DisableDefaultText: true},
+			switchFlag("yes", "make the change"),
+			switchFlag("sudo", "become root on the nodes with sudo -n"),
 			textOrJSONFlag(),
 		),
 		Action: s.cores,
@@ -104,7 +104,7 @@ func (s *invocation) coresNodes(c *cli.Context, verb string) (sbatch.Nodes, erro
 	}
 	partition, options, err := catalog.SlurmSettings()
 	where.Partition = cmp.Or(flagOrVariable(c, "partition"), partition)
-	where.Options = slices.Concat(options, variableLines("sbatch"), *c.Generic("sbatch").(*repeated))
+	where.Options = slices.Concat(options, variableLines("sbatch"), valuesOf(c, "sbatch"))
 	return where, usageError(err)
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector"
-	"fabricbench/containers"
 	"fabricbench/sbatch"
 	"fabricbench/templates"
 )
@@ -44,9 +43,4 @@ func (s *invocation) nameSubmitted(c *cli.Context, jobs []*sbatch.Job, format co
 			"  fabricbench report "+job.ID+options)
 	}
 	return printLines(s.stdout, lines...)
-}
-
-func shellWord(text string) string {
-	quoted, _ := containers.Quote(text) // fails only on NUL, which no path or argument holds
-	return quoted
 }

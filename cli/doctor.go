@@ -67,7 +67,7 @@ func (s *invocation) jobsToExamine(ctx context.Context, c *cli.Context) ([]*temp
 	if len(workloads) == 0 {
 		workloads = []string{defaultWorkload}
 	}
-	jobs, err := catalog.Render(workloads, append(jobSettings(c), sbatch.ClusterSettings(ctx))...)
+	jobs, err := catalog.Render("", workloads, append(jobSettings(c), sbatch.ClusterSettings(ctx))...)
 	if err != nil {
 		return nil, usageError(err)
 	}

@@ -3,10 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"fabricbench/collector"
 	"fabricbench/collector/result"
+	"fabricbench/sbatch"
+	"fabricbench/sbatch/sweep"
 )
 
 const (
@@ -50,4 +53,23 @@ func exitStatus(err error) int {
 		return exitUsage
 	}
 	return exitEnvironment
+}
+
+// settingsError blames the user for what a file says, and the environment for one that cannot be read.
+func settingsError(err error) error {
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return err
+	}
+	return usageError(err)
+}
+
+// runStatus gives the errors of running a job their exit status.
+func runStatus(err error) error {
+	switch {
+	case errors.Is(err, sbatch.ErrRefused):
+		return usageError(err)
+	case errors.Is(err, sbatch.ErrInterrupted) || errors.Is(err, sbatch.ErrNeverRan) || errors.Is(err, sweep.ErrNoNodes) || errors.Is(err, sweep.ErrNotDrained):
+		return statusError{err, exitVerdict}
+	}
+	return err
 }

@@ -15,7 +15,9 @@ import (
 func filterFlags() []cli.Flag {
 	const category = "filters"
 	several := func(name, usage string) cli.Flag {
-		return &cli.GenericFlag{Name: name, Usage: usage + " (repeatable)", Value: &repeated{}, Category: category}
+		flag := repeatedFlag(name, usage)
+		flag.Category = category
+		return flag
 	}
 	return []cli.Flag{
 		&cli.StringFlag{Name: "since", Usage: "jobs from this `TIME` on: 2026-12-01, '2026-12-01 18:00', or 36h, 7d or 4w ago", Category: category},
@@ -27,17 +29,16 @@ func filterFlags() []cli.Flag {
 }
 
 func filterOf(c *cli.Context) (filter collector.Filter, err error) {
-	values := func(name string) []string { return *c.Generic(name).(*repeated) }
 	// Neither kind of name can hold a comma.
 	words := func(name string) []string {
-		return strings.FieldsFunc(strings.Join(values(name), ","), func(r rune) bool { return r == ',' || r == ' ' })
+		return strings.FieldsFunc(strings.Join(valuesOf(c, name), ","), func(r rune) bool { return r == ',' || r == ' ' })
 	}
 	if c.IsSet("since") {
 		if filter.Since = parseSince(c.String("since"), time.Now()); filter.Since.IsZero() {
 			return filter, usagef("--since takes a date such as 2026-12-01 or '2026-12-01 18:00', or an age such as 36h, 7d or 4w; not %q", c.String("since"))
 		}
 	}
-	for _, list := range values("node") {
+	for _, list := range valuesOf(c, "node") {
 		hosts, err := result.ExpandHosts(list)
 		if err != nil || len(hosts) == 0 {
 			return filter, usagef("--node takes a name, or a host list such as node[01-04]; not %q", list)
@@ -50,7 +51,7 @@ func filterOf(c *cli.Context) (filter collector.Filter, err error) {
 		}
 		filter.Verdicts = append(filter.Verdicts, result.Verdict(word))
 	}
-	filter.Labels, filter.Workloads = values("label"), words("workload")
+	filter.Labels, filter.Workloads = valuesOf(c, "label"), words("workload")
 	return filter, nil
 }
 

@@ -22,7 +22,7 @@ func (s *invocation) initCommand() *cli.Command {
 		Flags: withSiteFlags(
 			&cli.StringFlag{Name: "partition", Usage: "describe the partition of this `NAME`", DefaultText: "the one with the most GPUs"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write this `FILE`, or - for standard output", DefaultText: defaultConfig},
-			&cli.BoolFlag{Name: "force", Usage: "replace a file that exists", DisableDefaultText: true},
+			switchFlag("force", "replace a file that exists"),
 		),
 		Action: s.init,
 	}

@@ -63,16 +63,10 @@ var nodeFlags = []jobFlag{
 // clusterFlags describe the cluster to the commands that judge logs.
 var clusterFlags = append([]jobFlag{profileFlag, {"gpus-per-node", "each node has `N` GPUs", false}}, nodeFlags...)
 
-// repeated keeps each value whole. urfave/cli's own slices split at commas and trim spaces.
-type repeated []string
-
-func (r *repeated) Set(value string) error { *r = append(*r, value); return nil }
-func (r *repeated) String() string         { return strings.Join(*r, " ") }
-
 func declare(flags []jobFlag) (all []cli.Flag) {
 	for _, flag := range flags {
 		if flag.repeats {
-			all = append(all, &cli.GenericFlag{Name: flag.name, Usage: flag.usage + " (repeatable)", Value: &repeated{}})
+			all = append(all, repeatedFlag(flag.name, flag.usage))
 		} else {
 			all = append(all, &cli.StringFlag{Name: flag.name, Usage: flag.usage})
 		}
@@ -80,15 +74,14 @@ func declare(flags []jobFlag) (all []cli.Flag) {
 	return all
 }
 
-func hardwareFlags() []cli.Flag { return declare(clusterFlags) }
-
 func withJobFlags(flags ...cli.Flag) []cli.Flag {
 	all := declare(jobFlags)
-	all = append(all, &cli.BoolFlag{Name: "core-dumps", Usage: "keep the cores of ranks that crash, and report their stacks and those of a job that hangs", DisableDefaultText: true})
-	all = append(all, &cli.BoolFlag{Name: "force", Usage: "go on with pins or a shape that are known to fail", DisableDefaultText: true})
+	all = append(all, switchFlag("core-dumps", "keep the cores of ranks that crash, and report their stacks and those of a job that hangs"))
+	all = append(all, switchFlag("force", "go on with pins or a shape that are known to fail"))
 	return withSiteFlags(append(all, flags...)...)
 }
 
+// settingsOf gives a command that lacks the flags their variables alone.
 func settingsOf(c *cli.Context, known []jobFlag) (variables, flags []templates.Setting) {
 	for _, flag := range known {
 		add := func(layer *[]templates.Setting, origin string, values ...string) {
@@ -99,7 +92,7 @@ func settingsOf(c *cli.Context, known []jobFlag) (variables, flags []templates.S
 		variable := variableOf(flag.name)
 		if flag.repeats {
 			add(&variables, variable, variableLines(flag.name)...)
-			add(&flags, "--"+flag.name, *c.Generic(flag.name).(*repeated)...)
+			add(&flags, "--"+flag.name, valuesOf(c, flag.name)...)
 			continue
 		}
 		if value := os.Getenv(variable); value != "" {
@@ -110,12 +103,6 @@ func settingsOf(c *cli.Context, known []jobFlag) (variables, flags []templates.S
 		}
 	}
 	return variables, flags
-}
-
-// hardwareSettings is jobSettings for what describes the cluster. A command without hardwareFlags gets the variables alone.
-func hardwareSettings(c *cli.Context) [][]templates.Setting {
-	variables, flags := settingsOf(c, clusterFlags)
-	return [][]templates.Setting{variables, flags}
 }
 
 // jobSettings returns two layers: the variables, and over them the flags.

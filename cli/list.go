@@ -3,13 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector"
-	"fabricbench/collector/result"
 	"fabricbench/templates"
 )
 
@@ -107,13 +105,4 @@ func causeLines(rules *collector.Rules) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s (%s)", cause.Code, cause.Severity), "  "+cause.Advice)
 	}
 	return lines
-}
-
-func printLines(w io.Writer, lines ...string) error {
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(w, result.Printable(line)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

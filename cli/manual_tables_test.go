@@ -110,7 +110,11 @@ func parameterRows(t *testing.T, _ string) [][]string {
 		for _, p := range workload.Parameters {
 			row := []string{workload.Name, code(p.Name), code(p.Default), p.Help}
 			if len(p.Choices) > 0 {
-				row[3] += map[bool]string{true: ". `all`, or a list of ", false: ". One of "}[p.Type == "list"] + code(p.Choices...)
+				lead := ". One of "
+				if p.Type == "list" {
+					lead = ". `all`, or a list of "
+				}
+				row[3] += lead + code(p.Choices...)
 			}
 			if at := slices.IndexFunc(rows, func(other []string) bool { return slices.Equal(other[1:], row[1:]) }); at >= 0 {
 				rows[at][0] += ", " + workload.Name

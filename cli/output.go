@@ -3,6 +3,8 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 
 	"fabricbench/collector"
 	"fabricbench/collector/result"
+	"fabricbench/containers"
 )
 
 var (
@@ -85,4 +88,48 @@ func (s *invocation) deliver(c *cli.Context, db *collector.Database, jobs []resu
 		return err
 	}
 	return replaceFile(path, text.Bytes(), 0o666)
+}
+
+func textOrJSONFlag() cli.Flag {
+	return &cli.StringFlag{Name: "format", Usage: "the `FORMAT`: text or json", DefaultText: "text"}
+}
+
+// textOrJSON is for the commands that have no other formats.
+func textOrJSON(c *cli.Context) (collector.Format, error) {
+	switch format := collector.Format(flagOrVariable(c, "format")); {
+	case format == collector.JSON:
+		return format, nil
+	case format == collector.Text || c.String("format") == "": // the variable may be meant for reports
+		return collector.Text, nil
+	default:
+		return "", usagef("unknown format %q; use text or json", format)
+	}
+}
+
+func (s *invocation) writeAs(format collector.Format, value interface{ WriteText(io.Writer) error }) error {
+	if format == collector.JSON {
+		return s.writeJSON(value)
+	}
+	return value.WriteText(s.stdout)
+}
+
+func (s *invocation) writeJSON(value any) error {
+	encoder := json.NewEncoder(s.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func printLines(w io.Writer, lines ...string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(w, result.Printable(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func shellWord(text string) string {
+	quoted, _ := containers.Quote(text) // fails only on NUL, which no path or argument holds
+	return quoted
 }

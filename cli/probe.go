@@ -28,7 +28,7 @@ func (s *invocation) probeCommand() *cli.Command {
 			textOrJSONFlag(),
 			&cli.StringFlag{Name: "job", Usage: "sample the nodes of your running job of this `ID` twice, and rank the outliers"},
 			&cli.StringFlag{Name: "interval", Usage: "the `TIME` between those samples", DefaultText: defaultInterval.String()},
-			&cli.BoolFlag{Name: "check", Usage: "exit 1 if a fault would justify draining the node", DisableDefaultText: true},
+			switchFlag("check", "exit 1 if a fault would justify draining the node"),
 		),
 		Action: s.probe,
 	}

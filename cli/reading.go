@@ -18,14 +18,11 @@ func workersFlag() cli.Flag {
 
 // readingOptions also holds the process to its share of the cores, the garbage collector included.
 func (s *invocation) readingOptions(c *cli.Context) (collector.Options, error) {
-	options := collector.Options{Stdin: s.stdin, Workers: collector.DefaultWorkers()}
-	var err error
-	if options.Rules, err = s.loadRules(c); err != nil {
+	options, err := s.judgingOptions(c, c.Bool("check"))
+	if err != nil {
 		return options, err
 	}
-	if options.Standards, err = s.loadStandards(c, c.Bool("check")); err != nil {
-		return options, err
-	}
+	options.Stdin, options.Workers = s.stdin, collector.DefaultWorkers()
 	if given := flagOrVariable(c, "workers"); given != "" {
 		if options.Workers, err = strconv.Atoi(given); err != nil || options.Workers < 1 || options.Workers > maxWorkers {
 			return options, usagef("--workers takes a number from 1 to %d, not %q", maxWorkers, given)

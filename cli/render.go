@@ -109,18 +109,14 @@ func (s *invocation) warn(job *templates.Job) {
 	}
 }
 
-// renderAll renders the workloads and suites that the arguments name, in the order in which to run
-// them. forced goes over the user's settings. The jobs of one call share a matrix's id.
-func (s *invocation) renderAll(c *cli.Context, forced []templates.Setting) ([]*templates.Job, error) {
-	return s.renderJobs(c, newMatrixID(), forced)
-}
-
+// renderJobs renders the workloads and suites that the arguments name, in the order in which to run
+// them. forced goes over the user's settings.
 func (s *invocation) renderJobs(c *cli.Context, matrixID string, forced []templates.Setting) ([]*templates.Job, error) {
 	catalog, err := s.loadCatalog(c)
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := catalog.RenderMatrix(matrixID, c.Args().Slice(), append(jobSettings(c), forced)...)
+	jobs, err := catalog.Render(matrixID, c.Args().Slice(), append(jobSettings(c), forced)...)
 	if len(jobs) > 0 && jobs[0].InMatrix {
 		warnOnce(jobs)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -26,8 +25,8 @@ func (s *invocation) reportCommand() *cli.Command {
 			"  fabricbench report --label nightly -o /var/lib/node_exporter/fabricbench.prom",
 		Flags: withJudgingFlags(append(filterFlags(),
 			formatFlag(reportFormats), outputFlag(), workersFlag(),
-			&cli.BoolFlag{Name: "all", Usage: "list every job, not one screen of them; in html and md, show each in full", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "check", Usage: "exit 1 if a verdict is other than pass or unjudged", DisableDefaultText: true},
+			switchFlag("all", "list every job, not one screen of them; in html and md, show each in full"),
+			switchFlag("check", "exit 1 if a verdict is other than pass or unjudged"),
 		)...),
 		Action: s.report,
 	}
@@ -84,42 +83,4 @@ func selectionOf(names ...string) (wanted collector.Selection) {
 		}
 	}
 	return wanted
-}
-
-// databaseFor returns nil if there is none and the selection may do without.
-func (s *invocation) databaseFor(c *cli.Context, wanted collector.Selection) (*collector.Database, error) {
-	if len(wanted.Names) == 0 && len(wanted.Paths) > 0 {
-		return s.databaseIfAny(c), nil
-	}
-	db, err := s.openExistingDatabase(c)
-	if errors.Is(err, errNoDatabase) && len(wanted.Names) > 0 {
-		return nil, nil
-	}
-	return db, err
-}
-
-// databaseIfAny is for logs, which it gives their history and blessed baselines.
-func (s *invocation) databaseIfAny(c *cli.Context) *collector.Database {
-	path, _ := s.databasePath(c) // a broken configuration has been warned of
-	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
-		return nil
-	}
-	db, err := collector.Open(c.Context, path)
-	if err != nil {
-		s.log.Warnf("going on without the history and the blessed jobs: %s", err)
-	}
-	return db
-}
-
-var errNoDatabase = errors.New("there is no database")
-
-func (s *invocation) openExistingDatabase(c *cli.Context) (*collector.Database, error) {
-	path, err := s.databasePath(c)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w at %s; fill it with `fabricbench collect DIR`, or read logs directly with `fabricbench report DIR`", errNoDatabase, path)
-	}
-	return collector.Open(c.Context, path)
 }

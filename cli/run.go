@@ -5,16 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector"
 	"fabricbench/collector/result"
 	"fabricbench/sbatch"
-	"fabricbench/sbatch/sweep"
 	"fabricbench/templates"
 )
 
@@ -36,7 +32,7 @@ func (s *invocation) runCommand() *cli.Command {
 
 func submitFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.BoolFlag{Name: "detach", Usage: "only submit, and say how to collect later", DisableDefaultText: true},
+		switchFlag("detach", "only submit, and say how to collect later"),
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".", Usage: "the `DIR` for the log and the script; the nodes must share it"},
 		formatFlag(reportFormats),
 	}
@@ -59,7 +55,7 @@ func (s *invocation) run(c *cli.Context) error {
 		}
 	}
 	// Wrong settings are refused before Slurm is asked anything, and a bad database before the wait in the queue.
-	rendered, err := s.renderAll(c, nil)
+	rendered, err := s.renderJobs(c, newMatrixID(), nil)
 	if err != nil {
 		return err
 	}
@@ -68,16 +64,12 @@ func (s *invocation) run(c *cli.Context) error {
 			return usagef("run submits to Slurm only; for the target %s use `fabricbench render %s -o DIR`, which says how to start the job", job.Target, job.Workload)
 		}
 	}
-	rules, err := s.loadRules(c)
-	if err != nil {
-		return err
-	}
-	standards, err := s.loadStandards(c, true)
+	options, err := s.judgingOptions(c, true)
 	if err != nil {
 		return err
 	}
 	if forced := sbatch.ClusterSettings(c.Context); forced != nil {
-		if rendered, err = s.renderAll(c, forced); err != nil {
+		if rendered, err = s.renderJobs(c, newMatrixID(), forced); err != nil {
 			return err
 		}
 	}
@@ -92,7 +84,6 @@ func (s *invocation) run(c *cli.Context) error {
 	}
 	defer db.Close()
 
-	options := collector.Options{Rules: rules, Standards: standards}
 	var logs collector.Selection
 	for i, one := range rendered {
 		if one.InMatrix {
@@ -107,15 +98,6 @@ func (s *invocation) run(c *cli.Context) error {
 	}
 	jobs, readErr := s.jobsJustRun(c, report, db, logs, options)
 	return cmp.Or(runStatus(errors.Join(err, readErr, report.Write(s.stdout, jobs))), checkVerdicts(jobs))
-}
-
-// untilCancelled ends on Ctrl-C or SIGTERM, which cancel a job. A second one ends the process at once.
-func untilCancelled(c *cli.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	// Ctrl-C also ends a `| tee`, and writing to it must not end us before the rows are collected.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return ctx, stop
 }
 
 func (s *invocation) jobsJustRun(c *cli.Context, report *collector.Report, db *collector.Database, logs collector.Selection, options collector.Options) ([]result.Job, error) {
@@ -163,15 +145,4 @@ func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templ
 		return followErr
 	}
 	return errors.Join(followErr, collectInto(c, db, job.Log, options, logs))
-}
-
-// runStatus gives the errors of running a job their exit status.
-func runStatus(err error) error {
-	switch {
-	case errors.Is(err, sbatch.ErrRefused):
-		return usageError(err)
-	case errors.Is(err, sbatch.ErrInterrupted) || errors.Is(err, sbatch.ErrNeverRan) || errors.Is(err, sweep.ErrNoNodes) || errors.Is(err, sweep.ErrNotDrained):
-		return statusError{err, exitVerdict}
-	}
-	return err
 }

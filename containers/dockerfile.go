@@ -38,7 +38,7 @@ func (r *Recipe) Dockerfile() ([]byte, error) {
 	}
 
 	d.line("")
-	labels := []string{fmt.Sprintf("org.opencontainers.image.title=%q", r.Name), fmt.Sprintf("org.opencontainers.image.version=%q", r.Tag())}
+	labels := []string{fmt.Sprintf("org.opencontainers.image.title=%q", r.Name), fmt.Sprintf("org.opencontainers.image.version=%q", r.tag())}
 	for _, arg := range r.arguments() {
 		labels = append(labels, fmt.Sprintf(`fabricbench.pin.%s="${%s}"`, arg.Component, arg.Name))
 	}

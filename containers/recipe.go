@@ -114,8 +114,8 @@ func (r *Recipe) release(name string) release {
 
 var tagField = regexp.MustCompile(`\{[\w.-]+\}`)
 
-// Tag derives from the pins. Whatever differs from the set and is not spelt out goes into a hash at its end.
-func (r *Recipe) Tag() string {
+// tag derives from the pins. Whatever differs from the set and is not spelt out goes into a hash at its end.
+func (r *Recipe) tag() string {
 	unsaid := maps.Clone(r.pins)
 	maps.DeleteFunc(unsaid, func(name, _ string) bool { return !r.changed(name) })
 	tag := tagField.ReplaceAllStringFunc(r.set.Tag, func(field string) string {
@@ -144,10 +144,10 @@ func (r *Recipe) Tag() string {
 }
 
 // Image is the name and tag of what the Dockerfile builds.
-func (r *Recipe) Image() string { return r.Name + ":" + r.Tag() }
+func (r *Recipe) Image() string { return r.Name + ":" + r.tag() }
 
 // FileStem names the build's .sqsh file, or its folder on a host.
-func (r *Recipe) FileStem() string { return r.Name + "-" + r.Tag() }
+func (r *Recipe) FileStem() string { return r.Name + "-" + r.tag() }
 
 // arguments are the pins as the build's variables.
 func (r *Recipe) arguments() (all []argument) {

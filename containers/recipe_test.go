@@ -35,7 +35,7 @@ func TestTags(t *testing.T) {
 		"uccl-ep-efa":                       uccl,
 		"uccl-ep-efa uccl=0dc87eb GPU:B300": uccl,
 	} {
-		if got := pinned(t, recipe).Tag(); got != want {
+		if got := pinned(t, recipe).tag(); got != want {
 			t.Errorf("%s: got %s, want %s", recipe, got, want)
 		}
 	}
@@ -59,10 +59,10 @@ func TestEveryChangedPinChangesTheTagAndTheDockerfile(t *testing.T) {
 		}
 		for _, recipe := range recipes {
 			r := pinned(t, recipe)
-			if other := seen[r.Tag()]; other != "" || !validTag.MatchString(r.Tag()) {
-				t.Errorf("%q has the tag %s, which is invalid or that of %q", recipe, r.Tag(), other)
+			if other := seen[r.tag()]; other != "" || !validTag.MatchString(r.tag()) {
+				t.Errorf("%q has the tag %s, which is invalid or that of %q", recipe, r.tag(), other)
 			}
-			seen[r.Tag()] = recipe
+			seen[r.tag()] = recipe
 		}
 
 		r := pinned(t, set)

@@ -19,6 +19,9 @@ import (
 // ErrRefused means that Slurm works, and will not take the job as it is.
 var ErrRefused = slurm.ErrRefused
 
+// ErrInterrupted means that the user stopped the job.
+var ErrInterrupted = slurm.ErrInterrupted
+
 // Job is a submitted job.
 type Job struct {
 	ID     string `json:"id"`
@@ -89,9 +92,6 @@ func Submit(ctx context.Context, rendered *templates.Job, dir string, log logrus
 	}
 	return job, nil
 }
-
-// ErrInterrupted means that the user stopped the job.
-var ErrInterrupted = slurm.ErrInterrupted
 
 func (j *Job) setLog(path string) {
 	if path != "" && path != j.Log {

@@ -77,26 +77,6 @@ func readConfig(path string) (settings.File, error) {
 	return settings.ReadConfig(path, filepath.Dir(path), text)
 }
 
-// ConfiguredDatabase returns the path that a configuration file names, or "". It loads no plug-in,
-// so that a broken one does not keep anybody from the results.
-func ConfiguredDatabase(configPath string) (string, error) {
-	config, err := readConfig(configPath)
-	if err != nil || config.DB.Value == "" {
-		return "", err
-	}
-	absolute, err := settings.Absolute(config.DB.Dir, config.DB.Value)
-	return absolute, config.DB.Blame(err)
-}
-
-// ConfiguredRules returns the paths of the diagnosis rules that a configuration file names.
-func ConfiguredRules(configPath string) ([]string, error) {
-	config, err := readConfig(configPath)
-	if err != nil {
-		return nil, err
-	}
-	return absolutePaths(config.Rules)
-}
-
 func absolutePaths(named []Setting) (paths []string, err error) {
 	for _, setting := range named {
 		path, err := settings.Absolute(setting.Dir, setting.Value)

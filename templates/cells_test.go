@@ -34,7 +34,7 @@ func tryMatrix(t *testing.T, config, names, flags string) ([]*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return catalog.RenderMatrix("ID", strings.Fields(names), flagsOf(flags))
+	return catalog.Render("ID", strings.Fields(names), flagsOf(flags))
 }
 
 func mustMatrix(t *testing.T, names, flags string) []*Job {

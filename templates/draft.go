@@ -46,7 +46,11 @@ func Draft(site Site, configPath, databasePath string) ([]byte, error) {
 	}{Site: site, Config: configPath, Database: databasePath, GPU: containers.Model(strings.Join(site.Names, " ")), Profile: defaultProfile}
 	// A card lacks the links of the model's board, and must not be judged as that.
 	if form := cardForm.FindString(strings.Join(site.Names, " ")); form != "" && data.GPU != "" && data.GPU[0] != 'G' {
-		data.GPU += "-" + map[bool]string{true: "NVL", false: "PCIe"}[strings.Contains(strings.ToUpper(form), "NVL")]
+		if strings.Contains(strings.ToUpper(form), "NVL") {
+			data.GPU += "-NVL"
+		} else {
+			data.GPU += "-PCIe"
+		}
 	}
 	if _, exists := profiles["generic-"+site.Fabric]; exists {
 		data.Profile = "generic-" + site.Fabric

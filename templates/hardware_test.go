@@ -61,7 +61,7 @@ func TestHardwareMarker(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		jobs, err := catalog.Render([]string{c.workload}, flagsOf(c.flags))
+		jobs, err := catalog.Render("", []string{c.workload}, flagsOf(c.flags))
 		if err != nil {
 			t.Fatal(err)
 		}

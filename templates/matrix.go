@@ -11,10 +11,12 @@ import (
 // maxJobs keeps a slip of the hand from flooding the queue.
 const maxJobs = 500
 
-// RenderMatrix is Render with an id for the jobs of a matrix, which comes of a suite, of the keys "vary" and
-// "repeat", or of a list of node counts or of a parameter's values. It returns the jobs in the order in which to
-// run them: round by round.
-func (c *Catalog) RenderMatrix(id string, names []string, layers ...[]Setting) ([]*Job, error) {
+// Render renders the jobs of workloads and suites, in the order in which to run them. The layers of settings go over
+// the configuration file and the profile, and a later layer over an earlier one. Every error is a fault in the settings.
+//
+// id marks the jobs of a matrix, which comes of a suite, of the keys "vary" and "repeat", or of a list of node counts
+// or of a parameter's values. It may be empty.
+func (c *Catalog) Render(id string, names []string, layers ...[]Setting) ([]*Job, error) {
 	grids, err := c.gridsOf(names, layers)
 	if err != nil {
 		return nil, err
@@ -70,7 +72,10 @@ func (c *Catalog) gridsOf(names []string, layers [][]Setting) (grids []*grid, er
 			return nil, errors.New("acceptance chooses its steps as it goes, so it is no job to render or to combine; use `fabricbench run acceptance` by itself")
 		}
 		if _, isSuite := c.suites[name]; !isSuite && c.workloads[name] == nil {
-			kind := map[bool]string{false: "workload", true: "workload or suite"}[len(c.suites) > 0]
+			kind := "workload"
+			if len(c.suites) > 0 {
+				kind += " or suite"
+			}
 			return nil, suggest.Unknown(kind, name, slices.Concat(sortedKeys(c.workloads), sortedKeys(c.suites)))
 		}
 		named = append(named, members(name)...)

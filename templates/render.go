@@ -5,18 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"fabricbench/containers"
 	"fabricbench/templates/internal/job"
-	"fabricbench/templates/internal/settings"
-	"fabricbench/templates/internal/suggest"
 	"fabricbench/templates/internal/target"
 )
-
-const defaultProfile = settings.GenericProfile
-
-// Setting is one value for a key of fabricbench.yaml, and where it came from. The key "force",
-// which no file has, turns the refusal of a job that is known to fail into a warning.
-type Setting = settings.Setting
 
 // File is one of a job's files.
 type File = target.File
@@ -45,12 +36,6 @@ type Job struct {
 
 // Title names a job by its workload and its cell.
 func (j *Job) Title() string { return strings.TrimSpace(j.Workload + " " + j.Cell) }
-
-// Render renders the jobs of workloads and suites. The layers of settings go over the configuration file and
-// the profile, and a later layer over an earlier one. Every error is a fault in the settings.
-func (c *Catalog) Render(workloads []string, layers ...[]Setting) ([]*Job, error) {
-	return c.RenderMatrix("", workloads, layers...)
-}
 
 func (c *Catalog) render(workload string, named []string, layers [][]Setting, cell job.Cell) (*Job, error) {
 	checked, err := c.check(workload, named, layers, cell)
@@ -92,54 +77,4 @@ func write(checked *job.Job) (*Job, error) {
 		rendered.Warnings = append(rendered.Warnings, "Pyxis imports the image anew for each step; to do it once, render the job with -o and run build.sh --import")
 	}
 	return rendered, nil
-}
-
-// SlurmSettings returns the partition and the sbatch options that the configuration gives every job on Slurm.
-func (c *Catalog) SlurmSettings() (partition string, options []string, err error) {
-	all, err := c.stack(nil)
-	scope := settings.Scope{Target: "slurm"}
-	for _, setting := range all {
-		if setting.Key == "sbatch" && setting.Only.Admits(scope) {
-			options = append(options, setting.Value)
-		}
-	}
-	return settings.Last(all, "partition", scope).Value, options, err
-}
-
-// meantForAnother reports whether a parameter or a pin is not this workload's, and is that of another
-// which the setting was made for. One that is nobody's stays, to be refused.
-func (c *Catalog) meantForAnother(s Setting, workload string, named []string) bool {
-	if s.Key != "set" && s.Key != "pin" || s.Only.Workload != "" {
-		return false
-	}
-	name, _, _ := strings.Cut(s.Value, "=")
-	takes := func(workload string) bool {
-		if s.Key == "pin" {
-			return c.workloads[workload].HasComponent(containers.ComponentName(name))
-		}
-		return c.workloads[workload].HasParameter(name)
-	}
-	if s.Standing {
-		named = sortedKeys(c.workloads)
-	}
-	return !takes(workload) && slices.ContainsFunc(named, takes)
-}
-
-// stack lists all settings, the weakest first.
-func (c *Catalog) stack(layers [][]Setting) ([]Setting, error) {
-	layers = append([][]Setting{c.config.Settings}, layers...)
-	choice := settings.Last(slices.Concat(append([][]Setting{{{Key: "profile", Value: defaultProfile}}}, layers...)...), "profile", settings.Scope{})
-	profile, ok := c.profiles[choice.Value]
-	if !ok {
-		return nil, choice.Blame(suggest.Unknown("profile", choice.Value, sortedKeys(c.profiles)))
-	}
-
-	all := []Setting{choice}
-	for number, layer := range append([][]Setting{c.generic.Settings, profile.Settings}, layers...) {
-		for _, setting := range layer {
-			setting.Layer = number
-			all = append(all, setting)
-		}
-	}
-	return all, nil
 }

@@ -33,7 +33,7 @@ func tryRender(workload string, pairs ...string) (*Job, error) {
 	for pair := range slices.Chunk(pairs, 2) {
 		settings = append(settings, Setting{Key: pair[0], Value: pair[1], Origin: "test"})
 	}
-	jobs, err := catalog.Render([]string{workload}, settings)
+	jobs, err := catalog.Render("", []string{workload}, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ type change struct {
 
 // Change carries a request to the nodes. Each saves its first pattern, and reads the new one back.
 func Change(ctx context.Context, where nodes.Selection, request Request) (Outcome, error) {
-	call := []string{"run_change", map[bool]string{true: "yes", false: "no"}[request.Act], request.Pattern}
+	call := []string{"run_change", either(request.Act, "yes", "no"), request.Pattern}
 	if request.Sudo {
 		call = append(call, "sudo", "-n")
 	}
@@ -116,7 +116,7 @@ func (o Outcome) WriteText(w io.Writer) error {
 			"would-change":  fmt.Sprintf("would change core_pattern from %q to %q", g.Old, g.New),
 			"unchanged":     fmt.Sprintf("core_pattern is %q already", g.Old),
 			"nothing-saved": fmt.Sprintf("no setup since the last boot or restore, so core_pattern stays %q", g.Old),
-			"failed":        map[bool]string{true: "failed: ", false: "would fail: "}[o.Acted] + g.Error,
+			"failed":        either(o.Acted, "failed: ", "would fail: ") + g.Error,
 		}[g.Status]
 		if g.Root != "" {
 			text += " (under " + g.Root + ")"

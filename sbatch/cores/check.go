@@ -145,7 +145,7 @@ func (s Survey) WriteText(w io.Writer) error {
 	for _, g := range s.Groups {
 		kept := "they may not be kept"
 		if g.Kept != nil {
-			kept = map[bool]string{true: "they are kept", false: "they are lost"}[*g.Kept]
+			kept = either(*g.Kept, "they are kept", "they are lost")
 		}
 		if g.HardLimit == "0" && g.Kept != nil && *g.Kept {
 			kept = "the hard limit allows none"
@@ -153,16 +153,23 @@ func (s Survey) WriteText(w io.Writer) error {
 		lines = append(lines, result.CompressHosts(g.Nodes),
 			"  cores go to    "+g.Destination+"; "+kept,
 			"  core_pattern   "+g.Pattern,
-			"  core_uses_pid  "+map[bool]string{true: "1", false: "0"}[g.UsesPID],
+			"  core_uses_pid  "+either(g.UsesPID, "1", "0"),
 			"  limit          soft "+withUnit(g.SoftLimit)+", hard "+withUnit(g.HardLimit),
 			"  ptrace scope   "+cmp.Or(g.PtraceScope, "none"),
-			"  gdb            "+map[bool]string{true: "installed", false: "not installed"}[g.GDB])
+			"  gdb            "+either(g.GDB, "installed", "not installed"))
 		for _, advice := range g.Advice {
 			lines = append(lines, "  - "+advice)
 		}
 		lines = append(lines, "")
 	}
 	return writeLines(w, lines, s.NotAsked)
+}
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
 }
 
 func withUnit(limit string) string {

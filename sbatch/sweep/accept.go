@@ -44,7 +44,10 @@ func accept(file *result.SweepFile, profile result.Hardware, probes map[string]*
 			fail("run-unjudged", "a run has no reference", step.Shortfall, nil)
 		}
 	}
-	word := map[bool]string{true: "accepted: ", false: "not accepted: "}[file.Verdict == result.Pass]
+	word := "not accepted: "
+	if file.Verdict == result.Pass {
+		word = "accepted: "
+	}
 	file.Summary = word + strings.Join(append(reasons, file.Summary), "; ")
 }
 

@@ -97,7 +97,11 @@ func (p *Plan) WriteText(w io.Writer) error {
 	for _, pass := range p.Passes {
 		const most = 4
 		line(pass.Name, "%s", pass.Purpose)
-		line("", "%s%s", strings.Join(pass.Steps[:min(len(pass.Steps), most)], "  "), map[bool]string{true: "  ..."}[len(pass.Steps) > most])
+		steps := pass.Steps
+		if len(steps) > most {
+			steps = append(steps[:most:most], "...")
+		}
+		line("", "%s", strings.Join(steps, "  "))
 	}
 	text.WriteString("\nA pair that fails adds a round with good partners, and a bad node one for its NICs. Nothing was submitted.\n")
 	_, err := io.WriteString(w, text.String())

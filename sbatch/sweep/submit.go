@@ -37,7 +37,10 @@ func (r *Request) Run(ctx context.Context, progress io.Writer) (log string, err 
 			break
 		}
 	}
-	return map[bool]string{true: job.Log}[hasLog], err
+	if !hasLog {
+		return "", err
+	}
+	return job.Log, err
 }
 
 // Submit returns once Slurm has the job.

@@ -67,7 +67,10 @@ func (r *Request) findNodes(ctx context.Context) (idle nodes.Idle, err error) {
 	needs := r.Scripts.Needs
 	if r.Allocation == "" {
 		selection := nodes.Selection{Hosts: needs.Hosts, Partition: needs.Partition, Limit: r.Limit, Options: r.Scripts.SbatchOptions}
-		return nodes.FindIdle(ctx, selection, map[bool]int{true: needs.GPUsPerNode}[r.Scripts.AsksForGPUs])
+		if !r.Scripts.AsksForGPUs {
+			needs.GPUsPerNode = 0
+		}
+		return nodes.FindIdle(ctx, selection, needs.GPUsPerNode)
 	}
 	job, err := running(ctx, r.Allocation)
 	if errors.Is(err, errEnded) {

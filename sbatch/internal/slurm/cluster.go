@@ -104,3 +104,15 @@ func Drain(ctx context.Context, host, reason string) error {
 	_, _, err := run(ctx, "", "scontrol", "update", "nodename="+host, "state=drain", "reason="+reason)
 	return err
 }
+
+// LacksGPUResource reports whether Slurm says that no node has GPUs as a generic resource.
+func LacksGPUResource(ctx context.Context) bool {
+	stdout, _, err := run(ctx, "", "sinfo", "--all", "--noheader", "--format=%G")
+	return err == nil && strings.TrimSpace(stdout) != "" && !strings.Contains(stdout, "gpu")
+}
+
+// LacksPyxis reports whether srun's help, which lists the options of its plugins, has none of Pyxis's.
+func LacksPyxis(ctx context.Context) bool {
+	stdout, _, err := run(ctx, "", "srun", "--help")
+	return err == nil && !strings.Contains(stdout, "--container-image")
+}

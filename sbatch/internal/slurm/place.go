@@ -4,18 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strconv"
 	"strings"
 
 	"fabricbench/collector/result"
 )
-
-// Installed reports whether this host has Slurm's commands.
-func Installed() bool {
-	_, err := exec.LookPath("srun")
-	return err == nil
-}
 
 // Standing is a node's state as a member of one partition.
 type Standing struct {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -60,10 +59,4 @@ func srunEnvironment(all []string) (kept []string) {
 		}
 	}
 	return kept
-}
-
-// CancelNamed ends the user's jobs of one name.
-func CancelNamed(name string) error {
-	_, _, err := run(context.Background(), "", "scancel", "--name="+name, "--user="+strconv.Itoa(os.Getuid()))
-	return err
 }

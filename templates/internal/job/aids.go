@@ -3,7 +3,6 @@ package job
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"fabricbench/templates/internal/settings"
@@ -17,11 +16,8 @@ type CoreDumps struct {
 	Scratch string // on the nodes; empty is their temporary folder
 }
 
-var (
-	byteSize = regexp.MustCompile(`^(?i)(\d{1,6}) ?([KMGT])(i?B)?$`)
-	// Pyxis splits its mounts at commas and colons, and gdb its commands at spaces.
-	plainPath = regexp.MustCompile(`^(/[\w./-]*)?$`)
-)
+// Pyxis splits its mounts at commas and colons, and gdb its commands at spaces.
+var plainPath = regexp.MustCompile(`^(/[\w./-]*)?$`)
 
 func (c *CoreDumps) apply(s settings.Setting) (err error) {
 	switch s.Key {
@@ -30,12 +26,10 @@ func (c *CoreDumps) apply(s settings.Setting) (err error) {
 	case "core_scratch":
 		c.Scratch, err = matching(s, plainPath, "an absolute path of letters, digits and ._-")
 	case "core_cap":
-		parts := byteSize.FindStringSubmatch(s.Value)
-		if parts == nil {
+		// Whoever gives a bare number does not mean bytes.
+		if c.Bytes, err = workload.ParseSize(s.Value); err != nil || !strings.ContainsAny(strings.ToUpper(s.Value), "KMGT") {
 			return fmt.Errorf("%q is not a size such as 500M or 64G", s.Value)
 		}
-		c.Bytes, err = strconv.ParseInt(parts[1], 10, 64)
-		c.Bytes <<= 10 * (1 + strings.Index("KMGT", strings.ToUpper(parts[2])))
 	}
 	return err
 }

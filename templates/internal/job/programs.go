@@ -60,10 +60,14 @@ func (p Programs) HostEnv() (string, error) {
 
 func (b *builder) choosePrograms() error {
 	runtime := b.last["runtime"]
-	b.InContainer = map[string]bool{"slurm": runtime.Value == "pyxis", "mpijob": true, "skypilot": true, "lepton": true}[b.Target]
-	if b.InContainer == (runtime.Value == "none") && !runtime.Standing {
-		return runtime.Blame(fmt.Errorf("the target %s %s runs in a container; leave the runtime out", b.Target,
-			map[bool]string{true: "always", false: "never"}[b.InContainer]))
+	wanted := runtime.Value == "pyxis"
+	b.InContainer = b.Target != "mpirun" && (b.Target != "slurm" || wanted)
+	if b.InContainer != wanted && !runtime.Standing {
+		how := "never"
+		if b.InContainer {
+			how = "always"
+		}
+		return runtime.Blame(fmt.Errorf("the target %s %s runs in a container; leave the runtime out", b.Target, how))
 	}
 	recipe, err := b.pinnedRecipe()
 	if err != nil {
@@ -203,7 +207,11 @@ func (b *builder) chooseImage(recipe *containers.Recipe) (err error) {
 
 func (b *builder) useBuild(recipe *containers.Recipe) error {
 	if !b.adopt(recipe, false) {
-		return fmt.Errorf("%s has no image of its own; give --image%s", b.Workload.Name, map[bool]string{true: ", or --runtime none"}[b.Target == "slurm"])
+		fix := "give --image"
+		if b.Target == "slurm" {
+			fix += ", or --runtime none"
+		}
+		return fmt.Errorf("%s has no image of its own; %s", b.Workload.Name, fix)
 	}
 	built := Image{Location: path.Join(b.Registry, recipe.Image()), Built: true}
 	if b.Target == "slurm" {

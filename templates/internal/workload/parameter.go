@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"fabricbench/templates/internal/settings"
@@ -102,7 +101,8 @@ func (p Parameter) parse(text, dir string) (any, error) {
 		if text == "" && p.Default == "" {
 			return "", nil
 		}
-		return parseSize(text)
+		bytes, err := ParseSize(text)
+		return size(bytes), err
 	case "bool":
 		return ParseBool(text)
 	case "choice", "text":
@@ -118,30 +118,6 @@ func (p Parameter) parse(text, dir string) (any, error) {
 		return settings.Absolute(dir, text)
 	}
 	return nil, suggest.Unknown("type", p.Type, parameterTypes)
-}
-
-// ParseCount reads a whole number that a C program's int can hold.
-func ParseCount(text string, least int) (int, error) {
-	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
-	if err != nil || int(n) < least {
-		return 0, fmt.Errorf("%q is not a whole number of %d or more", text, least)
-	}
-	return int(n), nil
-}
-
-// ParseBool takes YAML's spellings as well as Go's.
-func ParseBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "yes", "on":
-		return true, nil
-	case "no", "off":
-		return false, nil
-	}
-	value, err := strconv.ParseBool(text)
-	if err != nil {
-		return false, fmt.Errorf("%q is neither true nor false", text)
-	}
-	return value, nil
 }
 
 func (p Parameter) checkChoice(text string) error {
@@ -166,31 +142,4 @@ func (p Parameter) parseList(text string) ([]string, error) {
 		}
 	}
 	return items, nil
-}
-
-// size is a number of bytes. As in nccl-tests, K, M and G are powers of 1024.
-type size int64
-
-var sizeText = regexp.MustCompile(`(?i)^\s*(\d+) ?(?:([KMG])i?)?B?\s*$`)
-
-func parseSize(text string) (size, error) {
-	if match := sizeText.FindStringSubmatch(text); match != nil {
-		shift := map[string]int{"K": 10, "M": 20, "G": 30}[strings.ToUpper(match[2])]
-		// A first size of 0 never grows, and the program would run for ever.
-		if n, err := strconv.ParseInt(match[1], 10, 51-shift); err == nil && n > 0 {
-			return size(n << shift), nil
-		}
-	}
-	return 0, fmt.Errorf("%q is not a size such as 8, 64K, 512M or 8G", text)
-}
-
-func (s size) String() string {
-	unit := ""
-	for _, larger := range []string{"K", "M", "G"} {
-		if s%1024 != 0 {
-			break
-		}
-		s, unit = s/1024, larger
-	}
-	return strconv.FormatInt(int64(s), 10) + unit
 }

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector"
+	"fabricbench/templates"
+)
+
+func (s *invocation) databasePath(c *cli.Context) (string, error) {
+	if path := flagOrVariable(c, "db"); path != "" {
+		return path, nil
+	}
+	path, err := templates.ConfiguredDatabase(configPath(c))
+	return cmp.Or(path, defaultDatabase), settingsError(err)
+}
+
+func (s *invocation) openDatabase(c *cli.Context) (*collector.Database, error) {
+	path, err := s.databasePath(c)
+	if err != nil {
+		return nil, err
+	}
+	return collector.Open(c.Context, path)
+}
+
+var errNoDatabase = errors.New("there is no database")
+
+func (s *invocation) openExistingDatabase(c *cli.Context) (*collector.Database, error) {
+	path, err := s.databasePath(c)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w at %s; fill it with `fabricbench collect DIR`, or read logs directly with `fabricbench report DIR`", errNoDatabase, path)
+	}
+	return collector.Open(c.Context, path)
+}
+
+// databaseFor returns nil if there is none and the selection may do without.
+func (s *invocation) databaseFor(c *cli.Context, wanted collector.Selection) (*collector.Database, error) {
+	if len(wanted.Names) == 0 && len(wanted.Paths) > 0 {
+		return s.databaseIfAny(c), nil
+	}
+	db, err := s.openExistingDatabase(c)
+	if errors.Is(err, errNoDatabase) && len(wanted.Names) > 0 {
+		return nil, nil
+	}
+	return db, err
+}
+
+// databaseIfAny is for logs, which it gives their history and blessed baselines.
+func (s *invocation) databaseIfAny(c *cli.Context) *collector.Database {
+	path, _ := s.databasePath(c) // a broken configuration has been warned of
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+		return nil
+	}
+	db, err := collector.Open(c.Context, path)
+	if err != nil {
+		s.log.Warnf("going on without the history and the blessed jobs: %s", err)
+	}
+	return db
+}

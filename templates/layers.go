@@ -1,0 +1,54 @@
+package templates
+
+import (
+	"slices"
+	"strings"
+
+	"fabricbench/containers"
+	"fabricbench/templates/internal/settings"
+	"fabricbench/templates/internal/suggest"
+)
+
+const defaultProfile = settings.GenericProfile
+
+// Setting is one value for a key of fabricbench.yaml, and where it came from. The key "force",
+// which no file has, turns the refusal of a job that is known to fail into a warning.
+type Setting = settings.Setting
+
+// stack lists all settings, the weakest first.
+func (c *Catalog) stack(layers [][]Setting) ([]Setting, error) {
+	layers = append([][]Setting{c.config.Settings}, layers...)
+	choice := settings.Last(slices.Concat(append([][]Setting{{{Key: "profile", Value: defaultProfile}}}, layers...)...), "profile", settings.Scope{})
+	profile, ok := c.profiles[choice.Value]
+	if !ok {
+		return nil, choice.Blame(suggest.Unknown("profile", choice.Value, sortedKeys(c.profiles)))
+	}
+
+	all := []Setting{choice}
+	for number, layer := range append([][]Setting{c.generic.Settings, profile.Settings}, layers...) {
+		for _, setting := range layer {
+			setting.Layer = number
+			all = append(all, setting)
+		}
+	}
+	return all, nil
+}
+
+// meantForAnother reports whether a parameter or a pin is not this workload's, and is that of another
+// which the setting was made for. One that is nobody's stays, to be refused.
+func (c *Catalog) meantForAnother(s Setting, workload string, named []string) bool {
+	if s.Key != "set" && s.Key != "pin" || s.Only.Workload != "" {
+		return false
+	}
+	name, _, _ := strings.Cut(s.Value, "=")
+	takes := func(workload string) bool {
+		if s.Key == "pin" {
+			return c.workloads[workload].HasComponent(containers.ComponentName(name))
+		}
+		return c.workloads[workload].HasParameter(name)
+	}
+	if s.Standing {
+		named = sortedKeys(c.workloads)
+	}
+	return !takes(workload) && slices.ContainsFunc(named, takes)
+}
