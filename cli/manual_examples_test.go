@@ -131,8 +131,8 @@ var (
 	shellCommand   = regexp.MustCompile(`(?m)^([^\s#].*(?:\n(?: .*|done.*))*)()`)
 	consoleCommand = regexp.MustCompile(`(?m)^\$ ((?:.*\\\n)*.*)\n((?:[^$\n].*\n|\n)*)`)
 	expectedStatus = regexp.MustCompile(`#.*\bexits (\d)`)
-	// These differ from run to run. The last is TestMain's.
-	varying = regexp.MustCompile(`job \d+|\d{14}|\d{4}-\d\d-\d\d|\[exit \d\]\n`)
+	// These differ from run to run, or move with the simulator's source. The last is TestMain's.
+	varying = regexp.MustCompile(`job \d+|\.go:\d+|\d{14}|\d{4}-\d\d-\d\d|\[exit \d\]\n`)
 )
 
 func (b block) commands() (commands []command) {
