@@ -39,7 +39,7 @@ var jobFlags = slices.Concat([]jobFlag{
 	{"repeat", "run every job `N` times", false},
 	{"label", "`TEXT` to know the job by in reports", false},
 	{"probe", "the `PATH` of fabricbench on the nodes, which probes them; or none (default: this program)", false},
-	{"cores-per-node", "with --core-dumps, keep `N` cores of each node and step (default: 2)", false},
+	{"core-count", "with --core-dumps, keep `N` cores of each node and step (default: 2)", false},
 	{"core-cap", "with --core-dumps, keep cores up to this `SIZE` for each step (default: 64G)", false},
 	{"core-scratch", "with --core-dumps, the nodes' local `DIR` that cores are written to first (default: $TMPDIR)", false},
 }, nodeFlags, []jobFlag{

@@ -8,7 +8,7 @@ target: slurm
 runtime: pyxis
 arch: amd64
 infra: k8s
-cores_per_node: 2
+core_count: 2
 core_cap: 64G
 
 workloads:

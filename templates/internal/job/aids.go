@@ -21,7 +21,7 @@ var plainPath = regexp.MustCompile(`^(/[\w./-]*)?$`)
 
 func (c *CoreDumps) apply(s settings.Setting) (err error) {
 	switch s.Key {
-	case "cores_per_node":
+	case "core_count":
 		c.PerNode, err = workload.ParseCount(s.Value, 0)
 	case "core_scratch":
 		c.Scratch, err = matching(s, plainPath, "an absolute path of letters, digits and ._-")
@@ -48,7 +48,7 @@ func (b *builder) chooseAids() error {
 		b.CoreDumps = &b.cores
 		return nil
 	}
-	for _, key := range []string{"cores_per_node", "core_cap", "core_scratch"} {
+	for _, key := range []string{"core_count", "core_cap", "core_scratch"} {
 		if setting := b.last[key]; setting.Key != "" && !setting.Standing {
 			b.Warn("%s has no effect without --core-dumps", setting.Origin)
 		}

@@ -77,7 +77,7 @@ func (b *builder) apply(s settings.Setting) (err error) {
 		b.Probe, err = probeProgram(s)
 	case "core_dumps":
 		b.keepsCores, err = workload.ParseBool(s.Value)
-	case "cores_per_node", "core_cap", "core_scratch":
+	case "core_count", "core_cap", "core_scratch":
 		err = b.cores.apply(s)
 	case "time":
 		b.Time, b.Seconds, err = parseTimeLimit(s.Value)

@@ -79,7 +79,7 @@ var JobKeys = map[string]Shape{
 	"nodelist": Scalar, "time": Scalar, "target": Scalar, "runtime": Scalar, "image": Scalar, "label": Scalar,
 	"gpu": Scalar, "fabric": Scalar, "nics": Scalar, "nic_gbps": Scalar, "arch": Scalar, "driver": Scalar, "multi_node_nvlink": Scalar,
 	"instance_type": Scalar, "rdma_resource": Scalar, "infra": Scalar, "registry": Scalar, "build_dir": Scalar,
-	"probe": Scalar, "core_dumps": Scalar, "cores_per_node": Scalar, "core_cap": Scalar, "core_scratch": Scalar,
+	"probe": Scalar, "core_dumps": Scalar, "core_count": Scalar, "core_cap": Scalar, "core_scratch": Scalar,
 	"sbatch": List, "env": Map, "set": Map, "pin": Map,
 }
 
