@@ -87,7 +87,7 @@ var stepStart = regexp.MustCompile(`(?m)^[A-Z]`)
 // stepsBeyond leaves out the first steps, as far as they have been said.
 func stepsBeyond(said, steps string) string {
 	for _, at := range slices.Backward(stepStart.FindAllStringIndex(steps, -1)) {
-		if strings.HasPrefix(said, steps[:at[1]]) {
+		if strings.HasPrefix(said, steps[:at[0]]) {
 			return steps[at[0]:]
 		}
 	}
