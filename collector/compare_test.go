@@ -70,7 +70,11 @@ func TestRepeatsTellNoiseFromChange(t *testing.T) {
 		for range 5 {
 			log := sweep{busBW: busBW, bare: true, dips: map[int64]float64{}}
 			for size := int64(1 << 10); size <= 8<<30; size *= 2 {
-				log.dips[size] = 1 + random.NormFloat64()*map[bool]float64{true: 0.1, false: 0.02}[size < 128<<20]
+				noise := 0.02
+				if size < 128<<20 {
+					noise = 0.1
+				}
+				log.dips[size] = 1 + random.NormFloat64()*noise
 			}
 			jobs = append(jobs, read(t, fmt.Sprint(log)))
 		}

@@ -34,8 +34,12 @@ func (s sweep) String() string {
 	if !s.bare {
 		text += "# Collective test starting: " + benchmark + "_perf\n# nThread 1 nGpus 1 minBytes 8 maxBytes 9 validation: 1\n"
 		for rank := range nodes * perNode {
+			rail := 0
+			if s.perRail {
+				rail = rank % perNode
+			}
 			text += fmt.Sprintf("#  Rank %d Group %d Pid 5 on node%02d device %d [0x1a] %s\n",
-				rank, map[bool]int{true: rank % perNode}[s.perRail], 1+rank/perNode, rank%perNode, cmp.Or(s.gpu, "NVIDIA H100 80GB HBM3"))
+				rank, rail, 1+rank/perNode, rank%perNode, cmp.Or(s.gpu, "NVIDIA H100 80GB HBM3"))
 		}
 	}
 	factor := float64(group-1) / float64(group) * cmp.Or(map[string]float64{"all_reduce": 2}[benchmark], 1)

@@ -292,6 +292,15 @@ func TestTheViewsAgreeWithTheReportInWhateverOrderLogsArrive(t *testing.T) {
 	}
 }
 
+func TestNoStandardsCanBePacked(t *testing.T) {
+	var none *Standards
+	packed, err := none.Pack(t.Context(), nil)
+	must(t, err)
+	unpacked, err := UnpackStandards(packed)
+	must(t, err)
+	wantPrefix(t, outcome(judgeAll(t, unpacked, sweep{busBW: 234})[0]), "slow published 50%")
+}
+
 func TestABlessingMeansWhatItDidWhenItWasGiven(t *testing.T) {
 	dir := t.TempDir()
 	db, err := Open(t.Context(), filepath.Join(dir, "x.db"))

@@ -46,8 +46,11 @@ func (f *Filter) admits(job *verdict.Brief) bool {
 	}
 	// Slurm's name for a node is often the host's without its domain.
 	sameHost := func(a, b string) bool { return a == b || strings.HasPrefix(a, b+".") || strings.HasPrefix(b, a+".") }
-	return (f.Since.IsZero() || !job.Date.Before(f.Since)) && (len(f.Labels) == 0 || slices.Contains(f.Labels, job.Label)) &&
-		(len(f.Verdicts) == 0 || slices.Contains(f.Verdicts, job.Verdict)) && anyOf(f.Workloads, job.Tools, strings.EqualFold) && anyOf(f.Nodes, job.Hosts, sameHost)
+	return (f.Since.IsZero() || !job.Date.Before(f.Since)) &&
+		(len(f.Labels) == 0 || slices.Contains(f.Labels, job.Label)) &&
+		(len(f.Verdicts) == 0 || slices.Contains(f.Verdicts, job.Verdict)) &&
+		anyOf(f.Workloads, job.Tools, strings.EqualFold) &&
+		anyOf(f.Nodes, job.Hosts, sameHost)
 }
 
 // NameError says that what the user has named does not exist, or does not suit the command.
@@ -76,7 +79,9 @@ func newName(typed string) name {
 
 func (n name) fits(job *verdict.Brief) bool {
 	part, isPart := strings.CutPrefix(job.ID, n.typed)
-	return n.typed != "" && (isPart && (part == "" || part[0] == '_' || part[0] == '+') || job.Path == n.path || job.Path == n.typed || filepath.Base(job.Path) == n.typed)
+	byID := isPart && (part == "" || part[0] == '_' || part[0] == '+')
+	byLog := job.Path == n.path || job.Path == n.typed || filepath.Base(job.Path) == n.typed
+	return n.typed != "" && (byID || byLog)
 }
 
 // Select returns judged jobs, as many and in as much detail as the report needs, and has it count the rest. Those
@@ -86,7 +91,7 @@ func (n name) fits(job *verdict.Brief) bool {
 func (r *Report) Select(ctx context.Context, db *Database, wanted Selection, options Options) ([]result.Job, error) {
 	var read []result.Job
 	var readErr error
-	s := selecting{Report: r, Selection: wanted, site: options.Standards.orNone()}
+	s := selecting{Report: r, Selection: wanted, site: options.Standards.orEmpty().site}
 	if len(wanted.Paths) > 0 {
 		read, s.read, readErr = readLogs(ctx, wanted.Paths, options, !r.needsRows() && wanted.IsZero())
 	}
@@ -95,9 +100,10 @@ func (r *Report) Select(ctx context.Context, db *Database, wanted Selection, opt
 	if db != nil {
 		loaded, err = db.store.Load(ctx, s.choose)
 	}
-	if db == nil && options.Standards != nil {
-		s.choose(nil, options.Standards.source.Blessed)
-	} else if db == nil || err != nil {
+	switch {
+	case db == nil:
+		s.choose(nil, options.Standards.orEmpty().source.Blessed)
+	case err != nil: // the logs that were read can still be judged
 		s.choose(nil, nil)
 	}
 	var jobs []result.Job
@@ -118,8 +124,10 @@ func (r *Report) Select(ctx context.Context, db *Database, wanted Selection, opt
 		finish(*loaded[key])
 	}
 	errs := []error{readErr, err}
-	for i := 0; err == nil && i < len(s.unknown); i++ {
-		errs = append(errs, noSuchJob(s.unknown[i], db != nil))
+	if err == nil {
+		for _, name := range s.unknown {
+			errs = append(errs, noSuchJob(name, db != nil))
+		}
 	}
 	return jobs, errors.Join(errs...)
 }
@@ -165,7 +173,8 @@ func (s *selecting) choose(all, blessed []verdict.Brief) (choice store.Choice) {
 			}
 		}
 		var judged []verdict.Judged
-		if job.Verdict, judged = judge.Job(job, isWanted); isWanted && s.admits(job) {
+		job.Verdict, judged = judge.Job(job, isWanted)
+		if isWanted && s.admits(job) {
 			selected, runs[job.Path] = append(selected, job), judged
 		} else if !isWanted && s.Format == HTML {
 			s.others = append(s.others, outline(job, judged))
@@ -179,7 +188,8 @@ func (s *selecting) choose(all, blessed []verdict.Brief) (choice store.Choice) {
 	}
 	shown, detailed := s.plan(selected)
 	for _, job := range shown {
-		if s.chosen[job.Path] = (judged{job.Verdict, runs[job.Path]}); job.Key != 0 {
+		s.chosen[job.Path] = judged{job.Verdict, runs[job.Path]}
+		if job.Key != 0 {
 			choice.Keys = append(choice.Keys, job.Key)
 		}
 	}
@@ -195,7 +205,8 @@ func (s *selecting) choose(all, blessed []verdict.Brief) (choice store.Choice) {
 func outline(brief *verdict.Brief, runs []verdict.Judged) result.Job {
 	job := result.Job{ID: brief.ID, Log: filepath.Base(brief.Path), Modified: brief.Date, Verdict: brief.Verdict, Simulated: brief.Simulated}
 	for i, run := range runs {
-		job.Cluster, job.Runs = run.Cluster, append(job.Runs, result.Run{Judgement: &runs[i].Judgement})
+		job.Cluster = run.Cluster
+		job.Runs = append(job.Runs, result.Run{Judgement: &runs[i].Judgement})
 	}
 	return job
 }

@@ -63,7 +63,7 @@ func (from standardsSource) standards() (*Standards, error) {
 // Pack returns the standards and the blessed jobs of a database, which may be nil, as JSON. It is for a compute
 // node, which opens no database, and holds the whole configuration file.
 func (s *Standards) Pack(ctx context.Context, db *Database) (packed []byte, err error) {
-	source := s.source
+	source := s.orEmpty().source
 	if source.Blessed, err = db.blessed(ctx); err != nil {
 		return nil, err
 	}
@@ -80,28 +80,28 @@ func UnpackStandards(packed []byte) (*Standards, error) {
 }
 
 // SlowBelow is the site's mark, in percent of a reference, or 0 if it has set none.
-func (s *Standards) SlowBelow() float64 { return s.orNone().SlowBelow }
+func (s *Standards) SlowBelow() float64 { return s.orEmpty().site.SlowBelow }
 
 // Explain says in a sentence what a run's verdict rests on.
 func Explain(j *result.Judgement) string { return report.Answer(j) }
 
-func (s *Standards) orNone() verdict.Site {
+func (s *Standards) orEmpty() *Standards {
 	if s == nil {
-		return verdict.Site{}
+		return &Standards{}
 	}
-	return s.site
+	return s
 }
 
 func (d *Database) grade(ctx context.Context, standards *Standards) error {
-	described, _ := json.Marshal(standards.orNone()) // it holds nothing that can fail
-	return d.store.Grade(ctx, standards.orNone(), fmt.Sprintf("%d+%x", judgeVersion, sha256.Sum256(described)))
+	described, _ := json.Marshal(standards.orEmpty().site) // it holds nothing that can fail
+	return d.store.Grade(ctx, standards.orEmpty().site, fmt.Sprintf("%d+%x", judgeVersion, sha256.Sum256(described)))
 }
 
 // Bless makes jobs the baselines for runs of their shapes. It refuses one that went wrong or has no figures.
 func (d *Database) Bless(ctx context.Context, jobs []result.Job, standards *Standards) error {
 	var briefs []verdict.Brief
 	for i := range jobs {
-		brief, err := verdict.ForBlessing(&jobs[i], standards.orNone())
+		brief, err := verdict.ForBlessing(&jobs[i], standards.orEmpty().site)
 		if err != nil {
 			return NameError(fmt.Sprintf("%s %s, so it cannot be a baseline", jobs[i].Log, err))
 		}
@@ -116,17 +116,20 @@ func (d *Database) Bless(ctx context.Context, jobs []result.Job, standards *Stan
 // Unbless takes the blessing from the jobs of an id, or of a log's name or path. They need not be in the database any more.
 func (d *Database) Unbless(ctx context.Context, name string, standards *Standards) error {
 	blessed, err := d.blessed(ctx)
-	var paths []string
-	for _, job := range slices.DeleteFunc(blessed, func(job verdict.Brief) bool { return !newName(name).fits(&job) }) {
-		paths = append(paths, job.Path)
+	if err != nil {
+		return err
 	}
-	if err == nil && paths == nil {
+	var paths []string
+	wanted := newName(name)
+	for _, job := range blessed {
+		if wanted.fits(&job) {
+			paths = append(paths, job.Path)
+		}
+	}
+	if paths == nil {
 		return NameError(filepath.Base(name) + " is not blessed; `fabricbench list baselines` shows the jobs that are")
 	}
-	if err == nil {
-		err = d.store.Bless(ctx, nil, paths)
-	}
-	if err != nil {
+	if err := d.store.Bless(ctx, nil, paths); err != nil {
 		return err
 	}
 	return d.grade(ctx, standards)
@@ -148,6 +151,6 @@ func WriteBaselines(ctx context.Context, w io.Writer, db *Database, standards *S
 	if err != nil {
 		return err
 	}
-	site := standards.orNone()
+	site := standards.orEmpty().site
 	return report.Baselines(w, slices.Concat(site.Thresholds, verdict.NewJudge(site, blessed).Blessed(), verdict.Published()))
 }

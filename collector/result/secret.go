@@ -33,13 +33,15 @@ func IsPublic(name string) bool {
 
 const quotedOrBare = `(?:'[^']*'?|"(?:[^"\\]|\\.)*"?|[^\s'"])+`
 
-// Each pattern has what leads up to a value, with the name in it, and then the value.
-var secretPatterns = sync.OnceValue(func() []*regexp.Regexp {
-	return []*regexp.Regexp{
-		regexp.MustCompile(`^(["']?(?:=| = | *: +| set (?:by environment )?to )(?:0x[0-9a-f]+ |(?i:bearer|basic|token) )?)` + quotedOrBare),
-		regexp.MustCompile(`^( +)` + quotedOrBare), // after an option
-		regexp.MustCompile(`[A-Za-z_-][\w-]*`),
-		regexp.MustCompile(`(://(?:[^\s/:@]*:)?)[^\s/@#]+@([^s]|s[^h])`),
+// The first group of each pattern but name is what leads up to the value.
+type redaction struct{ afterName, afterOption, name, password *regexp.Regexp }
+
+var secretPatterns = sync.OnceValue(func() redaction {
+	return redaction{
+		afterName:   regexp.MustCompile(`^(["']?(?:=| = | *: +| set (?:by environment )?to )(?:0x[0-9a-f]+ |(?i:bearer|basic|token) )?)` + quotedOrBare),
+		afterOption: regexp.MustCompile(`^( +)` + quotedOrBare),
+		name:        regexp.MustCompile(`[A-Za-z_-][\w-]*`),
+		password:    regexp.MustCompile(`(://(?:[^\s/:@]*:)?)[^\s/@#]+@([^s]|s[^h])`),
 	}
 })
 
@@ -49,24 +51,23 @@ func Redact(text string) string {
 		return text
 	}
 	patterns := secretPatterns()
-	afterName, afterOption, names, password := patterns[0], patterns[1], patterns[2], patterns[3]
 	var kept strings.Builder
 	from := 0
-	for _, at := range names.FindAllStringIndex(text, -1) {
+	for _, at := range patterns.name.FindAllStringIndex(text, -1) {
 		name := text[at[0]:at[1]]
 		if at[0] < from || !IsSecret(name) {
 			continue
 		}
-		value := afterName.FindStringSubmatchIndex(text[at[1]:])
+		value := patterns.afterName.FindStringSubmatchIndex(text[at[1]:])
 		if value == nil && strings.HasPrefix(name, "--") {
-			value = afterOption.FindStringSubmatchIndex(text[at[1]:])
+			value = patterns.afterOption.FindStringSubmatchIndex(text[at[1]:])
 		}
 		if value != nil && !isProse(name, text[at[1]:]) {
 			kept.WriteString(text[from:at[1]+value[3]] + Withheld)
 			from = at[1] + value[1]
 		}
 	}
-	return password.ReplaceAllString(kept.String()+text[from:], "${1}"+Withheld+"@$2")
+	return patterns.password.ReplaceAllString(kept.String()+text[from:], "${1}"+Withheld+"@$2")
 }
 
 // isProse tells "KeyError: 'RANK'" and "invalid key: 7" from a setting.

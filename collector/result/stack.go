@@ -30,9 +30,15 @@ type StackOwner struct {
 func (s Stack) Top() string {
 	for _, frame := range s.Frames {
 		inLibc := strings.HasPrefix(frame, "__") || strings.Contains(frame, " from libc.so") || strings.Contains(frame, " from libpthread.so")
-		if s.Kind == StackOfHang && !inLibc && !strings.Contains(frame, " from ") || s.Kind != StackOfHang && (!inLibc || s.Signal != "SIGABRT") {
+		switch {
+		case s.Kind == StackOfHang && (inLibc || strings.Contains(frame, " from ")):
+		case s.Kind != StackOfHang && inLibc && s.Signal == "SIGABRT":
+		default:
 			return frame
 		}
 	}
-	return strings.Join(s.Frames[:min(1, len(s.Frames))], "")
+	if len(s.Frames) == 0 {
+		return ""
+	}
+	return s.Frames[0]
 }

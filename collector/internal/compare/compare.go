@@ -75,7 +75,8 @@ func NewSide(name string, jobs []result.Job) *Side {
 		}
 		side.Jobs, side.Simulated = append(side.Jobs, named), side.Simulated || job.Simulated
 		if !job.Verdict.Sound() {
-			if side.broken++; anySound {
+			side.broken++
+			if anySound {
 				continue
 			}
 		}

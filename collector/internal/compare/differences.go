@@ -37,14 +37,20 @@ func (s *Side) noteFacts(job *result.Job) {
 		}
 	}
 	noteNCCL := func(versions map[string]string, nccl *result.NCCL) {
-		if noteAll("version ", versions); nccl != nil {
-			noteAll("", nccl.Env)
-			note("network", nccl.Networks...)
-			note("plug-in", nccl.Plugin)
-			note("NICs", strings.Join(nccl.NICs, " "))
-			if nccl.GPUDirectRDMA != nil {
-				note("GPUDirect RDMA", map[bool]string{true: "on", false: "off"}[*nccl.GPUDirectRDMA])
-			}
+		noteAll("version ", versions)
+		if nccl == nil {
+			return
+		}
+		noteAll("", nccl.Env)
+		note("network", nccl.Networks...)
+		note("plug-in", nccl.Plugin)
+		note("NICs", strings.Join(nccl.NICs, " "))
+		switch {
+		case nccl.GPUDirectRDMA == nil:
+		case *nccl.GPUDirectRDMA:
+			note("GPUDirect RDMA", "on")
+		default:
+			note("GPUDirect RDMA", "off")
 		}
 	}
 	note("cluster", job.Cluster)
@@ -68,7 +74,8 @@ func (s *Side) noteFacts(job *result.Job) {
 	}
 	for _, run := range job.Runs {
 		noteNCCL(run.Versions, run.NCCL)
-		if note("workload", run.Tool); job.Parameters == nil { // else they say the same
+		note("workload", run.Tool)
+		if job.Parameters == nil { // else they say the same
 			noteAll("option ", run.Options)
 		}
 		if run.Judgement != nil {

@@ -112,7 +112,8 @@ func (p *Pair) measure(first, second []*result.Run, tolerance float64) {
 	for side, runs := range [2][]*result.Run{first, second} {
 		for _, run := range runs {
 			for _, m := range measurementsOf(run) {
-				if sides[side][m.key] = append(sides[side][m.key], m); side == 1 && len(sides[1][m.key]) == 1 && sides[0][m.key] != nil {
+				sides[side][m.key] = append(sides[side][m.key], m)
+				if side == 1 && len(sides[1][m.key]) == 1 && sides[0][m.key] != nil {
 					order = append(order, m.key)
 				}
 			}
@@ -186,7 +187,8 @@ func rowOf(a, b []measurement, isSmall bool, tolerance float64) (row Row, ok boo
 	} else if isSmall {
 		noise = -math.Log(1 - unrepeatedNoise/100.0)
 	}
-	switch row.Change = percent(shift); {
+	row.Change = percent(shift)
+	switch {
 	case math.Abs(row.Change) <= tolerance:
 	case math.Abs(shift) <= noise:
 		row.Outcome = Noise

@@ -29,7 +29,7 @@ func Baselines(w io.Writer, references []verdict.Reference) error {
 func conditions(a verdict.Applies) string {
 	var parts []string
 	add := func(format, value string) {
-		if value != "" && value != "0" {
+		if value != "" {
 			parts = append(parts, fmt.Sprintf(format, value))
 		}
 	}
@@ -39,14 +39,14 @@ func conditions(a verdict.Applies) string {
 	if a.Nodes > 0 {
 		add("%s", plural(a.Nodes, "node"))
 	}
-	add("%s ranks", fmt.Sprint(a.Ranks))
-	add("%s Gb/s", fmt.Sprint(a.NICGbps))
+	add("%s ranks", known(a.Ranks))
+	add("%s Gb/s", known(a.NICGbps))
 	var algorithms []string
 	for _, algorithm := range a.Algorithms {
 		algorithms = append(algorithms, cmp.Or(algorithm, "default"))
 	}
 	add("algorithm %s", strings.Join(algorithms, " or "))
-	add("%s", map[bool]string{true: "per rail"}[a.PerRail])
+	add("%s", onlyIf(a.PerRail, "per rail"))
 	add("%s", a.Variant)
 	add("%s", a.Device)
 	add("cluster %s", a.Cluster)

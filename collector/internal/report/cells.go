@@ -58,7 +58,8 @@ func cellsOf(jobs []result.Job) (tests [][]*cell, axes []string) {
 				n, tests[at] = len(tests[at]), append(tests[at], &cell{test: test, name: cellOf(job), values: job.Matrix})
 			}
 			c := tests[at][n]
-			if c.simulated = c.simulated || job.Simulated; !slices.Contains(c.jobs, cmp.Or(job.ID, job.Log)) {
+			c.simulated = c.simulated || job.Simulated
+			if !slices.Contains(c.jobs, cmp.Or(job.ID, job.Log)) {
 				c.jobs = append(c.jobs, cmp.Or(job.ID, job.Log))
 			}
 			return c
@@ -71,7 +72,8 @@ func cellsOf(jobs []result.Job) (tests [][]*cell, axes []string) {
 			run := &job.Runs[n]
 			c, own := find(strings.TrimSpace(cmp.Or(run.Benchmark, run.Tool)+" "+run.Options["device"])), job.Verdict
 			if run.Judgement != nil && own.Sound() {
-				if own = run.Judgement.Verdict; run.Judgement.Figure != "" {
+				own = run.Judgement.Verdict
+				if run.Judgement.Figure != "" {
 					c.runs = append(c.runs, run)
 				}
 			}
@@ -99,13 +101,17 @@ func matrixOf(jobs []result.Job) (table grid, bars, curves []chart) {
 			row := []string{c.test}
 			for _, axis := range axes {
 				value, varied := c.values[axis]
-				row = append(row, shorten(cmp.Or(value, map[bool]string{true: "(unset)", false: "-"}[varied]), 24))
+				if !varied {
+					value = "-"
+				}
+				row = append(row, shorten(cmp.Or(value, "(unset)"), 24))
 			}
 			figure, size, spread, share := "- ", "-", "-", "-"
 			if c.runs != nil {
 				run, halfRange := c.middle()
-				j, mark := run.Judgement, map[bool]string{true: "*", false: " "}[c.simulated]
-				if figure, share = amount(j.Figure, j.Value)+mark, shareOf(j); j.SizeBytes > 0 {
+				j := run.Judgement
+				figure, share = amount(j.Figure, j.Value)+simulatedMark(c.simulated), shareOf(j)
+				if j.SizeBytes > 0 {
 					size = verdict.Size(j.SizeBytes)
 				}
 				if len(c.runs) > 1 {

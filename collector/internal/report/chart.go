@@ -25,8 +25,8 @@ type chart struct {
 type scale int
 
 const (
-	bySize  scale = iota // logarithmic, as is
-	byCount              // this one
+	bySize  scale = iota // logarithmic
+	byCount              // logarithmic
 	byTime
 	byOrder
 )
@@ -62,7 +62,10 @@ func markOf(check result.Check, reference float64) float64 {
 
 // checkFor returns the check that decides a figure, or nil.
 func checkFor(run *result.Run, figure string) *result.Check {
-	for i := 0; run.Judgement != nil && i < len(run.Judgement.Checks); i++ {
+	if run.Judgement == nil {
+		return nil
+	}
+	for i := range run.Judgement.Checks {
 		if check := &run.Judgement.Checks[i]; check.Figure == figure && check.Basis != result.OwnCurve {
 			return check
 		}
@@ -108,10 +111,13 @@ func curveCharts(run *result.Run) (charts []chart) {
 		if !slices.ContainsFunc(line.points, func(p point) bool { return p.y > 0 }) {
 			continue
 		}
-		if c.series = []series{line}; len(curve) == 1 {
-			c.series, c.bars = nil, []bar{{name: verdict.Size(curve[0].SizeBytes), value: line.points[0].y, check: check, slow: line.points[0].slow}}
-		} else if check != nil {
-			c.addBand(*check)
+		if len(curve) == 1 {
+			c.bars = []bar{{name: verdict.Size(curve[0].SizeBytes), value: line.points[0].y, check: check, slow: line.points[0].slow}}
+		} else {
+			c.series = []series{line}
+			if check != nil {
+				c.addBand(*check)
+			}
 		}
 		charts = append(charts, c)
 	}
@@ -158,9 +164,10 @@ func phaseChart(c chart, records []result.Record, over, format string) []chart {
 			c.series = append(c.series, line)
 		}
 	}
-	if c.unit = "us"; c.series == nil {
+	if c.series == nil {
 		return nil
 	}
+	c.unit = "us"
 	return []chart{c}
 }
 

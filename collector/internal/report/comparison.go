@@ -53,7 +53,8 @@ func viewOfComparison(c *compare.Comparison) comparisonView {
 		if other := verdict.Describe(p.B); other != view.Title {
 			view.Title = "A: " + view.Title + "; B: " + other
 		}
-		if view.Title += note; p.RunsA+p.RunsB > 2 {
+		view.Title += note
+		if p.RunsA+p.RunsB > 2 {
 			view.Title += fmt.Sprintf("; the means of %d and %d runs", p.RunsA, p.RunsB)
 		}
 		if p.Unlike != "" {
@@ -143,13 +144,16 @@ func pairTable(p compare.Pair) (table grid) {
 	figures := func(unit string) {
 		table.Columns = append(table.Columns, column{Title: "A " + unit, AlignRight: true}, column{Title: "B " + unit, AlignRight: true})
 	}
-	if table.Columns = []column{{Title: "FIGURE"}}; first.SizeBytes > 0 {
+	table.Columns = []column{{Title: "FIGURE"}}
+	if first.SizeBytes > 0 {
 		table.Columns[0] = column{Title: "SIZE", AlignRight: true}
 	}
-	if figures(unitOf(first.Figure)); first.TimeA > 0 {
+	figures(unitOf(first.Figure))
+	if first.TimeA > 0 {
 		figures("us")
 	}
-	if table.Columns = append(table.Columns, column{Title: "B'S SPEED", AlignRight: true}); repeated {
+	table.Columns = append(table.Columns, column{Title: "B'S SPEED", AlignRight: true})
+	if repeated {
 		table.Columns = append(table.Columns, column{Title: "NOISE", AlignRight: true})
 	}
 	table.Columns = append(table.Columns, column{Title: "OUTCOME", Tinted: true})
@@ -159,7 +163,8 @@ func pairTable(p compare.Pair) (table grid) {
 		if first.TimeA > 0 {
 			cells = append(cells, fixed(row.TimeA), fixed(row.TimeB))
 		}
-		if cells = append(cells, fmt.Sprintf("%+.1f%%", row.Change)); row.Noise != nil {
+		cells = append(cells, fmt.Sprintf("%+.1f%%", row.Change))
+		if row.Noise != nil {
 			cells = append(cells, fmt.Sprintf("±%.1f%%", *row.Noise))
 		} else if repeated {
 			cells = append(cells, "-")
@@ -202,7 +207,8 @@ func pairCharts(p compare.Pair, nameA, nameB string) []chart {
 		return c
 	}
 	charts := []chart{fill(c, first.Figure, func(row compare.Row) (float64, float64) { return row.A, row.B })}
-	if c.title, c.unit, c.logY = "latency", "us", true; first.TimeA > 0 {
+	c.title, c.unit, c.logY = "latency", "us", true
+	if first.TimeA > 0 {
 		charts = append(charts, fill(c, "time_us", func(row compare.Row) (float64, float64) { return row.TimeA, row.TimeB }))
 	}
 	return charts
@@ -211,7 +217,8 @@ func pairCharts(p compare.Pair, nameA, nameB string) []chart {
 // Comparison writes the outcome, what differed, and each pair's figures.
 func (t Terminal) Comparison(w io.Writer, c *compare.Comparison) error {
 	p, v := page{Terminal: t}, viewOfComparison(c)
-	if p.line("%s", v.Outcome); v.Regressed {
+	p.line("%s", v.Outcome)
+	if v.Regressed {
 		p.tint(0, "", "regression")
 	}
 	for _, answer := range v.Answers {
@@ -227,7 +234,8 @@ func (t Terminal) Comparison(w io.Writer, c *compare.Comparison) error {
 		}
 	}
 	warn(v.Warnings)
-	if p.line(""); v.Differences.Rows == nil {
+	p.line("")
+	if v.Differences.Rows == nil {
 		p.line("The logs show no difference in pins, variables, drivers or nodes.")
 	} else {
 		p.columns(v.Differences.Columns, wrapped(v.Differences.Rows))
@@ -235,7 +243,8 @@ func (t Terminal) Comparison(w io.Writer, c *compare.Comparison) error {
 	for _, pair := range v.Pairs {
 		p.line("")
 		p.paragraph("", pair.Title)
-		if warn(pair.Warnings); pair.Table.Rows != nil {
+		warn(pair.Warnings)
+		if pair.Table.Rows != nil {
 			p.columns(pair.Table.Columns, pair.Table.Rows)
 		}
 	}

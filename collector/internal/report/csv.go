@@ -32,7 +32,6 @@ func CSV(w io.Writer, jobs []result.Job) error {
 			if run.Judgement != nil {
 				shape = verdict.AsRun(run.Judgement)
 			}
-			known := func(n int) string { return strings.TrimPrefix(count(n), "?") }
 			lead := []string{
 				job.ID, job.Log, job.Date().UTC().Format(time.RFC3339), job.Cluster, job.Label, cellOf(job), string(job.Verdict), strconv.FormatBool(job.Simulated),
 				strconv.Itoa(n + 1), run.Tool, run.Benchmark, shape.GPU, shape.Fabric, known(shape.Nodes), known(shape.Ranks), run.Options["device"],

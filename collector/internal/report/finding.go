@@ -77,16 +77,25 @@ func stackHeading(stack result.Stack) (text string, cores []string) {
 	var nodes []string
 	var ranks []int
 	for _, process := range stack.Processes {
-		if nodes = append(nodes, process.Node); process.Rank != nil {
+		nodes = append(nodes, process.Node)
+		if process.Rank != nil {
 			ranks = append(ranks, *process.Rank)
 		}
 		if process.Core != "" {
 			cores = append(cores, process.Core)
 		}
 	}
-	text = map[string]string{result.StackOfHang: "near the time limit", result.StackOfGPU: "GPU: " + cmp.Or(stack.Signal, "exception")}[stack.Kind]
-	text = cmp.Or(text, stack.Signal, "crash") + " on " + result.CompressHosts(nodes)
-	if slices.Sort(ranks); len(ranks) > 0 {
+	switch stack.Kind {
+	case result.StackOfHang:
+		text = "near the time limit"
+	case result.StackOfGPU:
+		text = "GPU: " + cmp.Or(stack.Signal, "exception")
+	default:
+		text = cmp.Or(stack.Signal, "crash")
+	}
+	text += " on " + result.CompressHosts(nodes)
+	slices.Sort(ranks)
+	if len(ranks) > 0 {
 		text += ", " + rankList(slices.Compact(ranks))
 	}
 	return text, cores

@@ -44,7 +44,8 @@ func HTML(w io.Writer, jobs, others []result.Job, all bool, version string) erro
 	p := htmlPage{Title: "Fabric report", Version: version, overview: overviewOf(jobs, all), Trends: draw(append(scalingCharts(jobs), historyCharts(jobs, others)...))}
 	var about []string
 	for i := range jobs {
-		if p.Worst = result.Worse(p.Worst, jobs[i].Verdict); jobs[i].Cluster != "" && !slices.Contains(about, jobs[i].Cluster) {
+		p.Worst = result.Worse(p.Worst, jobs[i].Verdict)
+		if jobs[i].Cluster != "" && !slices.Contains(about, jobs[i].Cluster) {
 			about = append(about, jobs[i].Cluster)
 		}
 	}
@@ -109,9 +110,11 @@ func signOf(word string) string {
 
 // heading turns a terminal's column title into a page's.
 func heading(title string) string {
-	if title = strings.TrimSpace(title); title == "OF REF" {
+	title = strings.TrimSpace(title)
+	switch {
+	case title == "OF REF":
 		return "Of reference"
-	} else if title == "" || title != strings.ToUpper(title) {
+	case title == "" || title != strings.ToUpper(title):
 		return strings.Replace(title, " us", " µs", 1)
 	}
 	return title[:1] + strings.ToLower(title[1:])

@@ -140,9 +140,12 @@ func explain(job result.Job) string {
 	return ""
 }
 
-func simulatedNote(simulated bool) string {
+func simulatedNote(simulated bool) string { return onlyIf(simulated, " [simulated]") }
+
+// simulatedMark follows a figure in a table, and is as wide either way.
+func simulatedMark(simulated bool) string {
 	if simulated {
-		return " [simulated]"
+		return "*"
 	}
-	return ""
+	return " "
 }

@@ -132,7 +132,8 @@ func answersOf(job result.Job) (answers []string, advice string) {
 			if j.Verdict == result.Pass && j.Figure == result.BusBW && run.Rows > 2 && !slices.ContainsFunc(job.Findings, verdict.IsDip) {
 				text += ", with no dips"
 			}
-			if answers = append(answers, text); j.Verdict == result.Slow && advice == "" && j.Reason == "" && job.Sweep == nil {
+			answers = append(answers, text)
+			if j.Verdict == result.Slow && advice == "" && j.Reason == "" && job.Sweep == nil {
 				advice = adviceFor(j)
 			}
 		}

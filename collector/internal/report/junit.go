@@ -55,7 +55,8 @@ func JUnit(w io.Writer, jobs []result.Job) error {
 		}
 		for _, test := range suite.Cases {
 			for _, counts := range []*junitCounts{&suite.junitCounts, &all.junitCounts} {
-				if counts.Tests++; test.Failure != nil {
+				counts.Tests++
+				if test.Failure != nil {
 					counts.Failures++
 				} else if test.Skipped != nil {
 					counts.Skipped++
@@ -77,7 +78,8 @@ func junitCases(job result.Job) (cases []junitCase) {
 	add := func(name string, outcome result.Verdict, message, details string) {
 		name = strings.TrimSpace(name+" "+cellOf(&job)) + simulatedNote(job.Simulated)
 		test := junitCase{Class: result.Printable(strings.TrimSuffix("fabricbench."+cmp.Or(job.Label, job.Workload), ".")), Name: result.Printable(name)}
-		switch message = result.Printable(message); outcome {
+		message = result.Printable(message)
+		switch outcome {
 		case result.Pass:
 			test.Output = details
 		case result.Unjudged:

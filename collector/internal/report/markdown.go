@@ -51,7 +51,12 @@ func (t *ticket) table(table grid) {
 	var titles []string
 	rule := "|"
 	for _, column := range table.Columns {
-		titles, rule = append(titles, column.Title), rule+map[bool]string{true: "--:|", false: "---|"}[column.AlignRight]
+		titles = append(titles, column.Title)
+		if column.AlignRight {
+			rule += "--:|"
+		} else {
+			rule += "---|"
+		}
 	}
 	row := "|" + strings.Repeat(" %s |", len(titles))
 	t.line("\n"+row+"\n"+rule, titles...)
@@ -132,7 +137,8 @@ func (t *ticket) job(v jobView, level string) {
 			t.line("- Verdict: %s, as %s", string(j.Verdict), run.JudgedAs)
 		}
 		for _, check := range run.Checks {
-			if t.line("- %s (%s)", check.Statement, check.Terms); check.IsLink {
+			t.line("- %s (%s)", check.Statement, check.Terms)
+			if check.IsLink {
 				t.WriteString("  - Source: " + check.Source + "\n")
 			} else if check.Source != "" {
 				t.line("  - Source: %s", check.Source)

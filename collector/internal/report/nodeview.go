@@ -73,14 +73,15 @@ func viewOfNode(node result.Node, marks []inspect.Mark) nodeView {
 		faulty := slices.ContainsFunc(marks, func(mark inspect.Mark) bool { return mark.Device == key })
 		return deviceView{name, slices.DeleteFunc(lines, func(line string) bool { return line == "" }), faulty}
 	}
-	named := func(name, value string) string { return map[bool]string{true: name + value}[value != ""] }
+	named := func(name, value string) string { return onlyIf(value != "", name+value) }
 	model := ""
 	for _, gpu := range t.GPUs {
 		model = cmp.Or(model, gpu.Name)
 		nvlinks := ""
 		if links := gpu.NVLinks; links != nil {
 			nvlinks = fmt.Sprintf("NVLinks %d/%d", links.Active, links.Active+len(links.Inactive))
-			if v.Links = cmp.Or(v.Links, "NVLink"); links.Peers[result.NVSwitch] > 0 {
+			v.Links = cmp.Or(v.Links, "NVLink")
+			if links.Peers[result.NVSwitch] > 0 {
 				v.Links = "NVSwitch"
 			}
 		} else if gpu.XGMIHive != "" {

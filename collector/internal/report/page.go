@@ -157,6 +157,14 @@ func shorten(text string, most int) string {
 	return text
 }
 
+// onlyIf returns a text that is shown on a condition, and else none.
+func onlyIf(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
 func plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

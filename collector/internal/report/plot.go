@@ -45,17 +45,24 @@ func (p *page) plot(c chart) {
 			}
 			cells.WriteString(strings.Repeat(string(cell), each))
 		}
-		label := map[int]string{plotHeight - 1: valueLabel(top), 0: valueLabel(y.low)}[row]
+		label := ""
+		switch row {
+		case plotHeight - 1:
+			label = valueLabel(top)
+		case 0:
+			label = valueLabel(y.low)
+		}
 		p.line("%9s │%s", label, cells.String())
 	}
-	labels := ""
+	// A label takes six columns. They are counted from the right, where the size is that a run is judged at.
+	labels, every := "", (6+each-1)/each
 	for i, at := range points {
-		if i%((6+each-1)/each) == (len(points)-1)%((6+each-1)/each) {
+		if (len(points)-1-i)%every == 0 {
 			labels += strings.Repeat(" ", max(i*each-len(labels), 0)) + shortSize(at.x) + " "
 		}
 	}
 	p.line("%9s  %s", "", labels)
-	p.line("%9s  %s by size, in %s%s%s", "", c.title, c.unit, map[bool]string{true: " on a log scale"}[c.logY], legend)
+	p.line("%9s  %s by size, in %s%s%s", "", c.title, c.unit, onlyIf(c.logY, " on a log scale"), legend)
 	p.line("")
 }
 
@@ -71,7 +78,7 @@ func (p *page) bars(c chart) {
 		if top > 0 {
 			length = int(math.Round(barWidth * b.value / top))
 		}
-		p.line("  %s%s │%s %.2f%s", name, strings.Repeat(" ", nameWidth-width(name)), strings.Repeat("█", length), b.value, map[bool]string{true: " slow"}[b.slow])
+		p.line("  %s%s │%s %.2f%s", name, strings.Repeat(" ", nameWidth-width(name)), strings.Repeat("█", length), b.value, onlyIf(b.slow, " slow"))
 	}
 	p.line("")
 }

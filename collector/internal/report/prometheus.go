@@ -34,7 +34,7 @@ var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 // labels takes names and values, and leaves out those that are empty, as Prometheus would.
 func labels(pairs ...string) (text string) {
 	for pair := range slices.Chunk(pairs, 2) {
-		if pair[1] != "" && pair[1] != "?" {
+		if pair[1] != "" {
 			text += fmt.Sprintf(`%s="%s",`, pair[0], labelEscapes.Replace(result.Printable(pair[1])))
 		}
 	}
@@ -54,7 +54,7 @@ func Prometheus(w io.Writer, jobs []result.Job) error {
 	}
 	for _, i := range slices.Backward(byDate(jobs)) {
 		job := &jobs[i]
-		common := labels("cluster", job.Cluster, "label", job.Label, "matrix", cellOf(job), "simulated", map[bool]string{true: "true"}[job.Simulated])
+		common := labels("cluster", job.Cluster, "label", job.Label, "matrix", cellOf(job), "simulated", onlyIf(job.Simulated, "true"))
 		e.addJob(job, common)
 		for _, run := range slices.Backward(job.Runs) {
 			if run.Judgement != nil {
@@ -85,7 +85,12 @@ func (e exposition) isNewest(gauge, series string, job *result.Job) bool {
 	return !seen
 }
 
-func truth(is bool) float64 { return map[bool]float64{true: 1}[is] }
+func truth(is bool) float64 {
+	if is {
+		return 1
+	}
+	return 0
+}
 
 func (e exposition) addJob(job *result.Job, common string) {
 	workload := job.Workload
@@ -100,24 +105,24 @@ func (e exposition) addJob(job *result.Job, common string) {
 		e["job_verdict"][series+labels("verdict", string(kind))] = truth(kind == job.Verdict)
 	}
 	for _, finding := range job.Findings {
+		if finding.Severity == result.Info {
+			continue
+		}
 		nodes := finding.Nodes
 		if len(nodes) == 0 {
 			nodes = []string{""}
 		}
-		for i := 0; i < len(nodes) && finding.Severity != result.Info; i++ {
-			e["job_finding"][series+labels("code", finding.Code, "severity", string(finding.Severity), "node", nodes[i])] = 1
+		for _, node := range nodes {
+			e["job_finding"][series+labels("code", finding.Code, "severity", string(finding.Severity), "node", node)] = 1
 		}
 	}
 }
 
 func (e exposition) addRun(job *result.Job, run *result.Run, common string) {
 	j := run.Judgement
-	s, size := j.Shape, ""
-	if j.SizeBytes > 0 {
-		size = strconv.FormatInt(j.SizeBytes, 10)
-	}
-	series := common + labels("tool", s.Tool, "benchmark", s.Benchmark, "gpu", s.GPU, "fabric", s.Fabric, "nodes", count(s.Nodes), "ranks", count(s.Ranks),
-		"algorithm", s.Algorithm, "per_rail", map[bool]string{true: "true"}[s.PerRail], "variant", s.Variant, "device", s.Device, "setup", s.Setup, "size", size)
+	s := j.Shape
+	series := common + labels("tool", s.Tool, "benchmark", s.Benchmark, "gpu", s.GPU, "fabric", s.Fabric, "nodes", known(s.Nodes), "ranks", known(s.Ranks),
+		"algorithm", s.Algorithm, "per_rail", onlyIf(s.PerRail, "true"), "variant", s.Variant, "device", s.Device, "setup", s.Setup, "size", known(j.SizeBytes))
 	if j.Figure == "" || !e.isNewest("run_timestamp_seconds", series, job) {
 		return
 	}

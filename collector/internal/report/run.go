@@ -38,7 +38,8 @@ func runHeading(job result.Job, run result.Run) string {
 	if run.Attempt > 0 {
 		parts = append(parts, fmt.Sprintf("attempt %d", run.Attempt))
 	}
-	if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	if len(parts) > 0 {
 		heading += ": " + strings.Join(parts, ", ")
 	}
 	return heading + simulatedNote(job.Simulated)
@@ -58,8 +59,11 @@ func library(versions map[string]string, nccl *result.NCCL) (parts []string) {
 	if nccl.Provider != "" {
 		network += " (" + nccl.Provider + ")"
 	}
-	if nccl.NetConnections > 0 {
-		network += map[bool]string{true: " with", false: " without"}[nccl.GDRConnections > 0] + " GPUDirect RDMA"
+	switch {
+	case nccl.GDRConnections > 0:
+		network += " with GPUDirect RDMA"
+	case nccl.NetConnections > 0:
+		network += " without GPUDirect RDMA"
 	}
 	return append(parts, network)
 }
@@ -131,7 +135,11 @@ func metrics(run result.Run) (parts []string) {
 			}
 		}
 	}
-	add(result.DispatchTime, map[bool]string{true: "mean", false: "last row's"}[run.Tool == result.UCCLEP]+" dispatch %.1f us")
+	if run.Tool == result.UCCLEP {
+		add(result.DispatchTime, "mean dispatch %.1f us")
+	} else {
+		add(result.DispatchTime, "last row's dispatch %.1f us")
+	}
 	add(result.CombineTime, "combine %.1f us")
 	for _, phase := range [][2]string{{"dispatch_fp8", "FP8 dispatch"}, {"dispatch_bf16", "BF16 dispatch"}, {"combine", "combine"}} {
 		if !add(phase[0]+"_rdma_GBps", phase[1]+" %.2f GB/s RDMA") {

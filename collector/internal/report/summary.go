@@ -125,23 +125,19 @@ func summaryRows(name string, job result.Job, all bool) [][]string {
 		if left := len(job.Runs) - i; !all && i == maxRunLines-1 && left > 1 {
 			return append(rows, append(lead, fmt.Sprintf("(%d more)", left), "", "", "", "", ""))
 		}
-		figure := cmp.Or(keyFigure(run), "-") + " "
-		if job.Simulated && figure != "- " {
-			figure = keyFigure(run) + "*"
+		figure := "- "
+		if key := keyFigure(run); key != "" {
+			figure = key + simulatedMark(job.Simulated)
 		}
 		shape := result.Shape{Nodes: run.Nodes, Ranks: run.Ranks}
 		if run.Judgement != nil {
 			shape = run.Judgement.Shape
 		}
-		rows = append(rows, append(lead, shorten(cmp.Or(run.Benchmark, "?"), 16), count(shape.Nodes), count(shape.Ranks), figure, shareOf(run.Judgement), note))
+		rows = append(rows, append(lead, shorten(cmp.Or(run.Benchmark, "?"), 16), cmp.Or(known(shape.Nodes), "?"), cmp.Or(known(shape.Ranks), "?"), figure, shareOf(run.Judgement), note))
 		lead, note = []string{"", "", ""}, ""
 	}
 	return rows
 }
 
-func count(n int) string {
-	if n == 0 {
-		return "?"
-	}
-	return strconv.Itoa(n)
-}
+// known gives "" for a count or a size of 0, which is one that the log does not give.
+func known[T int | int64](n T) string { return onlyIf(n != 0, strconv.FormatInt(int64(n), 10)) }

@@ -216,13 +216,15 @@ func (d *drawing) placeLines(c chart) {
 func (d *drawing) placeBars(c chart) {
 	x := axis{high: 0.01, from: barLeft, to: barRight}
 	for _, b := range c.bars {
-		if x.high = max(x.high, b.value); b.check != nil {
+		x.high = max(x.high, b.value)
+		if b.check != nil {
 			x.high = max(x.high, b.check.Reference, markOf(*b.check, b.check.Reference))
 		}
 	}
 	for i, b := range c.bars {
 		placed := placedBar{Name: shorten(b.name, 28), Label: number(b.value), Y: float64(barY + i*barPitch), End: x.place(b.value), Slow: b.slow, Other: b.other}
-		if placed.Tip = b.name + ": " + number(b.value) + " " + c.unit; b.check != nil && b.check.Value == b.value {
+		placed.Tip = b.name + ": " + number(b.value) + " " + c.unit
+		if b.check != nil && b.check.Value == b.value {
 			placed.Reference, placed.Mark = x.place(b.check.Reference), x.place(markOf(*b.check, b.check.Reference))
 			placed.Tip, d.HasMarks = placed.Tip+", "+share(*b.check)+" ("+terms(*b.check)+")", true
 		}

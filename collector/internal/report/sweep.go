@@ -142,7 +142,8 @@ func heatOf(percent float64) string {
 func heatMapOf(s *result.Sweep) (rows []heatRow) {
 	shared, leafOf, crossings := "", map[string]string{}, map[string][]float64{}
 	for i, node := range s.Nodes {
-		if leafOf[node.Host] = node.Switch; i == 0 {
+		leafOf[node.Host] = node.Switch
+		if i == 0 {
 			shared = node.Host
 		}
 		for !strings.HasPrefix(node.Host, shared) {
@@ -151,8 +152,11 @@ func heatMapOf(s *result.Sweep) (rows []heatRow) {
 	}
 	shared = strings.TrimRight(shared, "0123456789")
 	for _, step := range s.Steps {
-		for i := 0; step.Test == result.TestAcross && i < len(step.Hosts); i++ {
-			crossings[leafOf[step.Hosts[i]]] = append(crossings[leafOf[step.Hosts[i]]], step.Percent)
+		if step.Test != result.TestAcross {
+			continue
+		}
+		for _, host := range step.Hosts {
+			crossings[leafOf[host]] = append(crossings[leafOf[host]], step.Percent)
 		}
 	}
 	places := map[string]int{}
@@ -177,7 +181,8 @@ func heatMapOf(s *result.Sweep) (rows []heatRow) {
 
 func uplinkCell(percents []float64, blamed bool) heatCell {
 	cell := heatCell{"untested", "not tested", "no pair of good nodes has crossed it"}
-	if slices.Sort(percents); len(percents) > 0 {
+	slices.Sort(percents)
+	if len(percents) > 0 {
 		middle := percents[len(percents)/2]
 		cell = heatCell{heatOf(middle), fmt.Sprintf("%.0f%%", middle), "the median of " + plural(len(percents), "pair") + " across the leaves, against those inside"}
 	}

@@ -67,7 +67,8 @@ func (p *page) hostFacts(t result.Topology) {
 		switches = strconv.Itoa(t.NVSwitches)
 	}
 	if limit := t.MemlockBytes; limit != nil {
-		if memlock = verdict.Size(*limit); *limit == result.Unlimited {
+		memlock = verdict.Size(*limit)
+		if *limit == result.Unlimited {
 			memlock = "unlimited"
 		}
 	}

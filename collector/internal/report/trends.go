@@ -40,7 +40,8 @@ func readingsOf(jobs []result.Job, alike func(*likeness)) (keys []likeness, grou
 				continue
 			}
 			key := likeness{j.Shape, job.Cluster, j.Figure, j.SizeBytes, job.Simulated}
-			if alike(&key); groups[key] == nil {
+			alike(&key)
+			if groups[key] == nil {
 				keys = append(keys, key)
 			}
 			groups[key] = append(groups[key], reading{job, j})
@@ -74,7 +75,8 @@ func historyCharts(jobs, others []result.Job) (charts []chart) {
 		}
 		c, line := key.chart("history"), series{name: "measured"}
 		// Logs that were copied have all the same date.
-		if c.x, c.xTitle = byTime, "date"; runs[len(runs)-1].job.Date().Sub(runs[0].job.Date()) < time.Hour {
+		c.x, c.xTitle = byTime, "date"
+		if runs[len(runs)-1].job.Date().Sub(runs[0].job.Date()) < time.Hour {
 			c.x, c.xTitle = byOrder, "run"
 		}
 		for i, run := range runs {

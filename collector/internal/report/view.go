@@ -65,7 +65,8 @@ func viewOf(job *result.Job, index int) jobView {
 	versions := map[string]string{}
 	for i := range job.Runs {
 		run := runView{Run: &job.Runs[i], Heading: runHeading(*job, job.Runs[i]), Footer: runFooter(job.Runs[i]), Table: gridOf(&job.Runs[i])}
-		if run.Variables = variables(run.NCCL); run.Judgement != nil {
+		run.Variables = variables(run.NCCL)
+		if run.Judgement != nil {
 			run.JudgedAs = judgedAs(run.Judgement)
 			for _, check := range run.Judgement.Checks {
 				run.Checks = append(run.Checks, checkView{check, statement(check), terms(check), check.Basis == result.Published && strings.HasPrefix(check.Source, "https:")})
@@ -131,8 +132,11 @@ func commandOf(job *result.Job) string {
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	lines := []string{"fabricbench run " + quote(job.Workload)}
-	if job.Sweep != nil {
-		lines[0] = map[bool]string{false: "fabricbench sweep", true: "fabricbench run acceptance"}[job.Sweep.Acceptance]
+	switch {
+	case job.Sweep != nil && job.Sweep.Acceptance:
+		lines[0] = "fabricbench run acceptance"
+	case job.Sweep != nil:
+		lines[0] = "fabricbench sweep"
 	}
 	add := func(flag, value string) {
 		if value == "" || value == "0" {
@@ -161,7 +165,8 @@ func commandOf(job *result.Job) string {
 	if joined := job.Hardware.MultiNodeNVLink; joined != nil {
 		add("multi-node-nvlink", strconv.FormatBool(*joined))
 	}
-	if add("image", job.Image); job.Image == "" {
+	add("image", job.Image)
+	if job.Image == "" {
 		add("runtime", "none")
 	}
 	addAll("pin", job.Pins)

@@ -57,7 +57,8 @@ func BriefOf(job *result.Job) Brief {
 			samples = append(append(strconv.AppendInt(samples, int64(i), 10), '\t'), described...)
 			figure := ""
 			for _, point := range PointsOf(run) {
-				if samples = append(samples, '\t'); point.Figure != figure {
+				samples = append(samples, '\t')
+				if point.Figure != figure {
 					figure, samples = point.Figure, append(samples, point.Figure...)
 				}
 				samples = strconv.AppendInt(append(samples, '\t'), point.SizeBytes, 36)
@@ -143,7 +144,8 @@ func (s *sample) parse(line string) {
 		point.Figure = cmp.Or(field(), point.Figure)
 		point.SizeBytes, _ = strconv.ParseInt(field(), 36, 64)
 		scaled, _ := strconv.ParseInt(strings.TrimSuffix(field(), "\n"), 36, 64)
-		if point.Value = float64(scaled) / precision; point.Figure == collapseFrom || point.Figure == collapseTo {
+		point.Value = float64(scaled) / precision
+		if point.Figure == collapseFrom || point.Figure == collapseTo {
 			s.collapse = append(s.collapse, point)
 		} else {
 			s.points = append(s.points, point)
@@ -174,7 +176,8 @@ func ForBlessing(job *result.Job, site Site) (Brief, error) {
 			samples += strings.Replace(line, run.setting, string(completed), 1)
 		}
 	}
-	if brief.Samples = samples; samples == "" {
+	brief.Samples = samples
+	if samples == "" {
 		return brief, err
 	}
 	return brief, nil

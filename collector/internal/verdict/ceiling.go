@@ -55,16 +55,15 @@ func modelOf(name string) string {
 // It goes by the profile and never by the log, in which a NIC that has failed is simply absent.
 func (s *setting) gpuGbps() (actual, usual float64) {
 	model, hardware := models[s.GPU], s.Hardware
-	if usual = float64(model.nicGbps); s.Fabric == efa && s.GPU == "A100" {
+	usual = float64(model.nicGbps)
+	if s.Fabric == efa && s.GPU == "A100" {
 		usual = 50 // p4d has 4 devices of 100
 	}
-	if hardware.NICs == 0 && hardware.NICGbps == 0 || hardware.GPUsPerNode == 0 {
+	// EFA gives a GPU several devices, so their rate alone says nothing.
+	if hardware.NICs == 0 && (hardware.NICGbps == 0 || s.Fabric == efa) || hardware.GPUsPerNode == 0 {
 		return usual, usual
 	}
 	all := float64(cmp.Or(hardware.NICs, hardware.GPUsPerNode)) * cmp.Or(float64(hardware.NICGbps), max(usual, 100))
-	if s.Fabric == efa && hardware.NICs == 0 { // a GPU has several
-		return usual, usual
-	}
 	return min(all/float64(hardware.GPUsPerNode), usual), usual
 }
 
@@ -82,7 +81,8 @@ func (s *setting) ceiling() *Reference {
 	limit := func(figure string, from int64, value, slowBelow float64, name string) *Reference {
 		return &Reference{Basis: result.Ceiling, Name: "the ceiling of " + name, Points: []Point{{figure, from, value}}, slowBelow: slowBelow, lastOnly: true}
 	}
-	if rate := s.Hardware.NICGbps; s.Tool == result.Perftest {
+	if s.Tool == result.Perftest {
+		rate := s.Hardware.NICGbps
 		// One queue pair cannot fill an EFA device.
 		if rate == 0 || s.Variant != "" || s.Fabric == efa || !isPerftestBandwidth(s.Benchmark) {
 			return nil
@@ -121,7 +121,8 @@ func (s *setting) ceiling() *Reference {
 	case s.Benchmark == "alltoall":
 		across = perGPU * (ranks - 1) / (ranks - gpus)
 	case mayBeTree && s.Nodes == 2: // each node reduces first, and sends the message across once
-		if across *= 2 * (ranks - 1) / ranks; s.Algorithm == "" {
+		across *= 2 * (ranks - 1) / ranks
+		if s.Algorithm == "" {
 			inside = model.reduceGBps
 		}
 	}

@@ -22,7 +22,8 @@ func (c *class) judge(s *sample, slowBelow float64, withCurves bool) result.Judg
 	var missed *Reference
 	for _, reference := range c.own {
 		n := len(j.Checks)
-		if j.Checks = reference.check(j.Checks, s.points, slowBelow, withCurves); len(j.Checks) == n && reference.Basis == result.Threshold {
+		j.Checks = reference.check(j.Checks, s.points, slowBelow, withCurves)
+		if len(j.Checks) == n && reference.Basis == result.Threshold {
 			missed = reference
 		}
 	}
@@ -78,10 +79,12 @@ func (c *class) checkOutside(points []Point, slowBelow float64, withCurves bool)
 		var found []result.Check
 		var missed *Reference
 		for _, reference := range references {
-			if found = reference.check(nil, points, slowBelow, withCurves); found != nil && (!reference.loose || found[0].IsSlow()) {
+			found = reference.check(nil, points, slowBelow, withCurves)
+			if found != nil && (!reference.loose || found[0].IsSlow()) {
 				break
 			}
-			if found = nil; !reference.loose {
+			found = nil
+			if !reference.loose {
 				missed = reference
 			}
 		}

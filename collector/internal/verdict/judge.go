@@ -79,7 +79,8 @@ func (j *Judge) classOf(text string) *class {
 	}
 	c := &class{setting: parseSetting(text, j.site)}
 	j.classes[text] = c
-	if c.exercised = exercised(c.Shape, c.Hardware.GPUsPerNode); c.fellBack() {
+	c.exercised = exercised(c.Shape, c.Hardware.GPUsPerNode)
+	if c.fellBack() {
 		c.exercised = "TCP between the nodes; it proves no RDMA NIC"
 	}
 	for i := range j.site.Thresholds {

@@ -102,7 +102,8 @@ func (r *Reference) check(checks []result.Check, points []Point, slowBelow float
 				break
 			}
 		}
-		if points = points[n:]; chosen.Figure != "" {
+		points = points[n:]
+		if chosen.Figure != "" {
 			chosen.Basis, chosen.Name, chosen.Source, chosen.Curve = r.Basis, r.Name, r.Source, curve
 			checks = append(checks, chosen)
 		}

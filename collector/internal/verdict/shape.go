@@ -60,9 +60,11 @@ func gpuOf(job *result.Job, run *result.Run) string {
 	for i := range run.Devices {
 		note(run.Devices[i].GPU)
 	}
-	for i := 0; len(run.Devices) == 0 && i < len(job.Nodes); i++ {
-		for _, gpu := range job.Nodes[i].Latest().GPUs {
-			note(gpu.Name)
+	if len(run.Devices) == 0 {
+		for _, node := range job.Nodes {
+			for _, gpu := range node.Latest().GPUs {
+				note(gpu.Name)
+			}
 		}
 	}
 	for i, name := range names {
@@ -117,7 +119,8 @@ func (s *setting) complete(site Site) {
 	}
 	model := models[s.GPU]
 	own.GPUsPerNode = cmp.Or(own.GPUsPerNode, model.gpus)
-	if s.Nodes = cmp.Or(s.Nodes, site.Nodes); s.Nodes == 0 && own.GPUsPerNode > 0 && s.Ranks%own.GPUsPerNode == 0 {
+	s.Nodes = cmp.Or(s.Nodes, site.Nodes)
+	if s.Nodes == 0 && own.GPUsPerNode > 0 && s.Ranks%own.GPUsPerNode == 0 {
 		s.Nodes = s.Ranks / own.GPUsPerNode
 	}
 	s.Ranks = cmp.Or(s.Ranks, s.Nodes*own.GPUsPerNode)

@@ -42,7 +42,8 @@ func (s *setting) describeCollective(run *result.Run, env func(string) string) {
 	if protocols := env("NCCL_PROTO"); protocols != "" && !strings.EqualFold(protocols, "simple") {
 		note(allows(protocols, "simple"), "NCCL_PROTO="+protocols)
 	}
-	if s.Algorithm = strings.ToLower(env("NCCL_ALGO")); s.Algorithm == "" && env("NCCL_NVLS_ENABLE") == "0" && s.Benchmark == "all_reduce" {
+	s.Algorithm = strings.ToLower(env("NCCL_ALGO"))
+	if s.Algorithm == "" && env("NCCL_NVLS_ENABLE") == "0" && s.Benchmark == "all_reduce" {
 		s.Algorithm = withoutNVLS
 	}
 	if joined := env("NCCL_MNNVL_ENABLE"); joined == "0" || joined == "1" {

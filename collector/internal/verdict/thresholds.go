@@ -69,7 +69,8 @@ func readThreshold(entry *yaml.Node) (r Reference, line int, err error) {
 	var figures []string
 	for pair := range slices.Chunk(entry.Content, 2) {
 		if entry.Kind == yaml.MappingNode && pair[0].Value == "benchmark" {
-			if r.Benchmarks, figures = []string{pair[1].Value}, figuresOf(pair[1].Value); figures == nil {
+			r.Benchmarks, figures = []string{pair[1].Value}, figuresOf(pair[1].Value)
+			if figures == nil {
 				return r, pair[1].Line, fmt.Errorf("unknown benchmark %q; name one as reports do, such as all_reduce, ib_write_bw or low_latency", pair[1].Value)
 			}
 		}
@@ -114,13 +115,15 @@ func readThreshold(entry *yaml.Node) (r Reference, line int, err error) {
 		case key == "cluster":
 			r.Cluster = value
 		case key == "size" && least > 0:
-			if from, r.lastOnly = parseSize(value), false; from < least {
+			from, r.lastOnly = parseSize(value), false
+			if from < least {
 				wanted = "a size such as 8G, of at least " + Size(least)
 			}
 		case key == "size":
 			return r, pair[0].Line, fmt.Errorf("%s is not judged by size; remove the line", r.Benchmarks[0])
 		case slices.Contains(figures, key):
-			if r.Points = append(r.Points, Point{Figure: key, Value: positive(value)}); positive(value) == 0 {
+			r.Points = append(r.Points, Point{Figure: key, Value: positive(value)})
+			if positive(value) == 0 {
 				wanted = "a number above 0, without a unit"
 			}
 		default:

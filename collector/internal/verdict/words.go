@@ -70,9 +70,10 @@ func exercised(s result.Shape, installed int) string {
 // assumptions says what a published figure or a ceiling takes for granted of a run.
 func (s *setting) assumptions() string {
 	var assumed []string
-	if s.Fabric == nvlink && s.Hardware.MultiNodeNVLink == nil {
+	switch {
+	case s.Fabric == nvlink && s.Hardware.MultiNodeNVLink == nil:
 		return "one NVLink rack; --multi-node-nvlink=false says otherwise"
-	} else if s.Fabric == nvlink || s.Nodes < 2 {
+	case s.Fabric == nvlink || s.Nodes < 2:
 		return ""
 	}
 	if s.Fabric == "" {
