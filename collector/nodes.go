@@ -18,9 +18,18 @@ import (
 
 const maxProbeFile = 4 << 20
 
-// readNodes reads the probe files of the folder that a job's marker names: the one of that name beside the
-// log, since the two are moved together, or else the very one. A job prints the marker after each round of
-// probes, so a log that has not changed has no new ones.
+// markedFolder finds a folder that a job's marker names: the one of that name beside the log, since the two are
+// moved together, or else the very one.
+func markedFolder(logPath, marked string) string {
+	beside := filepath.Join(filepath.Dir(logPath), filepath.Base(marked))
+	if _, err := os.Stat(beside); errors.Is(err, fs.ErrNotExist) && filepath.IsAbs(marked) {
+		return marked
+	}
+	return beside
+}
+
+// readNodes reads a job's probe files. A job prints their marker after each round of probes, so a log that has
+// not changed has no new ones.
 func readNodes(logPath string, problems *parse.Problems) (nodes []result.Node) {
 	marker := problems.Probes
 	if !strings.HasSuffix(marker.Text, ".nodes") {
@@ -30,13 +39,8 @@ func readNodes(logPath string, problems *parse.Problems) (nodes []result.Node) {
 		problems.NoProbes.Add(marker.Line, err.Error())
 		problems.Unprobed = append(problems.Unprobed, hosts...)
 	}
-	name := filepath.Base(marker.Text)
-	folder := filepath.Join(filepath.Dir(logPath), name)
+	folder := markedFolder(logPath, marker.Text)
 	entries, err := os.ReadDir(folder)
-	if errors.Is(err, fs.ErrNotExist) && filepath.IsAbs(marker.Text) {
-		folder = marker.Text
-		entries, err = os.ReadDir(folder)
-	}
 	if err != nil {
 		complain(err)
 	}
@@ -45,7 +49,7 @@ func readNodes(logPath string, problems *parse.Problems) (nodes []result.Node) {
 		if !isProbe || !entry.Type().IsRegular() {
 			continue
 		}
-		node := result.Node{Host: host, File: filepath.Join(name, entry.Name())}
+		node := result.Node{Host: host, File: filepath.Join(filepath.Base(folder), entry.Name())}
 		if err := readProbes(&node, filepath.Join(folder, entry.Name())); err != nil {
 			complain(err, host)
 		}

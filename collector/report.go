@@ -34,7 +34,7 @@ type Report struct {
 	Version  string // of the program, for a page's foot
 
 	// Select sets these: the jobs that did not get on the screen, and those beside the ones that were named.
-	omitted result.Census
+	omitted report.Census
 	others  []result.Job
 }
 
@@ -44,7 +44,7 @@ func (r *Report) needsRows() bool {
 
 // plan takes jobs by date, and says which of them the report shows, and which of those with their rows.
 func (r *Report) plan(jobs []*verdict.Brief) (shown, detailed []*verdict.Brief) {
-	r.omitted = result.Census{}
+	r.omitted = report.Census{}
 	isMatrix := !slices.ContainsFunc(jobs, func(job *verdict.Brief) bool { return job.MatrixID == "" || job.MatrixID != jobs[0].MatrixID })
 	switch {
 	case r.Format == HTML || r.Format == Markdown:

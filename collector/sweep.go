@@ -3,10 +3,8 @@ package collector
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,13 +54,8 @@ var sweepCauses = []result.Cause{
 
 // addSweep joins the conclusions in the folder that a job's marker names. Like probes, they are written before a marker is.
 func addSweep(job *result.Job, marker parse.Sighting) {
-	name := filepath.Base(marker.Text)
-	path := filepath.Join(filepath.Dir(job.Path), name, "sweep.json")
+	path := filepath.Join(markedFolder(job.Path, marker.Text), "sweep.json")
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && filepath.IsAbs(marker.Text) {
-		path = filepath.Join(marker.Text, "sweep.json")
-		text, err = os.ReadFile(path)
-	}
 	var file result.SweepFile
 	if err == nil && (json.Unmarshal(text, &file) != nil || file.Schema != 1 || !slices.Contains(result.WorstFirst, file.Verdict)) {
 		err = fmt.Errorf("%s is not as a sweep wrote it", path)
@@ -70,7 +63,7 @@ func addSweep(job *result.Job, marker parse.Sighting) {
 	if err != nil {
 		file = result.SweepFile{Verdict: result.Incomplete, Findings: []result.Finding{{
 			Code: "sweep-undecided", Severity: result.Error, Count: 1, Evidence: "the conclusions cannot be read: " + err.Error(),
-			Advice: "Keep the folder " + name + " beside the log, and collect it again with --reread.",
+			Advice: "Keep the folder " + filepath.Base(marker.Text) + " beside the log, and collect it again with --reread.",
 		}}}
 	} else {
 		job.Sweep = &file.Sweep

@@ -127,21 +127,3 @@ const (
 	Warning Severity = "warning"
 	Info    Severity = "info"
 )
-
-// Census counts jobs. The zero value is ready.
-type Census struct {
-	Jobs, Simulated int
-	Verdicts        map[Verdict]int
-}
-
-// Add counts one more.
-func (c *Census) Add(verdict Verdict, simulated bool) {
-	if c.Verdicts == nil {
-		c.Verdicts = map[Verdict]int{}
-	}
-	c.Jobs++
-	c.Verdicts[verdict]++
-	if simulated {
-		c.Simulated++
-	}
-}

@@ -45,6 +45,9 @@ func worstFirst(a, b fault) int {
 	return cmp.Or(cmp.Compare(a.cause, b.cause), cmp.Compare(b.extent, a.extent))
 }
 
+// A node's file has a line for each of its probes.
+const beforeLine, afterLine = 1, 2
+
 // seenIn says where faults were found.
 func seenIn(node result.Node, line int, faults []fault) []fault {
 	for i := range faults {

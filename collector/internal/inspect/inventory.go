@@ -73,7 +73,7 @@ func Changes(changes []Change) []result.Finding {
 				kind += "\x00" + was + "\x00" + now
 			}
 			faults = append(faults, fault{
-				cause: nodeChanged, kind: kind, host: change.Host, file: change.File, line: 1,
+				cause: nodeChanged, kind: kind, host: change.Host, file: change.File, line: beforeLine,
 				evidence: fmt.Sprintf("%s changed from %s to %s%s", key, was, now, since),
 			})
 		}

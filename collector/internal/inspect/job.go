@@ -10,10 +10,9 @@ import (
 // Job returns the findings of a job's probes. They are warnings, except that in a job that failed
 // those which would explain the failure are errors.
 func Job(nodes []result.Node, failed bool) []result.Finding {
-	faults := jobFaults(nodes)
+	faults := append(jobFaults(nodes), strangers(nodes)...)
 	cutOff, connected := map[string]bool{}, 0
 	for _, node := range nodes {
-		faults = append(faults, seenIn(node, 1, strangers(node.Before))...)
 		if t := node.Latest(); t != nil && slices.ContainsFunc(t.NICs, result.NIC.Active) {
 			connected++
 		} else {
@@ -29,8 +28,9 @@ func Job(nodes []result.Node, failed bool) []result.Finding {
 func jobFaults(nodes []result.Node) (faults []fault) {
 	var standing []fault
 	for _, node := range nodes {
-		faults = append(faults, seenIn(node, 2, between(node.Before, node.After))...)
-		standing = append(append(standing, seenIn(node, 1, faultsOf(node.Before))...), seenIn(node, 2, faultsOf(node.After))...)
+		faults = append(faults, seenIn(node, afterLine, between(node.Before, node.After))...)
+		standing = append(standing, seenIn(node, beforeLine, faultsOf(node.Before))...)
+		standing = append(standing, seenIn(node, afterLine, faultsOf(node.After))...)
 	}
 	differences, alike := comparePeers(nodes)
 	// A port that is down or slow on all nodes alike is unused, or serves another network.
@@ -41,11 +41,17 @@ func jobFaults(nodes []result.Node) (faults []fault) {
 }
 
 // strangers returns the GPUs that were in use before the job began.
-func strangers(before *result.Topology) (faults []fault) {
-	if before == nil {
-		return nil
+func strangers(nodes []result.Node) (faults []fault) {
+	for _, node := range nodes {
+		if node.Before != nil {
+			faults = append(faults, seenIn(node, beforeLine, busyGPUs(node.Before))...)
+		}
 	}
-	for _, gpu := range before.GPUs {
+	return faults
+}
+
+func busyGPUs(t *result.Topology) (faults []fault) {
+	for _, gpu := range t.GPUs {
 		// The MPS server stays attached between jobs.
 		i := slices.IndexFunc(gpu.Processes, func(p result.Process) bool { return p.Name != "nvidia-cuda-mps" })
 		if i < 0 {
@@ -72,12 +78,8 @@ type Mark struct {
 
 // Marks returns what a job's probes show on each host.
 func Marks(nodes []result.Node) map[string][]Mark {
-	faults := jobFaults(nodes)
-	for _, node := range nodes {
-		faults = append(faults, seenIn(node, 1, strangers(node.Before))...)
-	}
 	marks := map[string][]Mark{}
-	for _, f := range faults {
+	for _, f := range append(jobFaults(nodes), strangers(nodes)...) {
 		if f.severity() != result.Info {
 			marks[f.host] = append(marks[f.host], Mark{f.device, f.evidence})
 		}

@@ -200,7 +200,7 @@ func disagreement(fact fact, camps []camp) fault {
 
 func firstLine(node *result.Node) int {
 	if node.Before == nil {
-		return 2
+		return afterLine
 	}
-	return 1
+	return beforeLine
 }

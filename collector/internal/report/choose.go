@@ -13,9 +13,13 @@ const mostInFull, mostMatrices = 50, 3
 
 // UrgentFirst takes jobs by date, and puts the newest with a problem first, then the newest of the rest.
 func UrgentFirst(jobs []*verdict.Brief) []*verdict.Brief {
-	var troubled, fine []*verdict.Brief
+	return byUrgency(jobs, func(job *verdict.Brief) result.Verdict { return job.Verdict })
+}
+
+func byUrgency[T any](jobs []T, verdictOf func(T) result.Verdict) []T {
+	var troubled, fine []T
 	for _, job := range slices.Backward(jobs) {
-		if job.Verdict.OK() {
+		if verdictOf(job).OK() {
 			fine = append(fine, job)
 		} else {
 			troubled = append(troubled, job)
@@ -52,15 +56,7 @@ func byDate(jobs []result.Job) []int {
 
 // urgentFirst is UrgentFirst for whole jobs, and returns their indexes.
 func urgentFirst(jobs []result.Job) []int {
-	var briefs []*verdict.Brief
-	for _, i := range byDate(jobs) {
-		briefs = append(briefs, &verdict.Brief{Key: i, Verdict: jobs[i].Verdict})
-	}
-	order := make([]int, len(jobs))
-	for n, brief := range UrgentFirst(briefs) {
-		order[n] = brief.Key
-	}
-	return order
+	return byUrgency(byDate(jobs), func(i int) result.Verdict { return jobs[i].Verdict })
 }
 
 // inFull returns the indexes of the jobs that a page shows in full, the most urgent first.

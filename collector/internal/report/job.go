@@ -1,8 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"fabricbench/collector/result"
@@ -122,6 +125,32 @@ func factsOf(job result.Job) (facts [][2]string) {
 	}
 	add("uses", strings.TrimSuffix(strings.Join(append(library(job.Versions, job.NCCL), variables(job.NCCL)), ", "), ", "))
 	return facts
+}
+
+// kindsOfNode sums up the probes, a line for each kind.
+func kindsOfNode(nodes []result.Node) (lines []string) {
+	hosts := map[string][]string{}
+	for _, node := range nodes {
+		t := node.Latest()
+		kind, up := "no GPU", 0
+		if len(t.GPUs) > 0 {
+			kind = fmt.Sprintf("%d x %s", len(t.GPUs), cmp.Or(t.GPUs[0].Name, "GPU"))
+		}
+		if t.Driver != "" {
+			kind += ", driver " + t.Driver
+		}
+		for _, nic := range t.NICs {
+			if nic.Active() {
+				up++
+			}
+		}
+		kind += ", " + plural(up, "RDMA port") + " up"
+		hosts[kind] = append(hosts[kind], node.Host)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(hosts)) {
+		lines = append(lines, result.CompressHosts(hosts[kind])+": "+kind)
+	}
+	return lines
 }
 
 func explain(job result.Job) string {

@@ -1,4 +1,3 @@
-// Package report lays jobs out for people and for programs.
 package report
 
 import (

@@ -11,7 +11,7 @@ import (
 
 // overview is what a page or a ticket about several jobs starts with.
 type overview struct {
-	Census   result.Census
+	Census   Census
 	Tally    string
 	Problems []problem
 	Jobs     []overviewRow
@@ -45,7 +45,7 @@ type matrixView struct {
 const mostProblems, mostProblemJobs = 20, 6
 
 func overviewOf(jobs []result.Job, all bool) (o overview) {
-	o.Census = censusOf(jobs, result.Census{})
+	o.Census = censusOf(jobs, Census{})
 	o.Tally = tally(o.Census)
 	names, anchors := namesOf(jobs), map[int]string{}
 	for _, i := range inFull(jobs, all) {

@@ -1,3 +1,4 @@
+// Package report lays jobs, comparisons and probes out for people and for programs.
 package report
 
 import (

@@ -48,7 +48,7 @@ func Prometheus(w io.Writer, jobs []result.Job) error {
 	for _, gauge := range gauges {
 		e[gauge[0]] = map[string]float64{}
 	}
-	census := censusOf(jobs, result.Census{})
+	census := censusOf(jobs, Census{})
 	for _, kind := range result.WorstFirst {
 		e["jobs"][labels("verdict", string(kind))] = float64(census.Verdicts[kind])
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -26,7 +25,7 @@ var summaryColumns = []column{
 // Summary writes a line for each run. Unless all is set it keeps to one screen, which goes to the
 // newest jobs with a problem, then to the newest of the rest. It needs no devices or table rows,
 // and of the jobs that would not get on the screen only their count.
-func (t Terminal) Summary(w io.Writer, jobs []result.Job, omitted result.Census, all bool) error {
+func (t Terminal) Summary(w io.Writer, jobs []result.Job, omitted Census, all bool) error {
 	p, census := page{Terminal: t}, censusOf(jobs, omitted)
 	p.paragraph("", tally(census))
 	if len(jobs) == 0 {
@@ -50,14 +49,6 @@ func (t Terminal) Summary(w io.Writer, jobs []result.Job, omitted result.Census,
 	return p.writeTo(w)
 }
 
-func censusOf(jobs []result.Job, census result.Census) result.Census {
-	census.Verdicts = maps.Clone(census.Verdicts)
-	for i := range jobs {
-		census.Add(jobs[i].Verdict, jobs[i].Simulated)
-	}
-	return census
-}
-
 // namesOf gives each job its id, or its log's name; and where that repeats, as ids do across clusters, its folder too.
 func namesOf(jobs []result.Job) []string {
 	names, uses := make([]string, len(jobs)), map[string]int{}
@@ -71,23 +62,6 @@ func namesOf(jobs []result.Job) []string {
 		}
 	}
 	return names
-}
-
-func tally(census result.Census) string {
-	if census.Jobs == 0 {
-		return "no jobs"
-	}
-	var parts []string
-	for _, kind := range result.WorstFirst {
-		if count := census.Verdicts[kind]; count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", count, kind))
-		}
-	}
-	text := plural(census.Jobs, "job") + ": " + strings.Join(parts, ", ")
-	if census.Simulated > 0 {
-		text += fmt.Sprintf(" (%d simulated, marked *)", census.Simulated)
-	}
-	return text
 }
 
 // oneScreen picks jobs and leaves them in their order.

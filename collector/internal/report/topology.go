@@ -36,7 +36,7 @@ func Topology(w io.Writer, t result.Topology, findings []result.Finding) error {
 		p.paragraph("  note: ", note)
 	}
 	if len(t.GPUs) > 0 {
-		p.matrix(t)
+		p.paths(t)
 		p.gpuTables(t.GPUs)
 	}
 	if len(t.NICs) > 0 {

@@ -63,10 +63,10 @@ func (h *history) check(checks []result.Check, points []Point, slowBelow float64
 			continue
 		}
 		earlier := h.of(point)
-		if earlier == nil || len(earlier.sorted) < leastRuns || Median(earlier.sorted) <= 0 {
+		if earlier == nil || len(earlier.sorted) < leastRuns || medianOf(earlier.sorted) <= 0 {
 			continue
 		}
-		median := Median(earlier.sorted)
+		median := medianOf(earlier.sorted)
 		if point.Figure != done {
 			var room [mostRuns]float64
 			distances := room[:len(earlier.sorted)]
@@ -74,7 +74,7 @@ func (h *history) check(checks []result.Check, points []Point, slowBelow float64
 				distances[i] = math.Abs(value - median)
 			}
 			slices.Sort(distances)
-			spread := math.Round(1000*1.4826*Median(distances)/median) / 10 // the factor makes it a normal distribution's deviation
+			spread := math.Round(1000*1.4826*medianOf(distances)/median) / 10 // the factor makes it a normal distribution's deviation
 			check := checkOf(point, median, min(slowBelow, max(math.Round(100-spreads*spread), ceilingSlowBelow)))
 			check.Basis, check.Name, check.Runs, check.Spread = result.History, "the median of "+strconv.Itoa(len(distances))+" earlier good runs", len(distances), spread
 			checks, done = append(checks, check), point.Figure
@@ -96,7 +96,6 @@ func isJudgedSize(point Point) bool {
 	return true
 }
 
-// Median takes values that are sorted.
-func Median(sorted []float64) float64 {
+func medianOf(sorted []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
