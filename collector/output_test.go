@@ -119,6 +119,23 @@ func TestJUnitFailsWhatCheckFails(t *testing.T) {
 	wantPrefix(t, fmt.Sprint(got), "{11 2 1 [{slow 233.93 GB/s at 8 GiB is 50% of Nebius's H100 pair on InfiniBand, and 50% of the median of 3 earlier good runs} {failed segfault}]}")
 }
 
+func TestJUnitFailsASlowSweepWhoseRunsPass(t *testing.T) {
+	job := judgeAll(t, nil, sweep{busBW: 467})[0]
+	job.Verdict, job.Sweep = result.Slow, &result.Sweep{}
+	job.Findings = []result.Finding{{Code: "cluster-slow", Severity: result.Error}}
+	wantAll(t, text(t, Report{Format: JUnit}, job), `<testsuites name="fabricbench" tests="2" failures="1"`, `<failure message="cluster-slow" type="slow">`)
+}
+
+func TestAPageListsEachErrorOfASweep(t *testing.T) {
+	jobs := judgeAll(t, nil, healthy, healthy)
+	jobs[0].Verdict, jobs[0].Sweep = result.Failed, &result.Sweep{}
+	jobs[0].Findings = []result.Finding{
+		{Code: "node-slow", Severity: result.Error, Nodes: []string{"n1"}}, {Code: "nic-faulty", Severity: result.Error, Nodes: []string{"n2"}},
+	}
+	overview, _, _ := strings.Cut(text(t, Report{Format: HTML}, jobs...), "<article")
+	wantAll(t, overview, "node-slow on n1</h3>", "nic-faulty on n2</h3>")
+}
+
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	report := text(t, Report{Format: Markdown}, showcase(t)...)
 	wantAll(t, report, "# 8 jobs: 1 failed, 1 slow", "## job 4: slow", "| 8 GiB | float | sum | 68849.60 | 124.76 | 233.93 | 0 |", "--pin nccl=2.27.7", `&gt;\|\[b\](c)`)

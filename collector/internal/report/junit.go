@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"fabricbench/collector/internal/verdict"
@@ -96,7 +97,8 @@ func junitCases(job result.Job) (cases []junitCase) {
 			add(verdict.Describe(j.Shape), j.Verdict, Answer(j), string(details.text)+"\n"+string(account.text))
 		}
 	}
-	if cases == nil {
+	// A sweep can be slow by its steps, which are not among its runs.
+	if fails := slices.ContainsFunc(cases, func(c junitCase) bool { return c.Failure != nil }); cases == nil || !fails && !job.Verdict.OK() {
 		message := strings.Trim(explain(job), " ()")
 		if len(job.Findings) > 0 && job.Findings[0].Severity == result.Error {
 			message = blame(job.Findings[0], job.Stacks)

@@ -91,8 +91,8 @@ func (o *overview) noteProblems(job *result.Job, to link) {
 		}
 	}
 	for i, finding := range job.Findings {
-		// The errors after the first follow from it.
-		if finding.Severity == result.Warning || finding.Severity == result.Error && i == 0 {
+		// The errors after the first follow from it, except in a sweep, where each is a fault of its own.
+		if finding.Severity == result.Warning || finding.Severity == result.Error && (i == 0 || job.Sweep != nil) {
 			note(problem{Severity: string(finding.Severity), What: headline(finding), Details: finding.Evidence, Advice: finding.Advice})
 		}
 	}
