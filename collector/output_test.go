@@ -136,6 +136,12 @@ func TestAPageListsEachErrorOfASweep(t *testing.T) {
 	wantAll(t, overview, "node-slow on n1</h3>", "nic-faulty on n2</h3>")
 }
 
+func TestScalingKeepsAFallbackToTCPApart(t *testing.T) {
+	const sockets = "node01:1:1 [0] NCCL INFO NET/OFI Selected Provider is sockets\n"
+	jobs := judgeAll(t, standards(t, nebius, ""), sweep{busBW: 467}, sweep{busBW: 350, nodes: 4}, sweep{busBW: 3, before: sockets}, sweep{busBW: 2, nodes: 4, before: sockets})
+	wantAll(t, text(t, Report{Format: HTML}, jobs...), "default, 2 nodes: 466.73 GB/s, the median of 1 run", "default over TCP, 2 nodes: 3.00 GB/s")
+}
+
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	report := text(t, Report{Format: Markdown}, showcase(t)...)
 	wantAll(t, report, "# 8 jobs: 1 failed, 1 slow", "## job 4: slow", "| 8 GiB | float | sum | 68849.60 | 124.76 | 233.93 | 0 |", "--pin nccl=2.27.7", `&gt;\|\[b\](c)`)

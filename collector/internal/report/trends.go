@@ -115,7 +115,7 @@ func scalingCharts(jobs []result.Job) (charts []chart) {
 		lines := map[string]map[int][]reading{}
 		for _, run := range groups[key] {
 			name := cmp.Or(run.Shape.Algorithm, "default")
-			if run.Shape.Fabric == "tcp" {
+			if verdict.AsRun(run.Judgement).Fabric == "tcp" {
 				name += " over TCP"
 			}
 			if lines[name] == nil {
