@@ -212,6 +212,7 @@ func TestTheSitesThresholds(t *testing.T) {
 		"that was not run":     {"thresholds: [{benchmark: all_reduce, size: 16G, busbw_GBps: 480}]", sweep{busBW: 467}, "unjudged published 100%: its sizes end below 16 GiB"},
 		"a time":               {"thresholds: [{benchmark: low_latency, combine_us: 250}]", lowLatencyRun(128, 100, 500), "slow threshold 50%"},
 		"a device":             {"thresholds: [{benchmark: ib_write_bw, device: mlx5_9, peak_bw_Gbps: 90}]", writeBW("mlx5_9", 99), "pass threshold 110%"},
+		"through an alias":     {"label: &b all_reduce\nthresholds: [{benchmark: *b, busbw_GBps: 300}]", sweep{busBW: 310}, "pass threshold 103%"},
 		"another margin":       {"\ufeffslow_below: 97%\r\n", sweep{busBW: 445}, "slow published 95%"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -220,14 +221,17 @@ func TestTheSitesThresholds(t *testing.T) {
 	}
 
 	for config, want := range map[string]string{
-		"slow_below: 0.9":                                         ":1: slow_below is a percentage",
-		"thresholds:\n  benchmark: x":                             ":2: thresholds is a list",
-		"thresholds:\n- benchmark: allreduce":                     `:2: unknown benchmark "allreduce"`,
-		"thresholds:\n- nodes: 2":                                 ":2: a threshold needs",
-		"thresholds:\n- benchmark: all_reduce":                    ":2: this threshold has no figure; add busbw_GBps",
-		pair + "  - benchmark: alltoall\n    busbw: 4":            `:4: unknown key "busbw"`,
-		pair + "  - benchmark: alltoall\n    busbw_GBps: 40 GB/s": ":4: busbw_GBps takes a number",
-		pair + "  - benchmark: alltoall\n    size: 1M":            ":4: size takes a size such as 8G, of at least 128 MiB",
+		"slow_below: 0.9":                                                           ":1: slow_below is a percentage",
+		"thresholds:\n  benchmark: x":                                               ":2: thresholds is a list",
+		"thresholds:\n- benchmark: allreduce":                                       `:2: unknown benchmark "allreduce"`,
+		pair + "  - benchmark: alltoall\n    size: 17179869185G":                    ":4: size takes a size such as 8G",
+		pair + "  - benchmark: alltoall\n    busbw_GBps: 4\n    busbw_GBps: 40":     ":5: this threshold has busbw_GBps twice",
+		pair + "  - {benchmark: alltoall, nodes: 1, fabric: nvlink, busbw_GBps: 4}": ":3: fabric is that between nodes",
+		"thresholds:\n- nodes: 2":                                                   ":2: a threshold needs",
+		"thresholds:\n- benchmark: all_reduce":                                      ":2: this threshold has no figure; add busbw_GBps",
+		pair + "  - benchmark: alltoall\n    busbw: 4":                              `:4: unknown key "busbw"`,
+		pair + "  - benchmark: alltoall\n    busbw_GBps: 40 GB/s":                   ":4: busbw_GBps takes a number",
+		pair + "  - benchmark: alltoall\n    size: 1M":                              ":4: size takes a size such as 8G, of at least 128 MiB",
 	} {
 		path := filepath.Join(t.TempDir(), "site.yaml")
 		must(t, os.WriteFile(path, []byte(config), 0o600))
@@ -290,6 +294,13 @@ func TestTheViewsAgreeWithTheReportInWhateverOrderLogsArrive(t *testing.T) {
 	if len(seen) != 5 {
 		t.Errorf("only %v came up", seen)
 	}
+}
+
+func TestOnlyACollectiveCanBeSupplied(t *testing.T) {
+	_, err := LoadStandards("", Supplied{Collective: "alltoallv"})
+	must(t, err)
+	_, err = LoadStandards("", Supplied{Collective: "ib_write_bw"})
+	wantAll(t, fmt.Sprint(err), "--benchmark takes all_reduce, all_gather,", `scatter or hypercube, not "ib_write_bw"`)
 }
 
 func TestNoStandardsCanBePacked(t *testing.T) {

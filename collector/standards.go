@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"fabricbench/collector/internal/report"
 	"fabricbench/collector/internal/store"
@@ -41,7 +42,11 @@ type Supplied struct {
 }
 
 // LoadStandards reads the thresholds of a configuration file, of which there is none if the path is empty.
+// It refuses a supplied collective that it does not know.
 func LoadStandards(configPath string, supplied Supplied) (*Standards, error) {
+	if all := verdict.Collectives; supplied.Collective != "" && !slices.Contains(all, supplied.Collective) {
+		return nil, NameError(fmt.Sprintf("--benchmark takes %s or %s, not %q", strings.Join(all[:len(all)-1], ", "), all[len(all)-1], supplied.Collective))
+	}
 	source := standardsSource{Supplied: supplied, ConfigPath: configPath}
 	if configPath != "" {
 		var err error

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -14,10 +15,13 @@ import (
 	"fabricbench/collector/result"
 )
 
+// Collectives are the benchmarks of nccl-tests and rccl-tests.
+var Collectives = words("all_reduce all_gather reduce_scatter alltoall alltoallv broadcast reduce sendrecv gather scatter hypercube")
+
 // figuresOf lists the figures that a threshold can name, by benchmark. It is nil for an unknown one.
 func figuresOf(benchmark string) []string {
 	switch {
-	case slices.Contains(words("all_reduce all_gather reduce_scatter alltoall alltoallv broadcast reduce sendrecv gather scatter hypercube"), benchmark):
+	case slices.Contains(Collectives, benchmark):
 		return []string{result.BusBW}
 	case isPerftestBandwidth(benchmark) || benchmark == "ib_atomic_bw":
 		return []string{result.PeakBW}
@@ -69,19 +73,30 @@ func readThreshold(entry *yaml.Node) (r Reference, line int, err error) {
 	var figures []string
 	for pair := range slices.Chunk(entry.Content, 2) {
 		if entry.Kind == yaml.MappingNode && pair[0].Value == "benchmark" {
-			r.Benchmarks, figures = []string{pair[1].Value}, figuresOf(pair[1].Value)
+			name := cmp.Or(pair[1].Alias, pair[1]).Value
+			r.Benchmarks, figures = []string{name}, figuresOf(name)
 			if figures == nil {
-				return r, pair[1].Line, fmt.Errorf("unknown benchmark %q; name one as reports do, such as all_reduce, ib_write_bw or low_latency", pair[1].Value)
+				return r, pair[1].Line, fmt.Errorf("unknown benchmark %q; name one as reports do, such as all_reduce, ib_write_bw or low_latency", name)
 			}
 		}
 	}
 	if figures == nil {
 		return r, entry.Line, fmt.Errorf("a threshold needs a line such as %q", "benchmark: all_reduce")
 	}
-	least := map[string]int64{result.BusBW: keptSize, result.PeakBW: 1}[figures[0]]
-	from := map[string]int64{result.BusBW: largeSize, result.PeakBW: perftestSize}[figures[0]]
+	var from, least int64 // the size from which it holds, and the least that it may name
+	switch figures[0] {
+	case result.BusBW:
+		from, least = largeSize, keptSize
+	case result.PeakBW:
+		from, least = perftestSize, 1
+	}
+	seen := map[string]bool{}
 	for pair := range slices.Chunk(entry.Content, 2) {
 		key, node := pair[0].Value, cmp.Or(pair[1].Alias, pair[1])
+		if seen[key] {
+			return r, pair[0].Line, fmt.Errorf("this threshold has %s twice; start the next one with \"- benchmark:\"", key)
+		}
+		seen[key] = true
 		value, wanted := node.Value, ""
 		count := func(into *int) {
 			if *into, err = strconv.Atoi(value); err != nil || *into < 1 {
@@ -136,6 +151,9 @@ func readThreshold(entry *yaml.Node) (r Reference, line int, err error) {
 	if r.Points == nil {
 		return r, entry.Line, fmt.Errorf("this threshold has no figure; add %s", strings.Join(figures, " or "))
 	}
+	if r.Nodes == 1 && r.Fabrics != nil {
+		return r, entry.Line, errors.New("fabric is that between nodes, so no run on 1 node would match; remove it")
+	}
 	for i := range r.Points {
 		r.Points[i].SizeBytes = from
 	}
@@ -152,10 +170,14 @@ func positive(text string) float64 {
 
 // parseSize returns 0 for what is no size.
 func parseSize(text string) int64 {
-	match := regexp.MustCompile(`(?i)^(\d{1,12}) ?(?:([KMG])i?)?B?$`).FindStringSubmatch(text)
+	match := regexp.MustCompile(`(?i)^(\d+) ?(?:([KMG])i?)?B?$`).FindStringSubmatch(text)
 	if match == nil {
 		return 0
 	}
-	n, _ := strconv.ParseInt(match[1], 10, 64)
-	return n << map[string]int{"K": 10, "M": 20, "G": 30}[strings.ToUpper(match[2])]
+	shift := map[string]int{"K": 10, "M": 20, "G": 30}[strings.ToUpper(match[2])]
+	n, err := strconv.ParseInt(match[1], 10, 64-shift)
+	if err != nil {
+		return 0
+	}
+	return n << shift
 }
