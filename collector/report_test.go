@@ -50,6 +50,21 @@ func TestASummaryFitsOneScreenAndKeepsOldFailures(t *testing.T) {
 	}
 }
 
+func TestLongNamesLeaveASummaryItsCauses(t *testing.T) {
+	var jobs []result.Job
+	for i := range 30 {
+		job := read(t, healthy+"srun: error: gpu-rack07-node12: task 0: Segmentation fault\n")
+		job.Log = fmt.Sprintf("all-reduce-after-the-upgrade-%d.out", i)
+		job.Path = "/logs/" + job.Log
+		jobs = append(jobs, job)
+	}
+	summary := text(t, Report{}, jobs...)
+	wantAll(t, summary, "22 more jobs not shown")
+	if strings.Count(summary, "segfault on gpu-rack07-node12\n") != 8 || strings.Count(summary, "\n") > 24 {
+		t.Errorf("got\n%s", summary)
+	}
+}
+
 func TestTextFromALogCannotSteerTheTerminal(t *testing.T) {
 	job := read(t, `fabricbench: workload name=x label="a\x1b[2J\nb\u009b\u202e"`+"\n"+strings.ReplaceAll(healthy, "beta7", "be\ata\b7\x1bc"))
 	other := job

@@ -79,6 +79,7 @@ type column struct {
 	Tinted     bool // its cells are verdicts or the like
 	Verbatim   bool // its title is a name that keeps its case
 	optional   bool // left out, from left to right, where the page is too narrow
+	spills     bool // it is the last, and a cell that does not fit goes on a line of its own
 }
 
 // columns aligns rows, and cuts what still does not fit at the page's edge.
@@ -99,10 +100,14 @@ func (p *page) columns(columns []column, rows [][]string) {
 	}
 	for _, row := range append([][]string{titles}, rows...) {
 		var text strings.Builder
-		tinted, lead := "", ""
+		tinted, lead, spilled := "", "", ""
 		for i, cell := range row {
 			if widths[i] == 0 {
 				continue
+			}
+			if columns[i].spills && width(text.String())+width(cell) > pageWidth {
+				spilled = cell
+				break
 			}
 			padding := strings.Repeat(" ", widths[i]-width(cell))
 			if columns[i].Tinted {
@@ -116,6 +121,9 @@ func (p *page) columns(columns []column, rows [][]string) {
 		start := len(p.text)
 		p.line("%s", shorten(strings.TrimRight(text.String(), " "), pageWidth))
 		p.tint(start, lead, tinted)
+		if spilled != "" {
+			p.line("%s", shorten("    "+spilled, pageWidth))
+		}
 	}
 }
 

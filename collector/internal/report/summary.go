@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -19,7 +20,7 @@ const ScreenLines = 17
 var summaryColumns = []column{
 	{Title: "JOB"}, {Title: "DATE", optional: true}, {Title: "VERDICT", Tinted: true}, {Title: "BENCHMARK"},
 	{Title: "NODES", AlignRight: true}, {Title: "RANKS", AlignRight: true, optional: true},
-	{Title: "RESULT ", AlignRight: true}, {Title: "OF REF", AlignRight: true}, {Title: "NOTE"},
+	{Title: "RESULT ", AlignRight: true}, {Title: "OF REF", AlignRight: true}, {Title: "NOTE", spills: true},
 }
 
 // Summary writes a line for each run. Unless all is set it keeps to one screen, which goes to the
@@ -35,12 +36,8 @@ func (t Terminal) Summary(w io.Writer, jobs []result.Job, omitted Census, all bo
 	if !all {
 		shown = oneScreen(jobs)
 	}
-	var rows [][]string
-	for i, name := range namesOf(shown) {
-		rows = append(rows, summaryRows(shorten(name, 34), shown[i], all)...)
-	}
 	p.line("")
-	p.columns(summaryColumns, rows)
+	p.summaryTable(shown, all)
 	p.line("")
 	if hidden := census.Jobs - len(shown); hidden > 0 {
 		p.line("%s not shown; --all lists every one.", plural(hidden, "more job"))
@@ -64,12 +61,31 @@ func namesOf(jobs []result.Job) []string {
 	return names
 }
 
-// oneScreen picks jobs and leaves them in their order.
+func (p *page) summaryTable(jobs []result.Job, all bool) {
+	var rows [][]string
+	for i, name := range namesOf(jobs) {
+		rows = append(rows, summaryRows(shorten(name, 34), jobs[i], all)...)
+	}
+	p.columns(summaryColumns, rows)
+}
+
+// oneScreen tries the table out, since only its layout tells which notes take a second line.
 func oneScreen(jobs []result.Job) []result.Job {
+	for rows := ScreenLines; ; rows-- {
+		var trial page
+		shown := mostUrgent(jobs, rows)
+		trial.summaryTable(shown, false)
+		if bytes.Count(trial.text, []byte{'\n'}) <= 1+ScreenLines { // with the titles
+			return shown
+		}
+	}
+}
+
+// mostUrgent picks the jobs for so many rows, and leaves them in their order.
+func mostUrgent(jobs []result.Job, rows int) []result.Job {
 	var picked []int
-	lines := 0
 	for _, i := range urgentFirst(jobs) {
-		if lines += min(max(1, len(jobs[i].Runs)), maxRunLines); lines > ScreenLines {
+		if rows -= min(max(1, len(jobs[i].Runs)), maxRunLines); rows < 0 {
 			break
 		}
 		picked = append(picked, i)

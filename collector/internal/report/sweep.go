@@ -113,7 +113,7 @@ func Offenders(w io.Writer, records []result.NodeRecord, asJSON bool) error {
 	if rows == nil {
 		p.line("no sweep in the database has found a bad node")
 	} else {
-		p.columns([]column{{Title: "NODE"}, {Title: "CLUSTER", optional: true}, {Title: "RECORD"}, {Title: "LAST"}, {Title: "REASON"}}, rows)
+		p.columns([]column{{Title: "NODE"}, {Title: "CLUSTER", optional: true}, {Title: "RECORD"}, {Title: "LAST"}, {Title: "REASON", spills: true}}, rows)
 	}
 	return p.writeTo(w)
 }
