@@ -142,6 +142,17 @@ func TestScalingKeepsAFallbackToTCPApart(t *testing.T) {
 	wantAll(t, text(t, Report{Format: HTML}, jobs...), "default, 2 nodes: 466.73 GB/s, the median of 1 run", "default over TCP, 2 nodes: 3.00 GB/s")
 }
 
+func TestTheCommandToReproduceGivesBashTheSameWords(t *testing.T) {
+	job := result.Job{Workload: "nccl-tests", NodeList: "n[1-2]", Parameters: map[string]string{"extra_args": "it's\ta $(b)\nc"}}
+	_, command, _ := strings.Cut(text(t, Report{Format: Markdown}, job), "```text\n")
+	command, _, _ = strings.Cut(command, "```")
+	got, err := exec.Command("bash", "-c", `fabricbench() { printf '%s|' "$@"; }; `+command).Output()
+	must(t, err)
+	if want := "run|nccl-tests|--nodelist|n[1-2]|--runtime|none|--set|extra_args=it's\ta $(b)\nc|"; string(got) != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	report := text(t, Report{Format: Markdown}, showcase(t)...)
 	wantAll(t, report, "# 8 jobs: 1 failed, 1 slow", "## job 4: slow", "| 8 GiB | float | sum | 68849.60 | 124.76 | 233.93 | 0 |", "--pin nccl=2.27.7", `&gt;\|\[b\](c)`)
