@@ -64,6 +64,14 @@ func TestComparing(t *testing.T) {
 	}
 }
 
+func TestAComparisonAsJSON(t *testing.T) {
+	a := judgeAll(t, nil, sweep{busBW: 467}, sweep{busBW: 467})
+	b := judgeAll(t, nil, sweep{busBW: 234}, sweep{busBW: 234}, "srun: error: n1: task 1: Segmentation fault\n")
+	got, _ := compareJobs(t, JSON, a, b)
+	wantAll(t, got, `{ "schema": 1,`, fmt.Sprintf(`"path": %q, "verdict": "failed", "code": "segfault"`, b[2].Path), `"regression": true, "broken": true`,
+		`"runs_a": 2, "runs_b": 2, "warnings": []`, `"a": 466.73, "b": 233.93, "time_a_us": 34508.5, "time_b_us": 68849.6, "change_percent": -49.88`)
+}
+
 func TestRepeatsTellNoiseFromChange(t *testing.T) {
 	random := rand.New(rand.NewPCG(6, 2))
 	side := func(busBW float64) (jobs []result.Job) {

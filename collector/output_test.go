@@ -84,11 +84,14 @@ func TestTextFitsThePageAndColourChangesNothingElse(t *testing.T) {
 func TestCSVHasARowForEachMeasurementAndNoFormula(t *testing.T) {
 	rows, err := csv.NewReader(strings.NewReader(text(t, Report{Format: CSV}, showcase(t)...))).ReadAll()
 	must(t, err)
+	if names := slices.Sorted(strings.FieldsSeq(strings.ToLower(strings.Join(rows[0], " ")))); len(slices.Compact(names)) != len(rows[0]) {
+		t.Errorf("two columns differ only in case: %v", rows[0])
+	}
 	seen := map[string]int{}
 	for _, row := range rows[1:] {
 		cell := func(name string) string { return row[slices.Index(rows[0], name)] }
 		seen[cell("benchmark")]++
-		seen[strings.Join(strings.Fields(cell("phase")+" "+cell("size_bytes")+" "+cell("tokens")+" "+cell("time_us")+" "+cell("busbw_GBps")+" "+cell("bw_Gbps")+" "+cell("rdma_GBps")), " ")]++
+		seen[strings.Join(strings.Fields(cell("phase")+" "+cell("size_bytes")+" "+cell("tokens")+" "+cell("time_us")+" "+cell("busbw_GBps")+" "+cell("bw_avg_Gbps")+" "+cell("rdma_GBps")), " ")]++
 		for _, text := range row {
 			if regexp.MustCompile(`(^|;)[=+@-]|[\x00-\x1f]`).MatchString(text) {
 				t.Errorf("got %q", text)
@@ -171,7 +174,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 
 func TestPrometheusGetsTheNewestOfEachSeries(t *testing.T) {
 	metrics := text(t, Report{Format: Prometheus}, showcase(t)...)
-	const pair = `{cluster="east",simulated="true",tool="nccl-tests",benchmark="all_reduce",gpu="H100",fabric="infiniband",nodes="2",ranks="16",size="8589934592"`
+	const pair = `{cluster="east",simulated="true",tool="nccl-tests",benchmark="all_reduce",gpu="H100",fabric="infiniband",nodes="2",ranks="16",size_bytes="8589934592"`
 	wantAll(t, metrics, "fabricbench_run_slow"+pair+"} 1", "_bytes_per_second"+pair+`,figure="busbw"} 233930000000`, "_ratio"+pair+`,basis="published"} 0.5`,
 		`figure="combine"} 0.00067`, `figure="peak_bw"} 48750000000`, `fabricbench_jobs{verdict="slow"} 1`, `code="ib-port-slow",severity="warning",node="node02"} 1`)
 	if _, err := exec.LookPath("promtool"); err != nil {

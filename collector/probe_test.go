@@ -89,6 +89,7 @@ func TestOutlierLayouts(t *testing.T) {
 	if text := write(Text, nodes[:1]); text != "1 node sampled: none stands apart\n" {
 		t.Error(text)
 	}
+	wantAll(t, write(JSON, nodes[:1]), `"outliers": [], "not_sampled": []`)
 	var got struct {
 		Schema, Nodes int
 		Outliers      []struct {

@@ -101,7 +101,7 @@ type Finding struct {
 	Code     string   `json:"code"`
 	Severity Severity `json:"severity"`
 	File     string   `json:"file,omitempty"`  // the job's error file or a probe's, if the lines are there
-	Line     int      `json:"line"`            // of the evidence, from 1
+	Line     int      `json:"line,omitempty"`  // of the evidence, from 1; 0 for a probe that is in no file
 	Lines    []int    `json:"lines,omitempty"` // of unreadable rows, where there are several
 	Count    int      `json:"count"`
 	Evidence string   `json:"evidence"`

@@ -65,7 +65,7 @@ type SweepPass struct {
 	Purpose string  `json:"purpose"`
 	Steps   int     `json:"steps"`
 	Failed  int     `json:"failed"`
-	Seconds float64 `json:"seconds"`
+	Seconds float64 `json:"duration_s"`
 }
 
 // SweepStep is one benchmark on some of a sweep's nodes.

@@ -41,8 +41,9 @@ type Side struct {
 type SideJob struct {
 	ID      string         `json:"id,omitempty"`
 	Log     string         `json:"log"`
+	Path    string         `json:"path"`
 	Verdict result.Verdict `json:"verdict"`
-	Cause   string         `json:"cause,omitempty"` // the code of its first error
+	Code    string         `json:"code,omitempty"` // of its first error
 }
 
 // Pair is the runs of one shape on each side.
@@ -53,7 +54,7 @@ type Pair struct {
 	RunsB int          `json:"runs_b"`
 	// Unlike says how the shapes differ. The figures are then shown, and none counts as a regression.
 	Unlike   string   `json:"unlike,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings []string `json:"warnings"`
 	Rows     []Row    `json:"rows"`
 }
 
@@ -69,9 +70,9 @@ func NewSide(name string, jobs []result.Job) *Side {
 	anySound := slices.ContainsFunc(jobs, func(job result.Job) bool { return job.Verdict.Sound() })
 	for i := range jobs {
 		job := &jobs[i]
-		named := SideJob{ID: job.ID, Log: job.Log, Verdict: job.Verdict}
+		named := SideJob{ID: job.ID, Log: job.Log, Path: job.Path, Verdict: job.Verdict}
 		if len(job.Findings) > 0 && job.Findings[0].Severity == result.Error {
-			named.Cause = job.Findings[0].Code
+			named.Code = job.Findings[0].Code
 		}
 		side.Jobs, side.Simulated = append(side.Jobs, named), side.Simulated || job.Simulated
 		if !job.Verdict.Sound() {

@@ -19,8 +19,8 @@ type Row struct {
 	Tokens    int     `json:"tokens,omitempty"`
 	A         float64 `json:"a"`
 	B         float64 `json:"b"`
-	TimeA     float64 `json:"a_us,omitempty"` // of a collective
-	TimeB     float64 `json:"b_us,omitempty"`
+	TimeA     float64 `json:"time_a_us,omitempty"` // of a collective
+	TimeB     float64 `json:"time_b_us,omitempty"`
 	// Change is in speed, so it is negative for less bandwidth and for more time.
 	Change float64 `json:"change_percent"`
 	// Noise is the fall that chance could explain. It is set where there are repeated runs.
@@ -120,7 +120,7 @@ func (p *Pair) measure(first, second []*result.Run, tolerance float64) {
 		}
 	}
 	slices.SortStableFunc(order, func(a, b key) int { return int(a.size-b.size) + a.tokens - b.tokens })
-	p.Rows = []Row{}
+	p.Rows, p.Warnings = []Row{}, []string{}
 	for i, k := range order {
 		small := int64(smallSize)
 		if p.A.Tool == result.Perftest {

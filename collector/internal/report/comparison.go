@@ -68,7 +68,7 @@ func viewOfComparison(c *compare.Comparison) comparisonView {
 func describeSide(side *compare.Side) string {
 	var jobs []string
 	for _, job := range side.Jobs[:min(len(side.Jobs), 6)] {
-		jobs = append(jobs, strings.TrimSuffix(fmt.Sprintf("%s (%s, %s", cmp.Or(job.ID, job.Log), job.Verdict, job.Cause), ", ")+")")
+		jobs = append(jobs, strings.TrimSuffix(fmt.Sprintf("%s (%s, %s", cmp.Or(job.ID, job.Log), job.Verdict, job.Code), ", ")+")")
 	}
 	if more := len(side.Jobs) - len(jobs); more > 0 {
 		jobs = append(jobs, fmt.Sprintf("and %d more", more))

@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	csvRunColumns = strings.Fields("job log date cluster label matrix verdict simulated run tool benchmark gpu fabric nodes ranks device")
-	// Those of a measurement. The text comes first.
+	csvRunColumns = strings.Fields("id log date cluster label matrix verdict simulated run tool benchmark gpu fabric nodes ranks device")
+	// Those of a measurement. The text comes first. No two may differ only in case, which SQL and spreadsheets ignore.
 	csvTextColumns   = strings.Fields("phase type op source")
-	csvFigureColumns = strings.Fields("line size_bytes experts tokens rank time_us algbw_GBps busbw_GBps bw_Gbps bw_GBps rdma_GBps nvl_GBps wrong")
+	csvFigureColumns = strings.Fields("line size_bytes experts tokens rank time_us algbw_GBps busbw_GBps bw_avg_Gbps bw_GBps rdma_GBps nvl_GBps wrong")
 )
 
 // CSV writes a row for each measurement: a placement of a collective's row, a row of perftest, or a phase of an expert-parallel test.
@@ -89,7 +89,7 @@ func eachMeasurement(run *result.Run, visit func(texts [4]string, figures map[st
 			figures := map[string]float64{"line": float64(record.Line)}
 			// Of two values for one column the later counts.
 			for _, from := range [][2]string{
-				{"size_bytes"}, {"experts"}, {"tokens"}, {"rank"}, {"rdma_GBps"}, {"nvl_GBps"}, {"bw_avg_Gbps", "bw_Gbps"}, {phase + "_GBps", "bw_GBps"},
+				{"size_bytes"}, {"experts"}, {"tokens"}, {"rank"}, {"rdma_GBps"}, {"nvl_GBps"}, {"bw_avg_Gbps"}, {phase + "_GBps", "bw_GBps"},
 				{"t_avg_us", "time_us"}, {"t_typical_us", "time_us"}, {"transmit_us", "time_us"}, {phase + "_us", "time_us"},
 			} {
 				if value, has := record.Values[from[0]]; has {

@@ -49,5 +49,5 @@ func OutliersJSON(w io.Writer, sampled int, outliers []inspect.Outlier, missed [
 		Nodes    int               `json:"nodes"`
 		Outliers []inspect.Outlier `json:"outliers"`
 		Missed   []result.Missed   `json:"not_sampled"`
-	}{1, sampled, outliers, missed})
+	}{1, sampled, outliers, append([]result.Missed{}, missed...)})
 }

@@ -122,7 +122,7 @@ func (e exposition) addRun(job *result.Job, run *result.Run, common string) {
 	j := run.Judgement
 	s := j.Shape
 	series := common + labels("tool", s.Tool, "benchmark", s.Benchmark, "gpu", s.GPU, "fabric", s.Fabric, "nodes", known(s.Nodes), "ranks", known(s.Ranks),
-		"algorithm", s.Algorithm, "per_rail", onlyIf(s.PerRail, "true"), "variant", s.Variant, "device", s.Device, "setup", s.Setup, "size", known(j.SizeBytes))
+		"algorithm", s.Algorithm, "per_rail", onlyIf(s.PerRail, "true"), "variant", s.Variant, "device", s.Device, "setup", s.Setup, "size_bytes", known(j.SizeBytes))
 	if j.Figure == "" || !e.isNewest("run_timestamp_seconds", series, job) {
 		return
 	}
@@ -137,8 +137,11 @@ func (e exposition) addRun(job *result.Job, run *result.Run, common string) {
 		}
 		e[gauge][series+labels("figure", f.Figure[:at])] = f.Value * map[string]float64{"_GBps": 1e9, "_Gbps": 1e9 / 8, "_us": 1e-6}[f.Figure[at:]]
 	}
-	for _, check := range slices.Backward(j.Checks) {
-		e["run_reference_ratio"][series+labels("basis", string(check.Basis))] = check.Percent / 100
+	for _, check := range j.Checks {
+		ratios, basis := e["run_reference_ratio"], series+labels("basis", string(check.Basis))
+		if lowest, seen := ratios[basis]; !seen || check.Percent/100 < lowest {
+			ratios[basis] = check.Percent / 100
+		}
 	}
 	if j.Verdict != result.Unjudged {
 		e["run_slow"][series] = truth(j.Verdict == result.Slow)
