@@ -39,6 +39,7 @@ func TestPublishedFiguresAndCeilings(t *testing.T) {
 		"one node":              {sweep{busBW: 470, nodes: 1}, none, "pass published 98%"},
 		"one node without NVLS": {sweep{busBW: 365, nodes: 1}, none, "slow published 76%"},
 		"on purpose":            {sweep{busBW: 365, nodes: 1, before: ring}, none, "pass published 99%"},
+		"a timed latency":       {" RDMA_Write Latency Test\n #bytes #iterations t_avg[usec] tps average\n 2 2000000 1.78 280000.00\n" + strings.Repeat("-", 87) + "\n", nebius, "unjudged: it prints no typical latency"},
 		"one GPU":               {sweep{busBW: 1, nodes: 1, perNode: 1, benchmark: "broadcast"}, nebius, "unjudged: the run has no figure"},
 
 		"a ring across":       {sweep{busBW: 360, before: ring}, nebius, "pass ceiling 97%"},

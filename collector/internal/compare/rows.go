@@ -138,8 +138,13 @@ func (p *Pair) measure(first, second []*result.Run, tolerance float64) {
 
 	if p.A.Tool != p.B.Tool && isDecode(p.A) {
 		p.Warnings = append(p.Warnings, "pplx-kernels times whole calls, and UCCL-EP its kernels alone, so small differences mean little")
-	} else if onlyA, onlyB := len(sides[0])-len(order), len(sides[1])-len(order); onlyA+onlyB > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("left out: %d figures that only A has, and %d that only B has", onlyA, onlyB))
+	} else {
+		names := [2]string{"A", "B"}
+		for side := range sides {
+			if all := len(sides[side]); all > len(order) {
+				p.Warnings = append(p.Warnings, fmt.Sprintf("left out: %d of %s's %d figures, which %s lacks", all-len(order), names[side], all, names[1-side]))
+			}
+		}
 	}
 	if p.A.Benchmark == "" || p.B.Benchmark == "" {
 		p.Warnings = append(p.Warnings, "a log does not name its collective, so these may be different ones")

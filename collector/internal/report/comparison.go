@@ -11,6 +11,7 @@ import (
 
 	"fabricbench/collector/internal/compare"
 	"fabricbench/collector/internal/verdict"
+	"fabricbench/collector/result"
 )
 
 // comparisonView is a comparison in words and tables, for any format.
@@ -68,7 +69,7 @@ func viewOfComparison(c *compare.Comparison) comparisonView {
 func describeSide(side *compare.Side) string {
 	var jobs []string
 	for _, job := range side.Jobs[:min(len(side.Jobs), 6)] {
-		jobs = append(jobs, strings.TrimSuffix(fmt.Sprintf("%s (%s, %s", cmp.Or(job.ID, job.Log), job.Verdict, job.Code), ", ")+")")
+		jobs = append(jobs, fmt.Sprintf("%s (%s%s)", title(result.Job{ID: job.ID, Log: job.Log}), job.Verdict, onlyIf(job.Code != "", ", "+job.Code)))
 	}
 	if more := len(side.Jobs) - len(jobs); more > 0 {
 		jobs = append(jobs, fmt.Sprintf("and %d more", more))

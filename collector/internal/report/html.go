@@ -74,6 +74,7 @@ func (p *htmlPage) write(w io.Writer, all bool) error {
 		"heatMap":      func(job jobView) []heatRow { return heatMapOf(job.Sweep) },
 		"columns":      func() []column { return summaryColumns },
 		"verdicts":     func() []result.Verdict { return result.WorstFirst },
+		"noFrames":     func() string { return noFrames },
 		"sign":         signOf,
 		"spans":        func(text string) []string { return strings.Split(text, "`") },
 		"odd":          func(i int) bool { return i%2 == 1 },

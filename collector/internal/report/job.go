@@ -73,7 +73,7 @@ func (p *page) judgement(j *result.Judgement) {
 		return
 	}
 	start := len(p.text)
-	p.paragraph("verdict    ", fmt.Sprintf("%s, as %s", j.Verdict, judgedAs(j)))
+	p.paragraph("speed      ", fmt.Sprintf("%s, for %s", j.Verdict, judgedAs(j)))
 	p.tint(start, " ", string(j.Verdict))
 	source := ""
 	for _, check := range j.Checks {

@@ -129,12 +129,16 @@ func (t *ticket) job(v jobView, level string) {
 	}
 	for _, stack := range v.Stacks {
 		t.line("\n"+level+"# Stack: %s", stack.Heading)
-		t.code("", stack.Frames...)
+		if len(stack.Frames) == 0 {
+			t.line("\n%s", noFrames)
+		} else {
+			t.code("", stack.Frames...)
+		}
 	}
 	for _, run := range v.Runs {
 		t.line("\n"+level+"# %s\n", run.Heading)
 		if j := run.Judgement; j != nil {
-			t.line("- Verdict: %s, as %s", string(j.Verdict), run.JudgedAs)
+			t.line("- Speed: %s, for %s", string(j.Verdict), run.JudgedAs)
 		}
 		for _, check := range run.Checks {
 			t.line("- %s (%s)", check.Statement, check.Terms)

@@ -8,6 +8,8 @@ import (
 	"fabricbench/collector/result"
 )
 
+const noFrames = "no frames: gdb is missing where the ranks ran, or could not read the core"
+
 func stackHeading(stack result.Stack) (text string, cores []string) {
 	var nodes []string
 	var ranks []int
@@ -46,7 +48,7 @@ func (p *page) stacks(stacks []result.Stack) {
 			p.line("%s", shorten(fmt.Sprintf("  #%d   %s", i, frame), pageWidth))
 		}
 		if len(stack.Frames) == 0 {
-			p.line("       no frames: gdb is missing where the ranks ran, or could not read the core")
+			p.line("       %s", noFrames)
 		}
 		switch {
 		case len(cores) > 1:

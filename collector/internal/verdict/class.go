@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"fabricbench/collector/result"
 )
@@ -12,6 +13,9 @@ func (c *class) judge(s *sample, slowBelow float64, withCurves bool) result.Judg
 	j := result.Judgement{Verdict: result.Unjudged, Shape: c.Shape, Exercised: c.exercised, FellBack: c.fellBack()}
 	if c.Ranks == 1 || len(s.points) == 0 {
 		j.Reason = "the run has no figure that measures a link"
+		if strings.HasSuffix(c.Benchmark, "_lat") {
+			j.Reason = "it prints no typical latency; run it for a number of iterations (-n), not for a duration (-D)"
+		}
 		return j
 	}
 	main := s.points[0]
