@@ -27,10 +27,10 @@ const (
 // Report says how to lay jobs out. Text is the tables for one job, one table for the jobs of a matrix, and else a summary.
 type Report struct {
 	Format   Format
-	All      bool // list every job in a summary, and show each in full on a page, however long that gets
-	Detail   bool // show each of several jobs in full as text
-	OmitRows bool // leave out rows that the reader has just seen
-	Colour   bool
+	All      bool   // list every job in a summary, and show each in full on a page, however long that gets
+	Detail   bool   // show each of several jobs in full as text
+	OmitRows bool   // leave out rows that the reader has just seen
+	Colour   bool   // text for a terminal
 	Version  string // of the program, for a page's foot
 
 	// Select sets these: the jobs that did not get on the screen, and those beside the ones that were named.
@@ -62,7 +62,7 @@ func (r *Report) plan(jobs []*verdict.Brief) (shown, detailed []*verdict.Brief) 
 	return shown, nil
 }
 
-// Write writes the jobs in the order of their logs' paths.
+// Write writes the jobs, each once. Their order is its own: by their logs' paths, and on a page or a ticket by urgency.
 func (r *Report) Write(w io.Writer, jobs []result.Job) error {
 	jobs = slices.Clone(jobs)
 	slices.SortStableFunc(jobs, func(a, b result.Job) int { return result.CompareNaturally(a.Path, b.Path) })
@@ -98,7 +98,7 @@ type Side struct {
 }
 
 // Compare writes how b differs from a, and reports whether it is worse by more than the tolerance, in percent.
-// The format is Text, HTML, Markdown or JSON.
+// The format is Text, HTML, Markdown or JSON. Sides that have nothing in common give a NameError.
 func (r *Report) Compare(w io.Writer, a, b Side, tolerance float64) (regressed bool, err error) {
 	compared, err := compare.Sides(compare.NewSide(a.Name, a.Jobs), compare.NewSide(b.Name, b.Jobs), tolerance)
 	switch {

@@ -33,7 +33,7 @@ type Filter struct {
 	Verdicts                 []result.Verdict
 }
 
-// IsZero reports whether the filter keeps every job.
+// IsZero reports whether the filter keeps every job. On a Selection it says nothing of the names and paths.
 func (f *Filter) IsZero() bool {
 	return f.Since.IsZero() && len(f.Nodes)+len(f.Labels)+len(f.Workloads)+len(f.Verdicts) == 0
 }
@@ -56,6 +56,7 @@ func (f *Filter) admits(job *verdict.Brief) bool {
 // NameError says that what the user has named does not exist, or does not suit the command.
 type NameError string
 
+// Error returns the message.
 func (e NameError) Error() string { return string(e) }
 
 var jobID = regexp.MustCompile(`^\d+([_+]\d+)?$`)

@@ -87,7 +87,8 @@ func addSweep(job *result.Job, marker parse.Sighting) {
 
 var severityRank = map[result.Severity]int{result.Warning: 1, result.Info: 2}
 
-// WriteOffenders lists, as text or JSON, the nodes that a sweep in the database has found bad, the most often first.
+// WriteOffenders lists, as text or JSON, the nodes that a sweep in the database, which may be nil, has found
+// bad, the most often first.
 func (d *Database) WriteOffenders(ctx context.Context, w io.Writer, format Format) error {
 	var records []result.NodeRecord
 	if d != nil {

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Job is everything that one log says.
+// Job is everything that one log says, with the files that its job left beside it.
 type Job struct {
 	ID      string  `json:"id,omitempty"` // Slurm's; it repeats across clusters, so it is no key
 	Log     string  `json:"log"`          // the log's file name
@@ -79,7 +79,7 @@ const (
 	Pass       Verdict = "pass"
 )
 
-// WorstFirst lists the verdicts.
+// WorstFirst lists the verdicts. It must not be changed.
 var WorstFirst = []Verdict{WrongData, Failed, Incomplete, Slow, Unjudged, Pass}
 
 // Worse returns the worse of two verdicts. An empty one yields to any.

@@ -9,7 +9,7 @@ type Judgement struct {
 	// The run's main figure: a collective's at its largest size, or dispatch's.
 	Figure    string  `json:"figure,omitempty"` // BusBW, or a key of Run.Metrics
 	SizeBytes int64   `json:"size_bytes,omitempty"`
-	Value     float64 `json:"value,omitempty"`
+	Value     float64 `json:"value,omitempty"` // in the unit that Figure ends in
 
 	Exercised string  `json:"exercised,omitempty"` // what the figures say something about
 	Assumed   string  `json:"assumed,omitempty"`   // what the reference takes for granted
@@ -57,7 +57,7 @@ type Check struct {
 // IsSlow reports whether the figure falls short.
 func (c Check) IsSlow() bool { return c.Percent < c.SlowBelow }
 
-// BusBW is the figure of a collective at one size: its bus bandwidth.
+// BusBW is the Figure of a collective at one size: its bus bandwidth.
 const BusBW = "busbw_GBps"
 
 // Point is a figure at a size.
@@ -69,7 +69,7 @@ type Point struct {
 // Basis is a kind of reference.
 type Basis string
 
-// The bases. Where one of the first two applies, the others are not consulted.
+// The bases. Where one of the first two applies, the next three are not consulted.
 const (
 	Threshold Basis = "threshold" // the site's
 	Blessed   Basis = "blessed"   // a job that the site has chosen

@@ -11,13 +11,13 @@ type Run struct {
 	Ranks    int  `json:"ranks,omitempty"`
 	Nodes    int  `json:"nodes,omitempty"`
 	Complete bool `json:"complete"` // the program printed its last result
-	Rows     int  `json:"rows"`
+	Rows     int  `json:"rows"`     // of Table or Records
 	// Wrong counts wrong elements over all rows and placements. It is nil where nothing was
 	// checked, and where an old release reports a failure without a count.
 	Wrong       *int64             `json:"wrong"`
 	OutOfBounds *int64             `json:"out_of_bounds,omitempty"` // the footer's figure; not the sum of Wrong
-	Metrics     map[string]float64 `json:"metrics"`
-	Judgement   *Judgement         `json:"judgement,omitempty"` // of a complete run of the last attempt
+	Metrics     map[string]float64 `json:"metrics"`                 // each name ends in its unit
+	Judgement   *Judgement         `json:"judgement,omitempty"`     // of a complete run of the last attempt
 	Versions    map[string]string  `json:"versions,omitempty"`
 	Options     map[string]string  `json:"options,omitempty"` // as the program printed them
 	NCCL        *NCCL              `json:"nccl,omitempty"`
@@ -35,7 +35,7 @@ const (
 	UCCLEP      = "uccl-ep" // and DeepEP, whose lines are the same
 )
 
-// Keys of Run.Metrics.
+// Keys of Run.Metrics. UCCL-EP's bandwidths have others, such as dispatch_fp8_rdma_GBps.
 const (
 	PeakBusBW = "peak_busbw_GBps" // the largest of both placements
 	AvgBusBW  = "avg_busbw_GBps"  // the footer's; it depends on the range of sizes, so never judge by it
@@ -74,8 +74,8 @@ type Device struct {
 	Group *int   `json:"group,omitempty"`
 	PID   *int   `json:"pid,omitempty"`
 	Host  string `json:"host"`
-	Index int    `json:"device"`
-	BusID string `json:"bus_id,omitempty"`
+	Index int    `json:"device"`           // among the GPUs that the rank sees
+	BusID string `json:"bus_id,omitempty"` // as the program printed it, which is less than a PCI address
 	GPU   string `json:"gpu,omitempty"`
 }
 
@@ -103,6 +103,8 @@ type Placement struct {
 // Placements returns those that the row has.
 func (r Row) Placements() []*Placement {
 	switch {
+	case r.OutOfPlace == nil && r.InPlace == nil:
+		return nil
 	case r.OutOfPlace == nil:
 		return []*Placement{r.InPlace}
 	case r.InPlace == nil:

@@ -184,7 +184,7 @@ type Node struct {
 	After  *Topology `json:"after,omitempty"`
 }
 
-// Latest returns the last of the node's probes.
+// Latest returns the last of the node's probes. A node of a Job has at least one.
 func (n Node) Latest() *Topology {
 	if n.After != nil {
 		return n.After
@@ -198,4 +198,5 @@ type Missed struct {
 	Reason string   `json:"reason"`
 }
 
+// String gives the host list and the reason, fit for a terminal.
 func (m Missed) String() string { return Printable(CompressHosts(m.Nodes) + ": " + m.Reason) }

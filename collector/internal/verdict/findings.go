@@ -54,7 +54,7 @@ func Findings(runs []result.Run) (findings []result.Finding) {
 }
 
 func isChecked(row result.Row) bool {
-	return slices.ContainsFunc(row.Placements(), func(p *result.Placement) bool { return p != nil && (p.Wrong != nil || p.MaxError != nil) })
+	return slices.ContainsFunc(row.Placements(), func(p *result.Placement) bool { return p.Wrong != nil || p.MaxError != nil })
 }
 
 // IsDip reports whether a finding is that of a dip in a curve.
