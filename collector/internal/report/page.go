@@ -79,7 +79,7 @@ type column struct {
 	Tinted     bool // its cells are verdicts or the like
 	Verbatim   bool // its title is a name that keeps its case
 	optional   bool // left out, from left to right, where the page is too narrow
-	spills     bool // it is the last, and a cell that does not fit goes on a line of its own
+	spills     bool // it is the last, and a cell that does not fit goes at the right of a line of its own
 }
 
 // columns aligns rows, and cuts what still does not fit at the page's edge.
@@ -122,7 +122,7 @@ func (p *page) columns(columns []column, rows [][]string) {
 		p.line("%s", shorten(strings.TrimRight(text.String(), " "), pageWidth))
 		p.tint(start, lead, tinted)
 		if spilled != "" {
-			p.line("%s", shorten("    "+spilled, pageWidth))
+			p.line("%s", shorten(strings.Repeat(" ", max(gap, pageWidth-width(spilled)))+spilled, pageWidth))
 		}
 	}
 }
