@@ -2,6 +2,7 @@ package collector
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,16 +44,10 @@ func withoutSecrets(script string) string {
 	}
 	var kept strings.Builder
 	from := uint(0)
-	for node := range syntax.Preorder(parsed) {
-		export, ok := node.(*syntax.DeclClause)
-		if !ok || export.Variant.Value != "export" {
-			continue
-		}
-		for _, set := range export.Args {
-			if set.Value != nil && set.Name != nil && isLiteral(set.Value) && !result.IsPublic(set.Name.Value) && !slices.Contains(harmless, set.Name.Value) {
-				kept.WriteString(script[from:set.Value.Pos().Offset()] + result.Withheld)
-				from = set.Value.End().Offset()
-			}
+	for _, value := range secretValues(parsed) {
+		if start := value.Pos().Offset(); start >= from { // else it lies within the last
+			kept.WriteString(script[from:start] + result.Withheld)
+			from = value.End().Offset()
 		}
 	}
 	kept.WriteString(script[from:])
@@ -65,6 +60,23 @@ func withoutSecrets(script string) string {
 		lines = append(lines, result.Redact(line))
 	}
 	return strings.ToValidUTF8(strings.Join(lines, ""), "\uFFFD")
+}
+
+// secretValues come in the order of the text, which a substitution or a here-document makes another than the tree's.
+func secretValues(script *syntax.File) (values []*syntax.Word) {
+	for node := range syntax.Preorder(script) {
+		export, ok := node.(*syntax.DeclClause)
+		if !ok || export.Variant.Value != "export" {
+			continue
+		}
+		for _, set := range export.Args {
+			if set.Value != nil && set.Name != nil && isLiteral(set.Value) && !result.IsPublic(set.Name.Value) && !slices.Contains(harmless, set.Name.Value) {
+				values = append(values, set.Value)
+			}
+		}
+	}
+	slices.SortFunc(values, func(a, b *syntax.Word) int { return cmp.Compare(a.Pos().Offset(), b.Pos().Offset()) })
+	return values
 }
 
 func isLiteral(word *syntax.Word) bool {
