@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -198,6 +200,12 @@ func TestALockIsWaitedForWithinABound(t *testing.T) {
 	_, err = Open(t.Context(), path)
 	if lockWait = wait; !strings.Contains(fmt.Sprint(err), "another process has held it for 50ms") {
 		t.Errorf("got %v", err)
+	}
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	if _, err := Open(ctx, path); !errors.Is(err, context.Canceled) {
+		t.Errorf("an interrupted wait gave %v", err)
 	}
 
 	var release sync.WaitGroup

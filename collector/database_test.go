@@ -195,6 +195,31 @@ func TestOtherDatabasesAreRefusedUntouched(t *testing.T) {
 	}
 }
 
+func TestADatabaseThatANewerReleaseMigratesIsWrittenNoMore(t *testing.T) {
+	dir, path := t.TempDir(), filepath.Join(t.TempDir(), "x.db")
+	writeFiles(t, dir, map[string]string{"slurm-1.out": marked(1, 1, "", sweep{busBW: 400})})
+	collect(t, path, dir)
+	db, err := Open(t.Context(), path)
+	must(t, err)
+	defer db.Close()
+	jobs, err := find(t, db, "1")
+	must(t, err)
+	_, err = openSQL(t, path).Exec("PRAGMA user_version = 99")
+	must(t, err)
+	before, _ := os.ReadFile(path)
+
+	_, saving := db.Collect(t.Context(), []string{sampleLogs}, Options{})
+	_, grading := db.Collect(t.Context(), []string{dir}, Options{Standards: standards(t, result.Hardware{}, "slow_below: 97%")})
+	for name, err := range map[string]error{"saving": saving, "grading": grading, "blessing": db.Bless(t.Context(), jobs, nil)} {
+		if !strings.Contains(fmt.Sprint(err), "upgrade fabricbench") {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+		t.Error("the file has changed")
+	}
+}
+
 func TestTheManualsQueriesFindRows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "x.db")
 	dir := t.TempDir()

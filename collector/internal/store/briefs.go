@@ -68,8 +68,7 @@ func (s *Store) briefs() (all, blessed []verdict.Brief, err error) {
 
 // Bless makes jobs baselines, and takes that from the jobs at the paths in remove.
 func (s *Store) Bless(ctx context.Context, add []verdict.Brief, remove []string) error {
-	return s.transaction(ctx, writing, func() error {
-		w := writer{Store: s}
+	return s.update(ctx, func(w *writer) {
 		for _, path := range remove {
 			w.write("DELETE FROM blessing WHERE path = ?", named(path))
 		}
@@ -77,7 +76,6 @@ func (s *Store) Bless(ctx context.Context, add []verdict.Brief, remove []string)
 			w.write("REPLACE INTO blessing (date, brief, path) VALUES (?, ?, ?)", named(append(briefTable.rowOf(&add[i]), add[i].Path)...))
 		}
 		w.write("UPDATE grading SET stale_from = ?", named(int64(math.MinInt64)))
-		return w.err
 	})
 }
 
@@ -111,20 +109,21 @@ var gradeTable = table[result.Judgement]{
 func (s *Store) Grade(ctx context.Context, site verdict.Site, version string) error {
 	var from int64
 	var stale bool
-	ask := func() error {
-		return s.each("SELECT CASE WHEN standards = ? THEN stale_from ELSE ? END FROM grading", []driver.Value{version, int64(math.MinInt64)}, func(c *cursor) {
-			from, stale = c.take().(int64)
-		})
-	}
-	if err := s.transaction(ctx, reading, ask); err != nil || !stale {
+	const query = "SELECT CASE WHEN standards = ? THEN stale_from ELSE ? END FROM grading"
+	args := []driver.Value{version, int64(math.MinInt64)}
+	note := func(c *cursor) { from, stale = c.take().(int64) }
+	if err := s.view(ctx, func() error { return s.each(query, args, note) }); err != nil || !stale {
 		return err
 	}
-	return s.transaction(ctx, writing, func() error {
-		if err := ask(); err != nil || !stale { // another process may have been quicker
-			return err
+	return s.update(ctx, func(w *writer) {
+		w.each(query, args, note) // another process may have been quicker
+		if w.err != nil || !stale {
+			return
 		}
-		all, blessed, err := s.briefs()
-		w := &writer{Store: s, err: err}
+		var all, blessed []verdict.Brief
+		if all, blessed, w.err = s.briefs(); w.err != nil {
+			return
+		}
 		w.write("DELETE FROM grade WHERE job IN (SELECT job FROM brief WHERE date >= ?)", named(from))
 		grades := newInserter(w, gradeTable)
 		for batch := range gradeAll(all, verdict.NewJudge(site, blessed), from) {
@@ -134,7 +133,6 @@ func (s *Store) Grade(ctx context.Context, site verdict.Site, version string) er
 		}
 		grades.flush()
 		w.write("UPDATE grading SET standards = ?, stale_from = NULL", named(version))
-		return w.err
 	})
 }
 
@@ -166,9 +164,9 @@ func gradeAll(jobs []verdict.Brief, judge *verdict.Judge, from int64) <-chan []g
 }
 
 // Verdict returns that of the job at a path, as last graded.
-func (s *Store) Verdict(ctx context.Context, path string) (verdict result.Verdict, err error) {
-	err = s.transaction(ctx, reading, func() error {
-		return s.each("SELECT verdict FROM jobs WHERE job = (SELECT job FROM source WHERE path = ?)", []driver.Value{path}, func(c *cursor) { text(c, &verdict) })
+func (s *Store) Verdict(ctx context.Context, path string) (graded result.Verdict, err error) {
+	err = s.view(ctx, func() error {
+		return s.each("SELECT verdict FROM jobs WHERE job = (SELECT job FROM source WHERE path = ?)", []driver.Value{path}, func(c *cursor) { text(c, &graded) })
 	})
-	return verdict, err
+	return graded, err
 }

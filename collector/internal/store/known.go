@@ -15,7 +15,7 @@ type Known struct {
 // Known returns, by their paths, the files from the first path to the last.
 func (s *Store) Known(ctx context.Context, first, last string) (map[string]Known, error) {
 	var all string
-	err := s.transaction(ctx, reading, func() error {
+	err := s.view(ctx, func() error {
 		// One value, because a call into C for each would take longer than all the rest of a collection
 		// that finds nothing new. No path holds a NUL.
 		const query = `SELECT CAST(group_concat(path || char(0) || (job IS NOT NULL) || stamp, char(0)) AS BLOB) FROM source WHERE path BETWEEN ? AND ?`
@@ -41,7 +41,7 @@ var checkpointTable = table[Checkpoint]{name: "checkpoint", columns: "path, log,
 
 // Checkpoint returns that of a log's last entry.
 func (s *Store) Checkpoint(ctx context.Context, path string) (saved Checkpoint, err error) {
-	err = s.transaction(ctx, reading, func() error {
+	err = s.view(ctx, func() error {
 		return s.each("SELECT log, errors FROM checkpoint WHERE path = ?", []driver.Value{path}, func(c *cursor) {
 			saved.Log, _ = c.take().([]byte)
 			saved.Errors, _ = c.take().([]byte)

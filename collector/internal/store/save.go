@@ -58,11 +58,8 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 	defer func(start time.Time) { s.writing.Add(int64(time.Since(start))) }(time.Now())
 
 	outcomes := make([]Outcome, len(entries))
-	return outcomes, s.transaction(ctx, writing, func() error {
-		if _, err := s.format(); err != nil { // a newer release may have migrated it meanwhile
-			return err
-		}
-		w := s.newWriter(entries, isGone)
+	return outcomes, s.update(ctx, func(w *writer) {
+		replacer := newReplacer(w, entries, isGone)
 		sources, checkpoints, jobs := newInserter(w, sourceTable), newInserter(w, checkpointTable), newInserter(w, jobTable)
 		findings, runs, details := newInserter(w, findingTable), newInserter(w, runTable), newInserter(w, detailTable)
 		nodes, briefs, swept := newInserter(w, nodeTable), newInserter(w, briefTable), newInserter(w, sweptTable)
@@ -70,7 +67,7 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 		for n := range entries {
 			var file *source
 			entry := &entries[n]
-			if file, outcomes[n] = w.makeRoom(entry); file == nil {
+			if file, outcomes[n] = replacer.makeRoom(entry); file == nil {
 				continue
 			}
 			sources.add(sourceTable.rowOf(file))
@@ -95,6 +92,5 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 		if staleFrom < math.MaxInt64 {
 			w.write("UPDATE grading SET stale_from = min(?1, coalesce(stale_from, ?1))", named(staleFrom))
 		}
-		return w.err
 	})
 }

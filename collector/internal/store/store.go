@@ -5,6 +5,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	_ "embed"
@@ -82,10 +83,25 @@ func (s *Store) Close() error {
 	return s.conn.Close()
 }
 
-const (
-	reading = "BEGIN"
-	writing = "BEGIN IMMEDIATE" // a reader that turns writer gets "locked" at once, without waiting
-)
+// view runs work in a transaction that only reads.
+func (s *Store) view(ctx context.Context, work func() error) error {
+	return s.transaction(ctx, "BEGIN", work)
+}
+
+// beginWriting takes the lock first: a reader that turns writer gets "locked" at once, without waiting.
+const beginWriting = "BEGIN IMMEDIATE"
+
+// update runs work in a transaction that writes, and commits unless the writer has met an error.
+func (s *Store) update(ctx context.Context, work func(*writer)) error {
+	return s.transaction(ctx, beginWriting, func() error {
+		if _, err := s.format(); err != nil { // a newer release may have migrated it meanwhile
+			return err
+		}
+		w := &writer{store: s}
+		work(w)
+		return w.err
+	})
+}
 
 // transaction runs work, and runs it again for as long as another process is in the way.
 func (s *Store) transaction(ctx context.Context, begin string, work func() error) error {
@@ -118,7 +134,7 @@ func (s *Store) patiently(ctx context.Context, try func() error) error {
 	case sqlite3.ErrNotADB:
 		err = errNotOurs
 	case sqlite3.ErrBusy:
-		err = fmt.Errorf("%w: another process has held it for %s; end that one, such as an sqlite3 shell in a transaction", err, s.lockWait)
+		err = cmp.Or(ctx.Err(), fmt.Errorf("%w: another process has held it for %s; end that one, such as an sqlite3 shell in a transaction", err, s.lockWait))
 	case sqlite3.ErrFull, sqlite3.ErrIoErr:
 		err = fmt.Errorf("%w; what it holds is intact, so check the space and quota of its folder, and try again", err)
 	case sqlite3.ErrCorrupt:
@@ -145,7 +161,7 @@ func MayPass(err error) bool {
 
 func (s *Store) migrate(ctx context.Context) error {
 	var format int
-	err := s.transaction(ctx, reading, func() (err error) {
+	err := s.view(ctx, func() (err error) {
 		format, err = s.format()
 		return err
 	})
@@ -156,7 +172,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err := s.patiently(ctx, func() error { return s.exec("PRAGMA page_size = 16384") }); err != nil {
 		return err
 	}
-	return s.transaction(ctx, writing, func() error {
+	return s.transaction(ctx, beginWriting, func() error {
 		format, err := s.format() // another process may have been quicker
 		if err != nil {
 			return err
@@ -192,19 +208,6 @@ func (s *Store) format() (int, error) {
 
 func (s *Store) exec(query string) error {
 	_, err := s.conn.Exec(query, nil)
-	return err
-}
-
-// execOften keeps the statement prepared.
-func (s *Store) execOften(query string, args []driver.NamedValue) error {
-	if s.statements[query] == nil {
-		statement, err := s.conn.Prepare(query)
-		if err != nil {
-			return err
-		}
-		s.statements[query] = statement.(*sqlite3.SQLiteStmt)
-	}
-	_, err := s.statements[query].ExecContext(context.Background(), args)
 	return err
 }
 

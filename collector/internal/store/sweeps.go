@@ -50,7 +50,7 @@ func (l *loader) loadRecords(job *result.Job) {
 
 // Offenders returns the nodes that have been bad, the most often first.
 func (s *Store) Offenders(ctx context.Context) (records []result.NodeRecord, err error) {
-	err = s.transaction(ctx, reading, func() error {
+	err = s.view(ctx, func() error {
 		return s.each(`SELECT host, cluster, sweeps, times_bad, last_bad, last_reason, simulated FROM node_records
 			WHERE times_bad > 0 ORDER BY times_bad DESC, last_bad DESC, host`, nil, func(c *cursor) {
 			var r result.NodeRecord
