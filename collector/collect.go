@@ -49,7 +49,11 @@ func (d *Database) collect(ctx context.Context, sources []tail.Source, options O
 	for _, source := range sources {
 		old := known[source.Path]
 		source.Maybe = source.Maybe && !old.IsJob
-		switch same := !options.Rules.stampOf(source).needsReading(parseStamp(old.Stamp), options.Reread); {
+		now, last := options.Rules.stampOf(source), parseStamp(old.Stamp)
+		if now.log == last.log { // else another job may have written it
+			source.SpooledID = cmp.Or(source.SpooledID, last.spooledID)
+		}
+		switch same := !now.needsReading(last, options.Reread); {
 		case same && old.IsJob:
 			tally.Unchanged++
 		case !same || !source.Maybe:
@@ -78,6 +82,21 @@ func (d *Database) collect(ctx context.Context, sources []tail.Source, options O
 		return tally, err
 	}
 	return tally, d.grade(ctx, options.Standards)
+}
+
+// setVerdicts gives the jobs of a finished collection their verdicts as graded. A reading has that of the log alone.
+func (d *Database) setVerdicts(ctx context.Context, readings []reading) error {
+	for _, read := range readings {
+		if read.job == nil {
+			continue
+		}
+		graded, err := d.store.Verdict(ctx, read.job.Path)
+		if err != nil {
+			return err
+		}
+		read.job.Verdict = cmp.Or(graded, read.job.Verdict) // it has none if it was deleted meanwhile
+	}
+	return nil
 }
 
 func (d *Database) known(ctx context.Context, sources []tail.Source) (map[string]store.Known, error) {

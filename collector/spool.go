@@ -29,7 +29,7 @@ type spool struct {
 	db      *Database
 	dir     string
 	options Options
-	verdict func(result.Job)
+	verdict func(result.Job) // may be nil
 	problem func(error)
 	entries map[string]*spooled // by name
 }
@@ -48,7 +48,7 @@ type spooled struct {
 // removes the entries that are done with. Logs that cannot be read do not stop it.
 func (d *Database) CollectSpool(ctx context.Context, dir string, options Options) (Tally, error) {
 	var errs []error
-	s := spool{db: d, dir: dir, options: options, verdict: func(result.Job) {}, problem: func(err error) { errs = append(errs, err) }}
+	s := spool{db: d, dir: dir, options: options, problem: func(err error) { errs = append(errs, err) }}
 	tally, err := s.pass(ctx)
 	return tally, errors.Join(append(errs, err)...)
 }
@@ -111,14 +111,23 @@ func (s *spool) pass(ctx context.Context) (Tally, error) {
 		byLog[entry.source.Path] = append(byLog[entry.source.Path], entry)
 	}
 
+	var stored []reading
 	failures := map[string]error{}
 	tally, err := s.db.collect(ctx, sources, s.options, func(read reading) {
 		failures[read.source.Path] = read.err
-		if entry := byLog[read.source.Path][0]; read.job != nil && entry.verdict != read.job.Verdict {
+		if read.job != nil && s.verdict != nil {
+			stored = append(stored, reading{source: read.source, job: read.job})
+		}
+	})
+	if err == nil {
+		err = s.db.setVerdicts(ctx, stored)
+	}
+	for _, read := range stored { // even after an error, since the next pass finds them unchanged
+		if entry := byLog[read.source.Path][0]; entry.verdict != read.job.Verdict {
 			entry.verdict = read.job.Verdict
 			s.verdict(*read.job)
 		}
-	})
+	}
 	if err != nil {
 		return tally, err
 	}

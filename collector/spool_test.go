@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"fabricbench/collector/result"
 )
 
 // spoolEntry writes an entry as the hook does, for a job of this user that ran in work and ended age ago.
@@ -91,5 +94,48 @@ func TestSpoolOutlastsLockedDatabase(t *testing.T) {
 	must(t, err)
 	if tally, err := db.CollectSpool(t.Context(), spool, Options{}); err != nil || tally.New != 1 || namesIn(t, spool) != nil {
 		t.Errorf("got %+v, %v, and the spool holds %v", tally, err, namesIn(t, spool))
+	}
+}
+
+func TestAFollowedSpoolTellsTheJudgedVerdict(t *testing.T) {
+	spool, work := t.TempDir(), t.TempDir()
+	writeFiles(t, work, map[string]string{"slurm-1.out": fmt.Sprint(sweep{busBW: 200})})
+	spoolEntry(t, spool, work, 1, time.Hour)
+	db, err := Open(t.Context(), filepath.Join(t.TempDir(), "x.db"))
+	must(t, err)
+	defer db.Close()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var told []result.Verdict
+	options := Options{Standards: standards(t, result.Hardware{}, "thresholds: [{benchmark: all_reduce, busbw_GBps: 300}]")}
+	must(t, db.FollowSpool(ctx, spool, options, Events{
+		CaughtUp: func(Tally) { stop() },
+		Verdict:  func(job result.Job) { told = append(told, job.Verdict) },
+		Problem:  func(err error) { t.Error(err); stop() },
+	}))
+	if !slices.Equal(told, []result.Verdict{result.Slow}) {
+		t.Errorf("it told %v", told)
+	}
+}
+
+func TestASpooledJobKeepsItsIDUntilItsLogChanges(t *testing.T) {
+	spool, work, path := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "x.db")
+	writeFiles(t, work, map[string]string{"train.out": healthy})
+	spoolEntry(t, spool, work, 41, time.Hour, "SLURM_JOB_STDOUT=train.out")
+	db, err := Open(t.Context(), path)
+	must(t, err)
+	defer db.Close()
+	_, err = db.CollectSpool(t.Context(), spool, Options{})
+	must(t, err)
+	for range 2 {
+		tally, err := db.Collect(t.Context(), nil, Options{Reread: true})
+		if id := stored(t, path, "train.out").ID; err != nil || tally.Changed != 1 || id != "41" {
+			t.Errorf("read again (%+v, %v), it has the id %q", tally, err, id)
+		}
+	}
+	writeFiles(t, work, map[string]string{"train.out": pplx})
+	collect(t, path, work)
+	if id := stored(t, path, "train.out").ID; id != "" {
+		t.Errorf("the next job in that file has the id %q", id)
 	}
 }

@@ -8,10 +8,13 @@ import (
 )
 
 // stamp changes whenever reading a source again could give another job.
-type stamp struct{ version, log, errors string }
+type stamp struct {
+	version, log, errors string
+	spooledID            string // kept for the next read, since neither the log nor its name may hold it
+}
 
 func (r *Rules) stampOf(source tail.Source) stamp {
-	s := stamp{version: r.orBuiltIn().version, log: statText(source.Stat)}
+	s := stamp{version: r.orBuiltIn().version, log: statText(source.Stat), spooledID: source.SpooledID}
 	if source.Errors != nil {
 		s.errors = statText(source.Errors.Stat)
 	}
@@ -26,11 +29,12 @@ func statText(stat tail.Stat) string {
 	return string(text)
 }
 
-func (s stamp) String() string { return s.version + ";" + s.log + ";" + s.errors }
+func (s stamp) String() string { return s.version + ";" + s.log + ";" + s.errors + ";" + s.spooledID }
 
 func parseStamp(text string) (s stamp) {
 	s.version, text, _ = strings.Cut(text, ";")
-	s.log, s.errors, _ = strings.Cut(text, ";")
+	s.log, text, _ = strings.Cut(text, ";")
+	s.errors, s.spooledID, _ = strings.Cut(text, ";")
 	return s
 }
 
@@ -39,5 +43,5 @@ func (s stamp) needsReading(last stamp, reread bool) bool {
 	if s.log == last.log && s.errors == "" && last.errors != "" {
 		return false // its error file has been deleted, and the findings would go with it
 	}
-	return reread || s != last
+	return reread || s.version != last.version || s.log != last.log || s.errors != last.errors
 }

@@ -54,10 +54,8 @@ func (d *Database) Follow(ctx context.Context, paths []string, options Options, 
 					options.Reread, options.Progress = false, nil
 				}
 				r.tally, r.err = d.collect(ctx, r.sources, options, r.hear)
-				for _, read := range r.heard {
-					if r.err == nil && read.job != nil {
-						read.job.Verdict, r.err = d.store.Verdict(ctx, read.job.Path)
-					}
+				if r.err == nil {
+					r.err = d.setVerdicts(ctx, r.heard)
 				}
 				finished <- r
 			})
