@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,13 +19,6 @@ type File struct {
 	Problems parse.Problems
 }
 
-// clue is what one rule, or the parser, has seen in one file.
-type clue struct {
-	rule
-	match
-	file string
-}
-
 // ranked is a finding with its place among the others, which is that of its strongest clue.
 type ranked struct {
 	result.Finding
@@ -39,14 +31,6 @@ var severities = []result.Severity{result.Error, result.Warning, result.Info}
 
 func worstFirst(a, b result.Severity) int {
 	return slices.Index(severities, a) - slices.Index(severities, b)
-}
-
-func (c *clue) compare(other *clue) int {
-	kinds := 0
-	if c.severity == result.Error {
-		kinds = int(c.kind - other.kind)
-	}
-	return cmp.Or(worstFirst(c.severity, other.severity), kinds, strings.Compare(c.file, other.file), c.Line-other.Line)
 }
 
 // Findings joins what the lines said with what the parser saw and with what others returns, root cause
@@ -121,34 +105,6 @@ func (r *ranked) accuse(world func() *world, all []ranked) {
 			r.Nodes, _ = world().accuse(blamesPrinter, failure.origins[blamesNobody])
 		}
 	}
-}
-
-// clues come in the order in which they make the better evidence: the parser's, then the table's.
-func (t *Table) clues(job *result.Job, files []File) (clues []clue) {
-	for _, file := range files {
-		t.parsersClues(&clues, file)
-	}
-	holds := func(rule int) bool {
-		return t.rules[rule].with == nil || slices.ContainsFunc(files, func(file File) bool { return file.saw(t.rules[rule].with) })
-	}
-	for _, file := range files {
-		for _, found := range file.Matches {
-			if holds(found.Rule) && !slices.ContainsFunc(found.Instead, holds) {
-				clues = append(clues, clue{t.rules[found.Rule], *found, file.Name})
-			}
-		}
-	}
-	if job.ExitStatus == nil || *job.ExitStatus != 0 { // else the ranks were only slow
-		t.stacksClues(&clues, job.Stacks)
-	}
-	order := func(c clue) int {
-		if len(c.has) == 0 { // no rule has matched it
-			return -1
-		}
-		return c.Rule
-	}
-	slices.SortStableFunc(clues, func(a, b clue) int { return order(a) - order(b) })
-	return slices.DeleteFunc(clues, func(c clue) bool { return c.severity == ignore })
 }
 
 // fold makes one finding of each code's clues, at the worst of their severities.

@@ -32,48 +32,6 @@ type ledger struct {
 	Processes         map[int]result.Device // by rank, where no run lists them
 }
 
-// Problems are the faults that only the structure of a log shows, not the wording of any one line.
-type Problems struct {
-	WrongData   Sighting // rows and footers that report wrong values
-	Singletons  Sighting // processes that each ran alone, side by side
-	Interleaved Sighting // other runs that wrote to the log at the same time
-	Unreadable  Sighting // rows that could not be put together
-	EarlierJobs Sighting // the marker of a job that was appended to the logs of others
-	BadExit     Sighting // the script's exit marker, with a status other than 0
-	LongLine    Sighting // pieces of lines that are longer than tail.MaxLine
-	Full        Sighting // the line from which no results were kept; its Text names the limit
-
-	Sockets, NoGPUDirect HostSighting // slow paths between nodes
-
-	// Probes is the marker that names the folder of the job's probe files, which is its Text. Whoever
-	// reads them sets NoProbes and Unprobed for those that cannot be read.
-	Probes, NoProbes Sighting
-	Unprobed         []string
-	Sweep            Sighting // likewise names a sweep's folder
-
-	CoreDumps bool // the job has them on
-
-	// These tell whom a line accuses.
-	Addresses map[string]string // to hosts; empty for one that several have
-	Processes []result.Device
-}
-
-// Sighting is a kind of line that was seen: the first of them, and how many there were.
-type Sighting struct {
-	Line  int
-	Text  string
-	Count int
-	Lines []int // kept for unreadable rows only
-}
-
-// Add records one more.
-func (s *Sighting) Add(line int, text string) {
-	if s.Count == 0 {
-		s.Line, s.Text = line, result.Redact(keep(text, maxText))
-	}
-	s.Count++
-}
-
 func (b *ledger) unreadable(line int, text string) { b.Problems.addUnreadable(line, text) }
 
 // drop reports and forgets a row that can no longer be finished, and says whether there was one.
@@ -84,13 +42,6 @@ func (b *ledger) drop(partial **partialRow) bool {
 		*partial = nil
 	}
 	return row != nil
-}
-
-func (p *Problems) addUnreadable(line int, text string) {
-	rows := &p.Unreadable
-	if rows.Add(line, text); len(rows.Lines) < maxLines {
-		rows.Lines = append(rows.Lines, line)
-	}
 }
 
 // full reports whether the log has passed a limit before this line.

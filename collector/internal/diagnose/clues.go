@@ -11,6 +11,49 @@ import (
 	"fabricbench/collector/result"
 )
 
+// clue is what one rule, or the parser, has seen in one file.
+type clue struct {
+	rule
+	match
+	file string
+}
+
+func (c *clue) compare(other *clue) int {
+	kinds := 0
+	if c.severity == result.Error {
+		kinds = int(c.kind - other.kind)
+	}
+	return cmp.Or(worstFirst(c.severity, other.severity), kinds, strings.Compare(c.file, other.file), c.Line-other.Line)
+}
+
+// clues come in the order in which they make the better evidence: the parser's, then the table's.
+func (t *Table) clues(job *result.Job, files []File) (clues []clue) {
+	for _, file := range files {
+		t.parsersClues(&clues, file)
+	}
+	holds := func(rule int) bool {
+		return t.rules[rule].with == nil || slices.ContainsFunc(files, func(file File) bool { return file.saw(t.rules[rule].with) })
+	}
+	for _, file := range files {
+		for _, found := range file.Matches {
+			if holds(found.Rule) && !slices.ContainsFunc(found.Instead, holds) {
+				clues = append(clues, clue{t.rules[found.Rule], *found, file.Name})
+			}
+		}
+	}
+	if job.ExitStatus == nil || *job.ExitStatus != 0 { // else the ranks were only slow
+		t.stacksClues(&clues, job.Stacks)
+	}
+	order := func(c clue) int {
+		if len(c.has) == 0 { // no rule has matched it
+			return -1
+		}
+		return c.Rule
+	}
+	slices.SortStableFunc(clues, func(a, b clue) int { return order(a) - order(b) })
+	return slices.DeleteFunc(clues, func(c clue) bool { return c.severity == ignore })
+}
+
 // parsersClues adds the faults that no one line's wording shows.
 func (t *Table) parsersClues(clues *[]clue, file File) {
 	add := func(code string, seen parse.Sighting, hosts ...string) *clue {
