@@ -45,8 +45,8 @@ func (a *analysis) feed(line tail.Line) {
 // slurmLogName holds the id of a job, an array's task or a heterogeneous job's part.
 var slurmLogName = regexp.MustCompile(`^slurm-(\d+(?:[_+]\d+)?)[.-]`)
 
-// judge joins what a job's log says with what its error file does, which may be nil, and with its probes.
-func judge(source tail.Source, log, errors *analysis) result.Job {
+// jobOf joins what a job's log says with what its error file does, which may be nil, and with its probes.
+func jobOf(source tail.Source, log, errorLog *analysis) result.Job {
 	job, problems := log.Parser.Job()
 	job.Log, job.Path = source.Name, source.Path
 	if name := slurmLogName.FindStringSubmatch(source.Name); name != nil {
@@ -57,9 +57,9 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 		job.Nodes, job.Script = readNodes(source.Path, &problems), readScript(source.Path, &job)
 	}
 	files := []diagnose.File{{Diagnosis: &log.Diagnosis, Problems: problems}}
-	if errors != nil {
-		more, problems := errors.Parser.Job()
-		files = append(files, diagnose.File{Name: source.Errors.Name, Diagnosis: &errors.Diagnosis, Problems: problems})
+	if errorLog != nil {
+		more, problems := errorLog.Parser.Job()
+		files = append(files, diagnose.File{Name: source.Errors.Name, Diagnosis: &errorLog.Diagnosis, Problems: problems})
 		for _, run := range more.Runs {
 			run.File, run.Attempt = source.Errors.Name, job.Attempts
 			job.Runs = append(job.Runs, run)
@@ -67,7 +67,7 @@ func judge(source tail.Source, log, errors *analysis) result.Job {
 		if job.NCCL == nil && job.Versions == nil {
 			job.NCCL, job.Versions = more.NCCL, more.Versions
 		}
-		job.ID, job.Simulated = cmp.Or(job.ID, errors.Parser.SlurmJobID()), job.Simulated || more.Simulated
+		job.ID, job.Simulated = cmp.Or(job.ID, errorLog.Parser.SlurmJobID()), job.Simulated || more.Simulated
 	}
 	job.Findings = log.rules.Findings(&job, func(unexplained bool) (findings []result.Finding) {
 		if len(job.Nodes) > 0 {

@@ -27,7 +27,7 @@ type Tally struct{ New, Changed, Unchanged int }
 // With Reread and no paths it takes every collected log that is still there.
 func (d *Database) Collect(ctx context.Context, paths []string, options Options) (Tally, error) {
 	if len(paths) == 0 && options.Reread {
-		known, err := d.store.Known(ctx, "/", "0") // no stream's
+		known, err := d.store.Known(ctx, "/", "0") // every absolute path, since "0" follows "/"
 		if err != nil {
 			return Tally{}, err
 		}
@@ -63,12 +63,13 @@ func (d *Database) collect(ctx context.Context, sources []tail.Source, options O
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := reader{stdin: options.Stdin, rules: options.Rules, progress: startProgress(due, options.Progress), checkpointOf: func(source tail.Source) (saved store.Checkpoint) {
+	r := newReader(due, options)
+	r.checkpointOf = func(source tail.Source) (saved store.Checkpoint) {
 		if !options.Reread && known[source.Path].Stamp != "" {
 			saved, _ = d.store.Checkpoint(ctx, source.Path) // without it the log is read from its start
 		}
 		return saved
-	}}
+	}
 	defer r.progress.stop()
 	for batch := range inBatches(r.readAll(ctx, due, options.Workers)) {
 		if err == nil {
@@ -115,17 +116,17 @@ func (d *Database) save(ctx context.Context, batch []reading, known map[string]s
 		return ctx.Err()
 	}
 	var entries []store.Entry
-	batch = slices.DeleteFunc(batch, func(read reading) bool {
+	var readable []reading
+	for _, read := range batch {
 		if read.entry.Path == "" {
 			tell(read)
+			continue
 		}
-		return read.entry.Path == ""
-	})
-	for _, read := range batch {
-		if read.entry.Replaces = known[read.entry.Path].Stamp; reread && read.source.Stream {
+		read.entry.Replaces = known[read.entry.Path].Stamp
+		if reread && read.source.Stream { // its path was not known before it was read
 			read.entry.Replaces = read.entry.Stamp
 		}
-		entries = append(entries, read.entry)
+		entries, readable = append(entries, read.entry), append(readable, read)
 	}
 	if len(entries) == 0 {
 		return nil
@@ -143,7 +144,7 @@ func (d *Database) save(ctx context.Context, batch []reading, known map[string]s
 		case store.Unchanged:
 			tally.Unchanged++
 		}
-		tell(batch[i])
+		tell(readable[i])
 	}
 	return nil
 }

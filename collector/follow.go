@@ -43,7 +43,7 @@ func (f *Follower) Poll() (job result.Job, grew bool, err error) {
 	if f.lines.Position = end.Position; err != nil {
 		return f.job, false, err
 	}
-	job = judge(tail.Source{}, f.lines, nil)
+	job = jobOf(tail.Source{}, f.lines, nil)
 	if job.ID != f.job.ID && f.job.ID != "" {
 		f.live = report.Live{}
 	}

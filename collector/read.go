@@ -38,7 +38,7 @@ func Read(ctx context.Context, paths []string, options Options) ([]result.Job, e
 func readLogs(ctx context.Context, paths []string, options Options, light bool) (jobs []result.Job, briefs []verdict.Brief, err error) {
 	sources, err := tail.Find(paths)
 	errs := []error{err}
-	r := reader{stdin: options.Stdin, rules: options.Rules, progress: startProgress(sources, options.Progress)}
+	r := newReader(sources, options)
 	defer r.progress.stop()
 	for next := range r.readAll(ctx, sources, options.Workers) {
 		read := <-next
@@ -57,6 +57,7 @@ func readLogs(ctx context.Context, paths []string, options Options, light bool) 
 	return jobs, briefs, cmp.Or(ctx.Err(), errors.Join(errs...))
 }
 
+// manyLogs is the number from which the garbage collector is worth holding off.
 const manyLogs = 200
 
 // readAll reads several sources at once. For each in turn it sends the channel on which its reading

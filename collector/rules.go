@@ -37,6 +37,7 @@ var builtInRules = newRules(strconv.Itoa(readerVersion), func() *diagnose.Table 
 	return table
 })
 
+// causesWithoutRules are found by code, and not by a line's wording. A site's rules may change them too.
 func causesWithoutRules() []result.Cause {
 	return slices.Concat(inspect.Causes(), verdict.Causes(), sweepCauses)
 }

@@ -31,6 +31,11 @@ type reader struct {
 	checkpointOf func(tail.Source) store.Checkpoint
 }
 
+// newReader starts to tell of progress, which the caller must stop.
+func newReader(sources []tail.Source, options Options) *reader {
+	return &reader{stdin: options.Stdin, rules: options.Rules, progress: startProgress(sources, options.Progress)}
+}
+
 // reading is what came of one source.
 type reading struct {
 	source tail.Source
@@ -97,7 +102,7 @@ func (r *reader) readStream(ctx context.Context, source tail.Source, entry *stor
 	// A stream has no path, so its content says whether it was collected before.
 	source.Path = fmt.Sprintf("stream:%x", content.Sum(nil)[:6])
 	source.Name = source.Path
-	job := judge(source, log, nil)
+	job := jobOf(source, log, nil)
 	job.Modified, entry.Stamp = entry.Seen, r.rules.stampOf(source).String()
 	return &job, nil
 }
@@ -118,7 +123,7 @@ func (r *reader) readFiles(ctx context.Context, source tail.Source, entry *store
 			source.Errors, errorLog = nil, nil
 		}
 	}
-	job := judge(source, log, errorLog)
+	job := jobOf(source, log, errorLog)
 	job.Modified, entry.Stamp = time.Unix(0, source.Stat.Modified), r.rules.stampOf(source).String()
 	entry.Identity = fmt.Sprint(strings.TrimSuffix(source.Name, ".gz"), " ", job.Modified.Unix(), end.Length, end.Sum)
 	return &job, err
@@ -150,6 +155,7 @@ func (r *reader) readFile(ctx context.Context, file *tail.File, saved *[]byte) (
 	return lines, end, naming(file.Path, err)
 }
 
+// naming adds the path to an error that lacks it.
 func naming(path string, err error) error {
 	if _, named := errors.AsType[*fs.PathError](err); named || err == nil {
 		return err

@@ -41,7 +41,7 @@ type spooled struct {
 	source  tail.Source
 	read    stamp          // of the last reading that went well
 	verdict result.Verdict // that has been told
-	problem string         // that has been told
+	problem lastProblem
 }
 
 // CollectSpool stores the logs of a spool's entries that come from a benchmark or from NCCL, and
@@ -60,7 +60,8 @@ func (d *Database) FollowSpool(ctx context.Context, dir string, options Options,
 	}
 	options.Reread, options.Progress = false, nil
 	s := spool{db: d, dir: dir, options: options, verdict: events.Verdict, problem: events.Problem}
-	for told, caughtUp := "", false; ; {
+	var problem lastProblem
+	for caughtUp := false; ; {
 		tally, err := s.pass(ctx)
 		_, spoolIsAway := errors.AsType[*fs.PathError](err)
 		pause := spoolInterval
@@ -68,17 +69,16 @@ func (d *Database) FollowSpool(ctx context.Context, dir string, options Options,
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // it was stopped, and the entries stay
 		case err == nil:
-			if told = ""; !caughtUp {
+			problem = ""
+			if !caughtUp {
 				caughtUp = true
 				events.CaughtUp(tally)
 			}
 		case !spoolIsAway && !store.MayPass(err):
 			return err
 		default:
-			if pause = max(pause, retryInterval); told != err.Error() {
-				told = err.Error()
-				events.Problem(err)
-			}
+			pause = max(pause, retryInterval)
+			problem.tellOnce(events.Problem, err)
 		}
 		select {
 		case <-time.After(pause):
@@ -195,8 +195,7 @@ func (s *spool) conclude(entry *spooled, now time.Time, err error) {
 			err = fmt.Errorf("given up after a day: %w", err)
 		}
 	}
-	if err != nil && err.Error() != entry.problem {
-		entry.problem = err.Error()
-		s.problem(fmt.Errorf("%s: %w", filepath.Base(entry.path), err))
+	if err != nil {
+		entry.problem.tellOnce(s.problem, fmt.Errorf("%s: %w", filepath.Base(entry.path), err))
 	}
 }

@@ -30,6 +30,17 @@ type Events struct {
 	Problem  func(error)      // once for as long as it lasts
 }
 
+// lastProblem is the one that has been told, or "" once it is over.
+type lastProblem string
+
+// tellOnce passes a problem on, unless it is the last again.
+func (last *lastProblem) tellOnce(tell func(error), err error) {
+	if text := lastProblem(err.Error()); text != *last {
+		*last = text
+		tell(err)
+	}
+}
+
 // Follow collects files and folders, and then what is written to them, until ctx ends. It waits out
 // a locked database, a full disk and a log that cannot be read.
 func (d *Database) Follow(ctx context.Context, paths []string, options Options, events Events) error {
@@ -46,7 +57,8 @@ func (d *Database) Follow(ctx context.Context, paths []string, options Options, 
 	poll, finished := time.NewTicker(tail.PollInterval), make(chan *round, len(f.running))
 	defer poll.Stop()
 
-	for f.look(watcher); ; {
+	f.look(watcher)
+	for {
 		for _, r := range f.nextRounds() {
 			collecting.Go(func() {
 				options := options
@@ -64,11 +76,13 @@ func (d *Database) Follow(ctx context.Context, paths []string, options Options, 
 		case <-poll.C:
 			f.look(watcher)
 		case r := <-finished:
-			if ctx.Err() == nil && r.err != nil && !store.MayPass(r.err) {
-				return r.err
-			} else if ctx.Err() == nil {
-				f.finish(r)
+			if ctx.Err() != nil {
+				return nil //nolint:nilerr // it was stopped, which may have cut the round short
 			}
+			if r.err != nil && !store.MayPass(r.err) {
+				return r.err
+			}
+			f.finish(r)
 		case <-ctx.Done():
 			return nil
 		}
@@ -87,7 +101,7 @@ type following struct {
 	logs, waiting    map[string]*followed // by path
 	running          [2]bool              // by lane
 	looked, caughtUp bool
-	databaseProblem  string // that has been told
+	databaseProblem  lastProblem
 	databaseRetry    time.Time
 }
 
@@ -98,7 +112,7 @@ type followed struct {
 	inRound    bool
 	retry      time.Time
 	verdict    result.Verdict // that has been told
-	problem    string         // that has been told
+	problem    lastProblem
 }
 
 // round is one collection.
@@ -172,7 +186,7 @@ func (f *following) finish(r *round) {
 		f.tell(f.logs[read.source.Path], read)
 	}
 	if r.err != nil {
-		f.tellOnce(&f.databaseProblem, r.err)
+		f.databaseProblem.tellOnce(f.events.Problem, r.err)
 		f.databaseRetry = time.Now().Add(retryInterval)
 		return
 	}
@@ -195,16 +209,9 @@ func (f *following) tell(log *followed, read reading) {
 	_, mayPass := errors.AsType[*fs.PathError](read.err)
 	isPacking := !mayPass && time.Since(time.Unix(0, read.source.Stat.Modified)).Abs() < packingTime
 	if !isPacking {
-		f.tellOnce(&log.problem, read.err)
+		log.problem.tellOnce(f.events.Problem, read.err)
 	}
 	if _, changed := f.waiting[log.Path]; !changed && (mayPass || isPacking) {
 		log.retry, f.waiting[log.Path] = time.Now().Add(max(retryInterval, tail.PollInterval)), log
-	}
-}
-
-func (f *following) tellOnce(told *string, err error) {
-	if *told != err.Error() {
-		*told = err.Error()
-		f.events.Problem(err)
 	}
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	_ "embed"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -26,13 +27,13 @@ type Table struct {
 	changes []rule           // the site's, to codes that exist
 }
 
-// NewTable returns an error only for what the files say. They may also change the causes that probes find.
-func NewTable(ofProbes []result.Cause, files ...RuleFile) (*Table, error) {
+// NewTable returns an error only for what the files say. They may also change the other causes, which no rule finds.
+func NewTable(others []result.Cause, files ...RuleFile) (*Table, error) {
 	ours, err := decode(RuleFile{"rules.yaml", builtInRules}, true)
 	if err != nil {
 		return nil, err
 	}
-	for _, cause := range ofProbes {
+	for _, cause := range others {
 		if !slices.ContainsFunc(ours, func(r written) bool { return r.code == cause.Code }) {
 			ours = append(ours, written{rule: rule{code: cause.Code, severity: cause.Severity, advice: cause.Advice}})
 		}
@@ -70,7 +71,7 @@ func (t *Table) define(r *written, earlier []written, builtIn bool) error {
 	first := t.first[r.code]
 	switch changes := r.has == nil && !builtIn; {
 	case r.code == "":
-		return fmt.Errorf("the rule has no code; add one, as in `code: lustre-evicted`")
+		return errors.New("the rule has no code; add one, as in `code: lustre-evicted`")
 	case changes && (first == nil || r.matches != nil || r.unless != nil || r.with != nil || r.notAfter != nil):
 		return fmt.Errorf("the rule %s needs has: a phrase that its lines hold", r.code)
 	case changes:

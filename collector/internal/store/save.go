@@ -51,11 +51,11 @@ const (
 // Save stores all of the entries or none. Each replaces what its log gave before, under the same key.
 // An entry takes over the job of a path that isGone, if it has the identity of the log that was there.
 func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path string) bool) ([]Outcome, error) {
-	if time.Duration(s.writing.Load()) > turnTime {
-		s.writing.Store(0)
+	if time.Duration(s.saving.Load()) > turnTime {
+		s.saving.Store(0)
 		time.Sleep(yieldTime)
 	}
-	defer func(start time.Time) { s.writing.Add(int64(time.Since(start))) }(time.Now())
+	defer func(start time.Time) { s.saving.Add(int64(time.Since(start))) }(time.Now())
 
 	outcomes := make([]Outcome, len(entries))
 	return outcomes, s.update(ctx, func(w *writer) {

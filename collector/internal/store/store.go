@@ -25,7 +25,7 @@ import (
 type Store struct {
 	path     string
 	lockWait time.Duration
-	writing  atomic.Int64 // nanoseconds since other writers last had a turn
+	saving   atomic.Int64 // nanoseconds since other writers last had a turn
 
 	mutex      sync.Mutex // held for a transaction
 	conn       *sqlite3.SQLiteConn
