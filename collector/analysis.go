@@ -75,7 +75,8 @@ func jobOf(source tail.Source, log, errorLog *analysis) result.Job {
 		}
 		return append(findings, verdict.Findings(job.Runs)...)
 	}, files...)
-	if job.Verdict = verdict.OfLog(&job); problems.Sweep.Text != "" && source.Path != "" {
+	job.Verdict = verdict.OfLog(&job)
+	if problems.Sweep.Text != "" && source.Path != "" {
 		addSweep(&job, problems.Sweep)
 	}
 	return job

@@ -171,7 +171,8 @@ func inBatches(readings <-chan chan reading) <-chan []reading {
 				send()
 				read = <-next
 			}
-			if batch = append(batch, read); due == nil {
+			batch = append(batch, read)
+			if due == nil {
 				due = time.After(batchTime)
 			}
 			if bytes += read.entry.Bytes(); bytes >= batchBytes || len(batch) == store.MaxEntries {

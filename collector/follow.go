@@ -40,7 +40,8 @@ func (f *Follower) Poll() (job result.Job, grew bool, err error) {
 		f.lines, f.live = builtInRules.newAnalysis(), report.Live{}
 	}
 	end, err := log.Read(context.Background(), f.lines.Position, true, tail.Reader{Receive: f.receive})
-	if f.lines.Position = end.Position; err != nil {
+	f.lines.Position = end.Position
+	if err != nil {
 		return f.job, false, err
 	}
 	job = jobOf(tail.Source{}, f.lines, nil)

@@ -42,7 +42,8 @@ func startProgress(sources []tail.Source, tell func(Progress)) *progress {
 			case <-done:
 				now.Done = true
 			}
-			if now.Logs, now.Bytes = int(p.logs.Load()), p.bytes.Load(); told || !now.Done {
+			now.Logs, now.Bytes = int(p.logs.Load()), p.bytes.Load()
+			if told || !now.Done {
 				tell(now)
 			}
 		}

@@ -42,11 +42,13 @@ func readLogs(ctx context.Context, paths []string, options Options, light bool) 
 	defer r.progress.stop()
 	for next := range r.readAll(ctx, sources, options.Workers) {
 		read := <-next
-		if errs = append(errs, read.err); read.job == nil {
+		errs = append(errs, read.err)
+		if read.job == nil {
 			continue
 		}
 		job := *read.job
-		if briefs = append(briefs, verdict.BriefOf(&job)); light && len(jobs) > 0 && job.MatrixID == "" {
+		briefs = append(briefs, verdict.BriefOf(&job))
+		if light && len(jobs) > 0 && job.MatrixID == "" {
 			for i := range job.Runs {
 				job.Runs[i].Devices, job.Runs[i].Table, job.Runs[i].Records = nil, nil, nil
 			}

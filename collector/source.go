@@ -148,7 +148,8 @@ func (r *reader) readFile(ctx context.Context, file *tail.File, saved *[]byte) (
 	resumable := r.checkpointOf != nil && log.Stat.Size >= checkpointSize
 	end, err := log.Read(ctx, lines.Position, resumable, tail.Reader{Receive: lines.feed, Progress: r.progress.read})
 	pays := int64(lines.Parser.Rows())*bytesPerRow < max(log.Stat.Size, 1<<20)
-	if lines.Position = end.Position; err == nil && end.Position.Offset > 0 && !end.Unsettled && pays {
+	lines.Position = end.Position
+	if err == nil && end.Position.Offset > 0 && !end.Unsettled && pays {
 		*saved, err = json.Marshal(lines)
 	}
 	lines.feed(end.Rest) // after the checkpoint, for the next read will find it longer

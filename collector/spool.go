@@ -162,7 +162,8 @@ func (s *spool) list(now time.Time) (due []*spooled, err error) {
 			}
 			entry = &spooled{path: filepath.Join(s.dir, file.Name()), written: info.ModTime()}
 		}
-		switch present[file.Name()] = entry; {
+		present[file.Name()] = entry
+		switch {
 		case now.Before(entry.due):
 		case isDraft: // of a hook that was killed, if it stays
 			s.conclude(entry, now, nil)

@@ -126,7 +126,8 @@ type round struct {
 }
 
 func (r *round) hear(read reading) {
-	if read.entry = (store.Entry{}); !r.isFirst || read.err != nil {
+	read.entry = (store.Entry{})
+	if !r.isFirst || read.err != nil {
 		r.heard = append(r.heard, read)
 	}
 }
@@ -176,7 +177,8 @@ func (f *following) finish(r *round) {
 	f.running[r.lane] = false
 	for _, source := range r.sources {
 		log := f.logs[source.Path]
-		if log.inRound = false; r.err != nil {
+		log.inRound = false
+		if r.err != nil {
 			f.waiting[source.Path] = log
 		} else {
 			log.isFirst, log.storedSize = false, source.Size()
@@ -190,7 +192,8 @@ func (f *following) finish(r *round) {
 		f.databaseRetry = time.Now().Add(retryInterval)
 		return
 	}
-	if f.databaseProblem = ""; r.isFirst {
+	f.databaseProblem = ""
+	if r.isFirst {
 		f.caughtUp = true
 		f.events.CaughtUp(r.tally)
 	}

@@ -36,7 +36,8 @@ func worldOf(job *result.Job, files []File) *world {
 			} else {
 				w.hostOf[device.Rank] = device.Host
 			}
-			if w.hosts[device.Host] = true; device.PID != nil {
+			w.hosts[device.Host] = true
+			if device.PID != nil {
 				process := origin{Host: device.Host, PID: *device.PID}
 				if old, known := w.rankOf[process]; known && old != device.Rank {
 					w.rankOf[process], w.tasksAreRanks = severalRanks, false
@@ -137,7 +138,8 @@ func (w *world) accuse(blames string, origins []origin) (nodes []string, ranks [
 		if o.Named {
 			hosts, numbers = &nodes, &ranks
 		}
-		if *hosts, peers = append(*hosts, o.Host), append(peers, o.Peer); o.Rank > 0 {
+		*hosts, peers = append(*hosts, o.Host), append(peers, o.Peer)
+		if o.Rank > 0 {
 			*numbers = append(*numbers, o.Rank-1)
 		}
 	}

@@ -52,7 +52,8 @@ func decode(file RuleFile, trusted bool) (rules []written, err error) {
 				if seen[key] {
 					return nil, fmt.Errorf(`%s: this rule has %s already; start the next rule with "- "`, at(pair[0]), key)
 				}
-				if seen[key], err = true, next.set(key, pair[1], trusted); err != nil {
+				seen[key] = true
+				if err := next.set(key, pair[1], trusted); err != nil {
 					return nil, fmt.Errorf("%s: %w", at(pair[0]), err)
 				}
 			}
@@ -65,7 +66,8 @@ func (r *rule) set(key string, node *yaml.Node, trusted bool) (err error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if list := map[string]*[]string{"has": &r.has, "unless": &r.unless, "with": &r.with, "not_after": &r.notAfter}[key]; list != nil {
+	lists := map[string]*[]string{"has": &r.has, "unless": &r.unless, "with": &r.with, "not_after": &r.notAfter}
+	if list, isList := lists[key]; isList {
 		*list, err = phrases(key, node)
 		return err
 	}
@@ -81,7 +83,8 @@ func (r *rule) set(key string, node *yaml.Node, trusted bool) (err error) {
 	}
 	switch key {
 	case "code":
-		if r.code = value; strings.Trim(value, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		r.code = value
+		if strings.Trim(value, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
 			return fmt.Errorf("the code %q may hold only small letters, digits and dashes", value)
 		}
 	case "advice":

@@ -63,8 +63,11 @@ func (t *Table) Feed(d *Diagnosis, line tail.Line, tags uint64) {
 	if harmless := tags >= firstRule && t.apply(d, line, tags); tags&errorWord != 0 && !harmless {
 		d.suspect(line, failedBefore)
 	}
-	for i := 0; tags&cueWord != 0 && i < len(t.cues); i++ {
-		if cue := t.cues[i]; bytes.Contains(line.Text, []byte(cue)) && !slices.Contains(d.Cues, cue) {
+	if tags&cueWord == 0 {
+		return
+	}
+	for _, cue := range t.cues {
+		if bytes.Contains(line.Text, []byte(cue)) && !slices.Contains(d.Cues, cue) {
 			d.Cues = append(d.Cues, cue)
 		}
 	}
@@ -105,7 +108,8 @@ func (d *Diagnosis) record(index int, instead []int, r *rule, line tail.Line) {
 		at, d.Matches = len(d.Matches), append(d.Matches, &match{Rule: index, Instead: slices.Clone(instead)})
 	}
 	found := d.Matches[at]
-	if found.Last, found.Survived = line.Number, 0; r.forgivenBy != forgivenByNothing {
+	found.Last, found.Survived = line.Number, 0
+	if r.forgivenBy != forgivenByNothing {
 		d.Awaited = progressLines
 	}
 	if found.Count >= maxTraced && found.Count%traceEvery != 0 {

@@ -150,7 +150,10 @@ func withSuspicions(failure result.Finding, files []File, move bool) result.Find
 			case move && (!here || seen.Line < failure.Line):
 				failure.File, failure.Line, failure.Count, failure.Evidence, move = file.Name, seen.Line, 1, evidence(seen.Text), false
 			default:
-				place := strings.TrimSuffix(fmt.Sprintf("line %d of %s", seen.Line, file.Name), " of ")
+				place := fmt.Sprint("line ", seen.Line)
+				if file.Name != "" {
+					place += " of " + file.Name
+				}
 				failure.Context = append(failure.Context, place+": "+evidence(seen.Text))
 			}
 		}

@@ -114,7 +114,8 @@ func (b *ledger) readInfo(l *info) {
 		if name, ok := bytes.CutPrefix(message, []byte("Using network ")); ok {
 			section := b.section()
 			addChoice(&section.Networks, bytes.TrimSpace(name))
-			if section.Paths.noteHost(l); starts(name, "Socket") {
+			section.Paths.noteHost(l)
+			if starts(name, "Socket") {
 				section.Paths.Sockets.add(l)
 			}
 		}
@@ -153,6 +154,7 @@ func (b *ledger) readConnection(l *info) {
 	}
 	section := b.section()
 	section.NetConnections++
+	// The search alone would do, but the suffix settles nearly every line sooner.
 	if path := message[at:]; bytes.HasSuffix(path, []byte("/GDRDMA")) || bytes.Contains(path, []byte("/GDRDMA")) {
 		section.GDRConnections++
 	} else if starts(path, "NET/Socket") {

@@ -85,7 +85,8 @@ func (t *figureTable) take(cells, fields []string) (taken []string, interrupted,
 		if !ok {
 			return cells, true, isDebugOrigin(field) && !isDigit(field[0])
 		}
-		if cells = append(cells, number); glued != "" {
+		cells = append(cells, number)
+		if glued != "" {
 			return cells, true, true
 		}
 	}

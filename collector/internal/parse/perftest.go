@@ -94,7 +94,10 @@ func (p *perftestParser) readTitle(l line) bool {
 		end = p.open(l.number, source)
 	}
 	verb := strings.ToLower(strings.TrimSuffix(strings.TrimPrefix(match[1], "RDMA_"), "_imm"))
-	end.Benchmark = "ib_" + verb + map[string]string{"BW": "_bw", "Latency": "_lat"}[match[3]]
+	end.Benchmark = "ib_" + verb + "_bw"
+	if match[3] == "Latency" {
+		end.Benchmark = "ib_" + verb + "_lat"
+	}
 	p.OneWay = false
 	end.Source, end.Titled, end.InSettings, end.Prefix = source, true, true, len(rowFields(prefix))
 	if variant := strings.Join(strings.Fields(match[2]), " "); variant != "" {

@@ -96,7 +96,8 @@ func (e *perftestEnd) endsLike(other *perftestEnd) bool {
 func (e *perftestEnd) joinedWith(later *perftestEnd) test {
 	client, server := e, later
 	// A server's banner can come long before its report, and so be taken for the other's. Only a sender has a TX depth.
-	if sends, laterSends := e.Options["tx_depth"] != "", later.Options["tx_depth"] != ""; sends != laterSends && laterSends || sends == laterSends && e.Server {
+	sends, laterSends := e.Options["tx_depth"] != "", later.Options["tx_depth"] != ""
+	if laterSends && !sends || sends == laterSends && e.Server {
 		client, server = later, e
 	}
 	measured := client

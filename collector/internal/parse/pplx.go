@@ -85,7 +85,8 @@ func (p *pplxParser) feed(l line) bool {
 		if run == nil || hasTable {
 			run = p.open(l.number)
 		}
-		if run.Figures = table; p.Opening.Ranks > 0 {
+		run.Figures = table
+		if p.Opening.Ranks > 0 {
 			run.Ranks, run.Options = p.Opening.Ranks, map[string]string{"dp": p.Opening.DP}
 		}
 		p.Opening = pplxSizes{}
@@ -154,12 +155,11 @@ func (p *pplxParser) runs(*Problems) (runs []run) {
 	for _, read := range p.All {
 		run := read.run
 		run.Rows, run.Metrics = len(run.Records), map[string]float64{}
-		for _, name := range []string{result.DispatchTime, result.CombineTime} {
-			if run.Rows == 0 {
-				break
-			}
-			if value, ok := run.Records[run.Rows-1].Values[name]; ok {
-				run.Metrics[name] = value
+		if run.Rows > 0 {
+			for _, name := range []string{result.DispatchTime, result.CombineTime} {
+				if value, ok := run.Records[run.Rows-1].Values[name]; ok {
+					run.Metrics[name] = value
+				}
 			}
 		}
 		runs = append(runs, run)

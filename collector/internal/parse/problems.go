@@ -46,7 +46,8 @@ func (s *Sighting) Add(line int, text string) {
 
 func (p *Problems) addUnreadable(line int, text string) {
 	rows := &p.Unreadable
-	if rows.Add(line, text); len(rows.Lines) < maxLines {
+	rows.Add(line, text)
+	if len(rows.Lines) < maxLines {
 		rows.Lines = append(rows.Lines, line)
 	}
 }

@@ -35,7 +35,8 @@ func (p *Parser) readSlurmMessage(text string) {
 }
 
 func (p *Parser) nextAttempt(earlierRuns int) Kind {
-	if p.Requeue.Pending = false; len(p.Requeue.Starts) < maxAttempts {
+	p.Requeue.Pending = false
+	if len(p.Requeue.Starts) < maxAttempts {
 		p.Requeue.Starts = append(p.Requeue.Starts, earlierRuns)
 	}
 	return NextAttempt

@@ -44,9 +44,13 @@ func (p prober) placeNIC(nic *result.NIC) {
 type rdmaPort struct{ device, port folder }
 
 func (r rdmaPort) identify(nic *result.NIC) {
-	nic.Fabric = map[string]string{"InfiniBand": "infiniband", "Ethernet": "roce"}[r.port.text("link_layer")]
-	if r.device.text("device/vendor") == vendorAmazon {
+	switch layer := r.port.text("link_layer"); {
+	case r.device.text("device/vendor") == vendorAmazon:
 		nic.Fabric = "efa"
+	case layer == "InfiniBand":
+		nic.Fabric = "infiniband"
+	case layer == "Ethernet":
+		nic.Fabric = "roce"
 	}
 	nic.Board = r.device.text("board_id")
 	// EFA has neither, and says so with zeros.

@@ -19,7 +19,8 @@ var briefTable = table[verdict.Brief]{
 	name: "brief", keys: "job", columns: "date, brief",
 	visit: func(c *cursor, b *verdict.Brief) {
 		date := b.Date.Unix()
-		if integer(c, &date); !c.loading {
+		integer(c, &date)
+		if !c.loading {
 			fields := append(make([]string, 0, 9), b.Path, b.ID, b.Label, b.MatrixID, b.Tools, b.Hosts)
 			for i, field := range fields {
 				if strings.ContainsAny(field, briefJoint+`"`) {

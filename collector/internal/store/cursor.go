@@ -103,7 +103,8 @@ func boolean(c *cursor, value *bool) {
 	if *value {
 		n = 1
 	}
-	if integer(c, &n); c.loading {
+	integer(c, &n)
+	if c.loading {
 		*value = n == 1
 	}
 }

@@ -81,11 +81,16 @@ func gradeAll(jobs []verdict.Brief, judge *verdict.Judge, from int64) <-chan []g
 		for some := range slices.Chunk(jobs, 256) {
 			batch := make([]grade, 0, len(some))
 			for i := range some {
-				if job := &some[i]; job.Verdict == result.Unjudged {
-					_, runs := judge.Job(job, false)
-					for n := 0; job.Date.Unix() >= from && n < len(runs); n++ {
-						batch = append(batch, grade{gradeTable.rowOf(&runs[n].Judgement), job.Key, runs[n].Run + 1})
-					}
+				job := &some[i]
+				if job.Verdict != result.Unjudged {
+					continue
+				}
+				_, runs := judge.Job(job, false) // an earlier one too, for it is the history of the rest
+				if job.Date.Unix() < from {
+					continue
+				}
+				for n := range runs {
+					batch = append(batch, grade{gradeTable.rowOf(&runs[n].Judgement), job.Key, runs[n].Run + 1})
 				}
 			}
 			batches <- batch

@@ -33,7 +33,8 @@ func Pack(job *result.Job) (*Packed, error) {
 	p.job = next()
 	brief := verdict.BriefOf(job)
 	briefTable.visit(&c, &brief)
-	if p.brief = next(); brief.Verdict == result.Unjudged && brief.Samples != "" {
+	p.brief = next()
+	if brief.Verdict == result.Unjudged && brief.Samples != "" {
 		p.gradedAt = new(brief.Date.Unix())
 	}
 	for i := range job.Findings {
@@ -50,8 +51,10 @@ func Pack(job *result.Job) (*Packed, error) {
 		nodeTable.visit(&c, nodeOf(job, probed))
 		p.nodes = append(p.nodes, next())
 	}
-	for i := 0; job.Sweep != nil && i < len(job.Sweep.Nodes); i++ {
-		p.swept = append(p.swept, sweptTable.rowOf(&swept{job.Sweep.Nodes[i], job.Cluster, brief.Date.Unix()}))
+	if job.Sweep != nil {
+		for _, node := range job.Sweep.Nodes {
+			p.swept = append(p.swept, sweptTable.rowOf(&swept{node, job.Cluster, brief.Date.Unix()}))
+		}
 	}
 	return p, c.err
 }

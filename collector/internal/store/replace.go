@@ -73,7 +73,8 @@ func (r *replacer) makeRoom(entry *Entry) (*source, Outcome) {
 		}
 		return nil, Unchanged
 	}
-	if r.taken[now.path] = true; old != nil {
+	r.taken[now.path] = true
+	if old != nil {
 		r.taken[old.path], now.job = true, old.job
 		r.forget(old)
 	}

@@ -76,7 +76,8 @@ func (s *Store) Save(ctx context.Context, entries []Entry, isGone func(path stri
 			}
 			if job := entry.Job; job != nil {
 				jobs.add(job.job, file.job)
-				if briefs.add(job.brief, file.job); job.gradedAt != nil {
+				briefs.add(job.brief, file.job)
+				if job.gradedAt != nil {
 					staleFrom = min(staleFrom, *job.gradedAt)
 				}
 				findings.addNumbered(job.findings, file.job)

@@ -160,7 +160,8 @@ func (s *Store) each(query string, args []driver.Value, receive func(*cursor)) e
 	}
 	c, row := cursor{loading: true}, make([]driver.Value, len(rows.Columns()))
 	for c.err == nil {
-		if c.loaded, c.err = row, rows.Next(row); c.err == nil {
+		c.loaded = row
+		if c.err = rows.Next(row); c.err == nil {
 			receive(&c)
 		}
 	}

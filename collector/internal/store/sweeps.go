@@ -41,7 +41,8 @@ func (l *loader) loadRecords(job *result.Job) {
 		WHERE swept.cluster = ? AND date <= ? AND simulated = ? AND state <> 'untested' GROUP BY host`,
 		[]driver.Value{job.Cluster, job.Date().Unix(), job.Simulated}, func(c *cursor) {
 			var host string
-			if text(c, &host); nodes[host] != nil {
+			text(c, &host)
+			if nodes[host] != nil {
 				integer(c, &nodes[host].Sweeps)
 				integer(c, &nodes[host].TimesBad)
 			}

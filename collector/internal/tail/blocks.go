@@ -66,7 +66,8 @@ func (s *splitter) readAll(ctx context.Context, text io.Reader, receive func(Lin
 			receive(Line{b.text[line.start:line.end], b.first + int(line.newlines), line.cut})
 		}
 		err := b.err
-		if blocks.Put(b); errors.Is(err, io.EOF) {
+		blocks.Put(b)
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -12,7 +12,8 @@ const escape = 0x1b
 func appendClean(clean, text []byte) []byte {
 	for {
 		plain := indexUnusual(text)
-		if clean, text = append(clean, text[:plain]...), text[plain:]; len(text) == 0 {
+		clean, text = append(clean, text[:plain]...), text[plain:]
+		if len(text) == 0 {
 			return clean
 		}
 		r, size := utf8.DecodeRune(text)

@@ -72,7 +72,7 @@ type unzipper struct {
 
 func (u *unzipper) Read(into []byte) (int, error) {
 	n, err := u.text.Read(into)
-	if u.unpacked += int64(n); u.unpacked > freeText+maxRatio**u.packed {
+	if u.unpacked += int64(n); u.unpacked > freeText+maxRatio*(*u.packed) {
 		return n, fmt.Errorf("it unpacks to over %d times its size; if it is a log, use `zcat FILE | fabricbench collect -`", maxRatio)
 	}
 	return n, damaged(err)

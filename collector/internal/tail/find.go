@@ -182,7 +182,8 @@ func (s *search) file(folder, name string, named bool, exists func(name string) 
 	source := Source{File: log, Maybe: maybe}
 	if errorsName != "" {
 		file, ok, err := look(folder, errorsName)
-		if s.fail(err); ok && file.Path != log.Path {
+		s.fail(err)
+		if ok && file.Path != log.Path {
 			source.Errors = &file
 		}
 	}

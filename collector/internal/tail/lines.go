@@ -58,7 +58,8 @@ func (s *splitter) split(b *block, length int) {
 		case end > start:
 			b.lines = append(b.lines, span{uint32(start), uint32(end), newlines, false})
 		}
-		if start = end + 1; end < length && text[end] == '\n' {
+		start = end + 1
+		if end < length && text[end] == '\n' {
 			newlines++
 		}
 	}

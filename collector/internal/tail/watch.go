@@ -161,7 +161,8 @@ func (w *Watcher) look(item *watched, fresh bool) {
 	now, changed, isNew := time.Now(), stat != item.stat, stat.Inode != item.stat.Inode
 	if changed {
 		// A first look goes by the file's time. Later ones do not, for the server's clock may differ from ours.
-		if item.active = now; item.stat == (Stat{}) {
+		item.active = now
+		if item.stat == (Stat{}) {
 			item.active = time.Unix(0, stat.Modified)
 		}
 		if isNew || item.folder {
@@ -226,14 +227,15 @@ func (w *Watcher) list(folder *watched, isNew bool) {
 // forget drops what was deleted.
 func (w *Watcher) forget() {
 	w.all = slices.DeleteFunc(w.all, func(item *watched) bool {
-		if item.gone && !item.named {
-			delete(w.byPath, item.path)
-			// It may be back before its folder shows a change.
-			if folder := w.byPath[filepath.Dir(item.path)]; folder != nil {
-				folder.relist = time.Now()
-			}
+		if !item.gone || item.named {
+			return false
 		}
-		return item.gone && !item.named
+		delete(w.byPath, item.path)
+		// It may be back before its folder shows a change.
+		if folder := w.byPath[filepath.Dir(item.path)]; folder != nil {
+			folder.relist = time.Now()
+		}
+		return true
 	})
 }
 
