@@ -97,6 +97,23 @@ func TestTheViewsHaveEveryFigureInItsColumn(t *testing.T) {
 	}
 }
 
+func TestWhatAProbeDoesNotKnowIsNull(t *testing.T) {
+	dir, path := t.TempDir(), filepath.Join(t.TempDir(), "x.db")
+	probedJob(t, dir, 1, healthy+"fabricbench: stack kind=hang rank=3\n", func(_ string, _ bool, t *result.Topology) {
+		t.GPUs, t.NICs[0].State = []result.GPU{{Index: 5, Vendor: "nvidia", Fault: result.Lost}}, ""
+	})
+	collect(t, path, dir)
+	for query, want := range map[string]string{
+		"(SELECT DISTINCT gpu_index, uuid, name, pci_bus_id FROM gpus)": "[[5 <nil> <nil> <nil>]]",
+		"(SELECT DISTINCT name, state FROM nics)":                       "[[mlx5_0 <nil>]]",
+		"(SELECT rank, host FROM stacks)":                               "[[3 <nil>]]",
+	} {
+		if got := fmt.Sprint(selectAll(t, openSQL(t, path), query)); got != want {
+			t.Errorf("%s: got %s, want %s", query, got, want)
+		}
+	}
+}
+
 func selectAll(t testing.TB, db *sql.DB, from string) (all []string) {
 	t.Helper()
 	rows, err := db.Query("SELECT * FROM " + from)

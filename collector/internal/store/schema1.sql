@@ -178,7 +178,7 @@ CREATE VIEW jobs AS
 SELECT key AS job, id, log, path,
        coalesce((SELECT verdict FROM grade WHERE job = key ORDER BY verdict = 'pass', verdict LIMIT 1), verdict) AS verdict,
        simulated, cluster, workload, profile, label, image, nodelist,
-       started, ended, modified, exit_status, pins, parameters, env, attempts, versions, nccl, hardware, matrix_id, matrix, script
+       started, ended, modified, exit_status, pins, parameters, env, attempts, versions, nccl, hardware, gpus_per_node, matrix_id, matrix, script
 FROM job;
 
 CREATE VIEW judgements AS
@@ -226,21 +226,21 @@ SELECT job, host, nullif(cluster, '') AS cluster, json_extract(topology, '$.time
 FROM (SELECT *, coalesce(second_probe, first_probe) AS topology FROM node);
 
 CREATE VIEW gpus AS
-SELECT job, host, json_extract(value, '$.index') AS gpu, json_extract(value, '$.uuid') AS uuid,
-       json_extract(value, '$.name') AS name, json_extract(value, '$.pci_bus_id') AS pci_bus_id,
+SELECT job, host, json_extract(value, '$.index') AS gpu_index, nullif(json_extract(value, '$.uuid'), '') AS uuid,
+       nullif(json_extract(value, '$.name'), '') AS name, nullif(json_extract(value, '$.pci_bus_id'), '') AS pci_bus_id,
        json_extract(value, '$.serial') AS serial, value AS facts
 FROM node, json_each(coalesce(second_probe, first_probe), '$.gpus') WHERE type = 'object';
 
 CREATE VIEW nics AS
 SELECT job, host, json_extract(value, '$.name') AS name, json_extract(value, '$.port') AS port,
-       json_extract(value, '$.state') AS state, json_extract(value, '$.rate_Gbps') AS rate_Gbps,
+       nullif(json_extract(value, '$.state'), '') AS state, json_extract(value, '$.rate_Gbps') AS rate_Gbps,
        json_extract(value, '$.firmware') AS firmware, value AS facts
 FROM node, json_each(coalesce(second_probe, first_probe), '$.nics') WHERE type = 'object';
 
 CREATE VIEW stacks AS
 SELECT job.key AS job, stack.key + 1 AS stack, json_extract(stack.value, '$.kind') AS kind,
        json_extract(stack.value, '$.signal') AS signal, json_extract(stack.value, '$.frames') AS frames,
-       json_extract(process.value, '$.node') AS host, json_extract(process.value, '$.rank') AS rank,
+       nullif(json_extract(process.value, '$.node'), '') AS host, json_extract(process.value, '$.rank') AS rank,
        json_extract(process.value, '$.core') AS core
 FROM job, json_each(job.stacks) AS stack, json_each(stack.value, '$.processes') AS process;
 
@@ -254,11 +254,11 @@ CREATE VIEW sweep_nodes AS
 SELECT job, host, switch, state, code, reason, percent, simulated FROM swept JOIN job ON job.key = swept.job;
 
 CREATE VIEW sweep_steps AS
-SELECT job.key AS job, json_extract(value, '$.pass') AS pass, json_extract(value, '$.test') AS test,
+SELECT job.key AS job, step.key + 1 AS step, json_extract(value, '$.pass') AS pass, json_extract(value, '$.test') AS test,
        json_extract(value, '$.hosts') AS hosts, json_extract(value, '$.rail') AS rail, json_extract(value, '$.outcome') AS outcome,
        json_extract(value, '$.busbw_GBps') AS busbw_GBps, json_extract(value, '$.percent') AS percent,
        json_extract(value, '$.diagnosis.code') AS code, json_extract(value, '$.log') AS log, simulated
-FROM job, json_each(sweep, '$.steps');
+FROM job, json_each(sweep, '$.steps') AS step;
 
 -- Beside a single max(), SQLite takes the bare columns from the row that has it.
 CREATE VIEW node_records AS
