@@ -86,9 +86,17 @@
   has: ["_perf: ", "_mpi: ", "send_bw: ", "write_bw: ", "read_bw: ", "_lat: ", "exec: python3: "]
   matches: '((reduce|gather|scatter|alltoallv?|broadcast|sendrecv|hypercube)_perf\w*|ib_(send|write|read)_(bw|lat)|exec: python3): (not found|command not found|No such file)'
   advice: "Say where the benchmark is with --set bin_dir=DIR: in the image, or on every node with --runtime none."
+- code: program-not-found
+  has: [tests.bench_all_to_all, "can't open file"]
+  matches: '(module specification for .|No module named )tests\.bench_all_to_all|open file .*bench/test_\w+\.py.: \[Errno 2\]'
+  advice: Say where the benchmark's checkout is with --set source_dir=DIR, as the ranks see it.
 - code: missing-library
   has: error while loading shared libraries
   advice: Add the library's folder with --env LD_LIBRARY_PATH=DIRS. It is not on the path that the ranks get.
+- code: missing-library
+  has: "ModuleNotFoundError: No module named "
+  matches: 'No module named .(torch|pplx_kernels|uccl|uccl\.ep).\s*$'
+  advice: This python3 lacks a package. Name the folder of one that has it with --set bin_dir=DIR, or use the workload's image.
 - code: mpi-pmi-mismatch
   has: [not built with SLURM's PMI support, not built with SLURM support, PMI2_Init failed, nvalid MPI type, nvalid mpi type,
     annot create context for mpi/, annot create mpi context for mpi/, annot find mpi plugin for mpi/]
