@@ -11,8 +11,6 @@ import (
 	"fabricbench/templates"
 )
 
-var collectives = strings.Fields("all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv gather scatter hypercube")
-
 // withJudgingFlags adds those that supply what a log lacks.
 func withJudgingFlags(flags ...cli.Flag) []cli.Flag {
 	lacking := append(declare(clusterFlags), &cli.StringFlag{Name: "nodes", Usage: "the runs were on `N` nodes"},
@@ -52,16 +50,13 @@ func (s *invocation) loadStandards(c *cli.Context, strict bool) (*collector.Stan
 		s.log.Warnf("jobs are judged without the configuration's profile and thresholds: %s", err)
 		path = ""
 	}
-	var supplied collector.Supplied
+	supplied := collector.Supplied{Collective: strings.TrimSuffix(c.String("benchmark"), "_perf")}
 	variables, flags := settingsOf(c, clusterFlags)
 	// What run is told of its job is in that job's log, and must not bear on the others.
 	if c.Command.Name == "run" || c.Command.Name == "sweep" {
 		flags = nil
 	} else if supplied.Nodes, _ = strconv.Atoi(c.String("nodes")); c.IsSet("nodes") && supplied.Nodes < 1 {
 		return nil, usagef("--nodes takes a whole number, not %q", c.String("nodes"))
-	}
-	if supplied.Collective = strings.TrimSuffix(c.String("benchmark"), "_perf"); c.IsSet("benchmark") && !slices.Contains(collectives, supplied.Collective) {
-		return nil, usagef("--benchmark takes %s, not %q", listOf(collectives), supplied.Collective)
 	}
 	var err error
 	if supplied.Hardware, err = templates.ConfiguredHardware(path, variables, flags); err != nil {

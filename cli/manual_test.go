@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -135,5 +136,33 @@ func TestEveryCommandInTheManualParses(t *testing.T) {
 	}
 	if found == 0 {
 		t.Error("found no commands")
+	}
+}
+
+func TestEveryJSONKeyIsInTheManual(t *testing.T) {
+	manual, err := os.ReadFile("../docs/database.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	tag, keys := regexp.MustCompile("`json:\"(\\w+)"), 0
+	err = fs.WalkDir(os.DirFS(".."), ".", func(path string, _ fs.DirEntry, err error) error {
+		stored := path == "collector/internal/verdict" // its JSON stays in the database
+		if stored || slices.Contains([]string{"build", "testdata"}, path) {
+			return fs.SkipDir
+		}
+		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		source, err := os.ReadFile(filepath.Join("..", path))
+		for _, match := range tag.FindAllSubmatch(source, -1) {
+			keys++
+			if !bytes.Contains(manual, []byte("`"+string(match[1])+"`")) {
+				t.Errorf("%s has the key %s, which docs/database.md lacks", path, match[1])
+			}
+		}
+		return err
+	})
+	if err != nil || keys == 0 {
+		t.Fatalf("%d keys: %v", keys, err)
 	}
 }

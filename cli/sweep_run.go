@@ -139,6 +139,8 @@ func (s *invocation) runSweep(c *cli.Context, report *collector.Report, acceptan
 // sweepJSON has the sweep's own keys at the top. A job whose driver never started has tested nothing.
 func sweepJSON(job *result.Job, drained []string) any {
 	none := []string{}
+	unstarted := &result.Sweep{BadNodes: none, HealthyNodes: none, UndecidedNodes: none, UntestedNodes: none, BadSwitches: none, Exclude: none,
+		Nodes: []result.SweepNode{}, Passes: []result.SweepPass{}, Steps: []result.SweepStep{}}
 	return struct {
 		Schema    int            `json:"schema"`
 		ID        string         `json:"id"`
@@ -149,5 +151,5 @@ func sweepJSON(job *result.Job, drained []string) any {
 		Drained  []string         `json:"drained_nodes"`
 		Findings []result.Finding `json:"findings"`
 		Runs     []result.Run     `json:"runs"`
-	}{1, job.ID, job.Path, job.Verdict, job.Simulated, cmp.Or(job.Sweep, &result.Sweep{BadNodes: none, HealthyNodes: none}), drained, job.Findings, job.Runs}
+	}{1, job.ID, job.Path, job.Verdict, job.Simulated, cmp.Or(job.Sweep, unstarted), drained, job.Findings, job.Runs}
 }

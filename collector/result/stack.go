@@ -20,7 +20,7 @@ const (
 
 // StackOwner is a process whose stack was taken.
 type StackOwner struct {
-	Node string `json:"node"`
+	Host string `json:"host"`
 	Rank *int   `json:"rank,omitempty"`
 	Core string `json:"core,omitempty"` // the file's path, if it was kept
 }

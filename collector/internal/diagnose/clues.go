@@ -124,7 +124,7 @@ func (t *Table) stacksClues(clues *[]clue, stacks []result.Stack) {
 		c.Add(stack.Line, cmp.Or(what, "a GPU's dump"))
 		c.Count = len(stack.Processes)
 		for _, process := range stack.Processes {
-			from := origin{Host: process.Node, Named: true}
+			from := origin{Host: process.Host, Named: true}
 			if process.Rank != nil {
 				from.Rank = *process.Rank + 1
 			}
@@ -137,7 +137,7 @@ func (t *Table) stacksClues(clues *[]clue, stacks []result.Stack) {
 func nodesOf(stack result.Stack) map[string]bool {
 	nodes := map[string]bool{}
 	for _, process := range stack.Processes {
-		nodes[process.Node] = true
+		nodes[process.Host] = true
 	}
 	return nodes
 }

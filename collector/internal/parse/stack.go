@@ -27,7 +27,7 @@ func (p *Parser) addStack(line int, values map[string]string) {
 		at, *stacks = len(*stacks), append(*stacks, next)
 	}
 	if at >= 0 && len((*stacks)[at].Processes) < maxProcesses {
-		process := result.StackOwner{Node: keep(values["node"], maxName), Rank: optionalInt(values["rank"]), Core: keep(values["core"], maxText)}
+		process := result.StackOwner{Host: keep(values["node"], maxName), Rank: optionalInt(values["rank"]), Core: keep(values["core"], maxText)}
 		(*stacks)[at].Processes = append((*stacks)[at].Processes, process)
 	}
 }

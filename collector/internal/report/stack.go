@@ -14,7 +14,7 @@ func stackHeading(stack result.Stack) (text string, cores []string) {
 	var nodes []string
 	var ranks []int
 	for _, process := range stack.Processes {
-		nodes = append(nodes, process.Node)
+		nodes = append(nodes, process.Host)
 		if process.Rank != nil {
 			ranks = append(ranks, *process.Rank)
 		}
@@ -56,7 +56,7 @@ func (p *page) stacks(stacks []result.Stack) {
 		case len(cores) == 1:
 			p.unbroken("  core " + cores[0])
 		case stack.Kind != result.StackOfHang:
-			p.line("       no core was kept: see --cores-per-node and --core-cap")
+			p.line("       no core was kept: see --core-count and --core-cap")
 		}
 	}
 	if more := len(stacks) - mostStacks; more > 0 {

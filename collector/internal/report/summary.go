@@ -42,7 +42,7 @@ func (t Terminal) Summary(w io.Writer, jobs []result.Job, omitted Census, all bo
 	if hidden := census.Jobs - len(shown); hidden > 0 {
 		p.line("%s not shown; --all lists every one.", plural(hidden, "more job"))
 	}
-	p.line("RESULT is the peak (bus) bandwidth, latency or dispatch figure. Name a job to see its REFerence.")
+	p.line("RESULT is the peak (bus) bandwidth, latency or dispatch figure. Name a job to see its reference.")
 	return p.writeTo(w)
 }
 

@@ -240,7 +240,7 @@ FROM node, json_each(coalesce(second_probe, first_probe), '$.nics') WHERE type =
 CREATE VIEW stacks AS
 SELECT job.key AS job, stack.key + 1 AS stack, json_extract(stack.value, '$.kind') AS kind,
        json_extract(stack.value, '$.signal') AS signal, json_extract(stack.value, '$.frames') AS frames,
-       nullif(json_extract(process.value, '$.node'), '') AS host, json_extract(process.value, '$.rank') AS rank,
+       nullif(json_extract(process.value, '$.host'), '') AS host, json_extract(process.value, '$.rank') AS rank,
        json_extract(process.value, '$.core') AS core
 FROM job, json_each(job.stacks) AS stack, json_each(stack.value, '$.processes') AS process;
 
