@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"fabricbench/collector/internal/diagnose"
 	"fabricbench/collector/internal/inspect"
 	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/internal/report"
@@ -81,11 +82,9 @@ func addSweep(job *result.Job, marker parse.Sighting) {
 		}
 	}
 	job.Findings = slices.Insert(job.Findings, 0, file.Findings...)
-	slices.SortStableFunc(job.Findings, func(a, b result.Finding) int { return severityRank[a.Severity] - severityRank[b.Severity] })
+	diagnose.SortWorstFirst(job.Findings)
 	job.Verdict, job.Simulated = result.Worse(job.Verdict, file.Verdict), job.Simulated || file.Simulated
 }
-
-var severityRank = map[result.Severity]int{result.Warning: 1, result.Info: 2}
 
 // WriteOffenders lists, as text or JSON, the nodes that a sweep in the database, which may be nil, has found
 // bad, the most often first.

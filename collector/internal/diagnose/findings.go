@@ -33,6 +33,11 @@ func worstFirst(a, b result.Severity) int {
 	return slices.Index(severities, a) - slices.Index(severities, b)
 }
 
+// SortWorstFirst keeps the order of findings that are equally severe.
+func SortWorstFirst(findings []result.Finding) {
+	slices.SortStableFunc(findings, func(a, b result.Finding) int { return worstFirst(a.Severity, b.Severity) })
+}
+
 // Findings joins what the lines said with what the parser saw and with what others returns, root cause
 // first. That is told whether the job has a failure that a fault of the hardware would explain.
 func (t *Table) Findings(job *result.Job, others func(unexplained bool) []result.Finding, files ...File) []result.Finding {
@@ -76,7 +81,7 @@ func (t *Table) Findings(job *result.Job, others func(unexplained bool) []result
 			findings = append(findings, finding)
 		}
 	}
-	slices.SortStableFunc(findings, func(a, b result.Finding) int { return worstFirst(a.Severity, b.Severity) })
+	SortWorstFirst(findings)
 	return findings
 }
 
