@@ -15,7 +15,7 @@ import (
 // A transaction takes the logs that are read within batchTime, up to batchBytes. That bounds memory,
 // the time for which other processes are locked out, and the work that a kill undoes.
 const (
-	batchBytes = 1 << 20
+	batchBytes = 2 << 20
 	batchTime  = 200 * time.Millisecond
 )
 
