@@ -14,7 +14,7 @@ import (
 
 // readerVersion is part of every log's stamp and checkpoint. Raise it when the same log would give
 // another job, or an analysis has other fields, and the next collection reads old logs again.
-const readerVersion = 5
+const readerVersion = 6
 
 // analysis is the one pass over a file's lines. As JSON it is a checkpoint.
 type analysis struct {

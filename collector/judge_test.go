@@ -2,6 +2,7 @@ package collector
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -44,6 +45,7 @@ func TestPublishedFiguresAndCeilings(t *testing.T) {
 
 		"a ring across":       {sweep{busBW: 360, before: ring}, nebius, "pass ceiling 97%"},
 		"a slow ring":         {sweep{busBW: 180, before: ring}, nebius, "slow ceiling 49%"},
+		"a ring a fifth slow": {sweep{busBW: 279, before: ring}, nebius, "slow ceiling 75%"},
 		"a tree":              {sweep{busBW: 180, before: strings.Replace(ring, "Ring", "Tree", 1)}, nebius, "unjudged: no figure is published for this shape"},
 		"each rail":           {sweep{busBW: 48, perRail: true}, nebius, "pass ceiling 96%"},
 		"a slow rail":         {sweep{busBW: 24, perRail: true}, nebius, "slow ceiling 48%"},
@@ -61,7 +63,14 @@ func TestPublishedFiguresAndCeilings(t *testing.T) {
 		"a choice":            {sweep{busBW: 170, before: "fabricbench: env NCCL_ALGO=Ring,Tree\n"}, nebius, "slow ceiling 46%"},
 		"a broken tree":       {sweep{busBW: 37, before: "fabricbench: env NCCL_ALGO=Tree\n"}, nebius, "slow ceiling 10%"},
 		"a broken many":       {sweep{busBW: 37, nodes: 128}, nebius, "slow ceiling 10%"},
-		"past belief":         {writeBW("mlx5_0", 390), result.Hardware{NICGbps: 100}, "unjudged published 404%: that is more than"},
+		"level far below":     {sweep{busBW: 150, nodes: 256}, nebius, "slow ceiling 40%"},
+		"level as a tree":     {sweep{busBW: 185, nodes: 256}, nebius, "unjudged: its sizes end below 16 GiB"},
+		"still rising":        {sweep{busBW: 150, nodes: 256, dips: map[int64]float64{4 << 30: 0.8}}, nebius, "unjudged: its sizes end below 16 GiB"},
+		"as rendered":         {sweep{busBW: 330, nodes: 256, last: 16 << 30}, nebius, "pass ceiling 89%"},
+		"two broken racks":    {sweep{busBW: 15, gpu: gb200, nodes: 36, perNode: 4}, none, "slow ceiling 8%"},
+		"two racks":           {sweep{busBW: 400, gpu: gb200, nodes: 36, perNode: 4}, none, "unjudged: no figure"},
+		"a broken node":       {sweep{busBW: 20, nodes: 1, before: "fabricbench: env NCCL_ALGO=Tree\n"}, none, "slow ceiling 5%"},
+		"past belief":         {writeBW("mlx5_0", 390), result.Hardware{NICGbps: 100}, "unjudged ceiling 390%: that is more than"},
 		"one rack or more":    {sweep{busBW: 393, gpu: gb200, nodes: 6, perNode: 4}, none, "unjudged: the verdict depends on whether NVLink"},
 		"one placement":       {regexp.MustCompile(`(?m)^(8589934592 .*) [\d.]+ 0$`).ReplaceAllString(sweep{busBW: 467.5}.String(), "$1 234.00 0"), nebius, "slow published 50%"},
 		"a soak":              {strings.Replace(sweep{busBW: 467.5}.String(), header, header+strings.Repeat("8589934592 2 float sum -1 9 25 47 0 9 25 47 0\n", 3), 1), nebius, "slow"},
@@ -74,8 +83,11 @@ func TestPublishedFiguresAndCeilings(t *testing.T) {
 		"a collapse":          {sweep{busBW: 467.5, dips: map[int64]float64{256 << 20: 0.5}}, nebius, "slow curve 51%"},
 		"one large size":      {sweep{busBW: 467.5, dips: map[int64]float64{2 << 30: 0.8}}, nebius, "slow published 81%"},
 
-		"perftest":          {writeBW("mlx5_0", 390), nebius, "pass published 110%"},
-		"half a link":       {writeBW("mlx5_0", 195), nebius, "slow published 55%"},
+		"perftest":          {writeBW("mlx5_0", 390), nebius, "pass ceiling 98%"},
+		"one queue pair":    {writeBW("mlx5_0", 353.5), nebius, "pass ceiling 88%"},
+		"four fifths":       {writeBW("mlx5_0", 321.2), nebius, "slow ceiling 80%"},
+		"an old encoding":   {writeBW("mlx5_0", 31), result.Hardware{NICGbps: 40}, "pass ceiling 78%"},
+		"half a link":       {writeBW("mlx5_0", 195), nebius, "slow ceiling 49%"},
 		"an unknown link":   {writeBW("mlx5_0", 195), none, "unjudged: the log does not give the link's rate"},
 		"a faster link":     {writeBW("mlx5_0", 390), result.Hardware{NICGbps: 800}, "slow ceiling 49%"},
 		"pplx on EFA":       {pplxRun(16, 7000, 7800), p5en, "pass published 99%"},
@@ -172,14 +184,14 @@ func TestHistory(t *testing.T) {
 		want    string
 	}{
 		"too short":             {steady[:2], unknown(50), "unjudged: no figure"},
-		"as before":             {steady, unknown(95), "pass history 95%"},
+		"as before":             {steady, unknown(95), "unjudged history 95%: no figure"},
 		"slower":                {steady, unknown(85), "slow history 85%"},
-		"within a wide spread":  {[]any{unknown(93), unknown(107), unknown(100)}, unknown(85), "pass history 85%"},
+		"within a wide spread":  {[]any{unknown(93), unknown(107), unknown(100)}, unknown(85), "unjudged history 85%"},
 		"slow runs do not drag": {append(slices.Clone(steady), unknown(80), unknown(80), unknown(80), unknown(80)), unknown(80), "slow history 80%"},
 		"nor failed ones":       {[]any{unknown(100), unknown(100), unknown(100).String() + "srun: error: n1: task 1: Killed\n"}, unknown(50), "unjudged"},
 		"the worse counts":      {[]any{sweep{busBW: 520}, sweep{busBW: 520}, sweep{busBW: 520}}, sweep{busBW: 460}, "slow history 88%"},
 		"delivered slow":        {[]any{sweep{busBW: 300}, sweep{busBW: 300}, sweep{busBW: 300}}, sweep{busBW: 300}, "slow published 64%"},
-		"and never run in full": {slices.Repeat([]any{sweep{busBW: 150, nodes: 16, last: 1 << 30}}, 3), sweep{busBW: 150, nodes: 16, last: 1 << 30}, "unjudged history 100%"},
+		"and never run in full": {slices.Repeat([]any{sweep{busBW: 200, nodes: 16, last: 1 << 30}}, 3), sweep{busBW: 200, nodes: 16, last: 1 << 30}, "unjudged history 100%"},
 
 		"other nodes":       {steady, sweep{busBW: 50, gpu: "Example GPU", nodes: 4}, "unjudged"},
 		"another algorithm": {steady, with(unknown(50), "fabricbench: env NCCL_ALGO=Tree\n"), "unjudged"},
@@ -193,6 +205,74 @@ func TestHistory(t *testing.T) {
 			jobs := judgeAll(t, nil, append(slices.Clone(c.earlier), c.last)...)
 			wantPrefix(t, outcome(jobs[len(jobs)-1]), c.want)
 		})
+	}
+}
+
+func TestASlowDeclineIsNoticed(t *testing.T) {
+	firstSlow := func(nightly float64) int {
+		var nights []any
+		random := rand.New(rand.NewPCG(17, 1))
+		for night := range 365 {
+			busBW := 468 * math.Pow(nightly, float64(night)) * (1 + 0.01*random.NormFloat64())
+			nights = append(nights, marked(night, night, "", sweep{busBW: busBW, gpu: "Example GPU", perNode: 1}))
+		}
+		jobs := judgeAll(t, nil, nights...)
+		if last := outcome(jobs[364]); strings.HasPrefix(last, "pass") || nightly < 1 && !strings.HasPrefix(last, "slow history 3") {
+			t.Errorf("the last night is %s", last)
+		}
+		return slices.IndexFunc(jobs, func(job result.Job) bool { return job.Verdict == result.Slow })
+	}
+	if night := firstSlow(0.997); night < 30 || night > 50 {
+		t.Errorf("a loss of 0.3%% a night was first slow in night %d", night)
+	}
+	if night := firstSlow(1); night >= 0 {
+		t.Errorf("a steady cluster was slow in night %d", night)
+	}
+}
+
+func TestASizeThatRepeatsIsJudgedByItsWorstStretch(t *testing.T) {
+	// Each stretch is a count of rows and their bandwidth.
+	rows := func(format string, stretches ...[2]float64) (text string) {
+		for _, stretch := range stretches {
+			text += strings.Repeat(fmt.Sprintf(format, stretch[1]), int(stretch[0]))
+		}
+		return text
+	}
+	soak := func(stretches ...[2]float64) string {
+		start, _, _ := strings.Cut(sweep{busBW: 1, nodes: 4}.String(), header)
+		return start + header + rows("8589934592 2 float sum -1 9 25 %.2f 0 9 25 %.2[1]f 0\n", stretches...) + footer
+	}
+	endless := func(stretches ...[2]float64) string {
+		return strings.Replace(writeBW("mlx5_0", 390), "0.700000\n", "0.700000\n"+rows(" 65536 1000 0.00 %.2f 0.700000\n", stretches...), 1)
+	}
+	type stretch = [2]float64
+	for name, c := range map[string]struct{ log, want string }{
+		"steady":         {soak(stretch{1000, 360}), "pass ceiling 97%"},
+		"hiccups":        {soak(stretch{300, 360}, stretch{2, 90}, stretch{300, 360}, stretch{3, 90}), "pass ceiling 97%"},
+		"a collapse":     {soak(stretch{550, 360}, stretch{450, 90}), "slow ceiling 24%"},
+		"in the middle":  {soak(stretch{500, 360}, stretch{40, 90}, stretch{460, 360}), "slow ceiling 24%"},
+		"no reference":   {strings.ReplaceAll(soak(stretch{550, 360}, stretch{450, 90}), "H100", "X1"), "slow curve 25%"},
+		"a steady link":  {endless(stretch{30, 390}), "pass ceiling 98%"},
+		"a link's fault": {endless(stretch{20, 390}, stretch{10, 300}), "slow ceiling 75%"},
+	} {
+		job := judgeAll(t, standards(t, nebius, ""), c.log)[0]
+		if got := outcome(job); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+		if name == "a collapse" {
+			wantAll(t, text(t, Report{}, job), "90.00 GB/s in the worst stretch at 8 GiB, and 360.00 in the best")
+		}
+	}
+}
+
+func TestAThresholdForAnotherShapeIsReportedAsNotApplied(t *testing.T) {
+	site := standards(t, nebius, "thresholds:\n  - {benchmark: all_reduce, gpu: H10, busbw_GBps: 490}\n  - {benchmark: alltoall, busbw_GBps: 40}\n")
+	job := judgeAll(t, site, sweep{busBW: 467})[0]
+	for _, format := range []Format{Text, Markdown, HTML} {
+		wantAll(t, text(t, Report{Format: format}, job), "not applied", "site.yaml:2")
+	}
+	if got := job.Runs[0].Judgement.NotApplied; len(got) != 1 || got[0].Key != "gpu" {
+		t.Errorf("got %v, want the one for another GPU", got)
 	}
 }
 

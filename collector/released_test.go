@@ -139,8 +139,27 @@ func checkReport(t *testing.T, kept released, db *Database) {
 	must(t, json.Unmarshal(kept.read(t, "report.json"), &was))
 	must(t, json.Unmarshal(written.Bytes(), &now))
 	dropNewKeys(now, was)
+	dropRules(was)
+	dropRules(now)
 	if diff := cmp.Diff(was, now); diff != "" {
 		t.Errorf("the report (-released +now)\n%s", diff)
+	}
+}
+
+// dropRules removes from a JSON value the pass marks and the reasons in words. They are the judge's rules, not the
+// record: each release judges the stored figures by its own.
+func dropRules(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		delete(value, "slow_below_percent")
+		delete(value, "reason")
+		for _, inner := range value {
+			dropRules(inner)
+		}
+	case []any:
+		for _, inner := range value {
+			dropRules(inner)
+		}
 	}
 }
 
@@ -170,6 +189,9 @@ func checkViews(t *testing.T, kept released, db *sql.DB) {
 		now := rowsOf(t, db, view)
 		for _, row := range now {
 			dropNewKeys(row, was[0])
+		}
+		for _, row := range slices.Concat(was, now) {
+			dropRules(row)
 		}
 		if diff := cmp.Diff(inOrder(was), inOrder(now)); diff != "" {
 			t.Errorf("the view %s (-released +now)\n%s", view, diff)

@@ -15,6 +15,14 @@ type Judgement struct {
 	Assumed   string  `json:"assumed,omitempty"`   // what the reference takes for granted
 	Reason    string  `json:"reason,omitempty"`    // for a verdict that the checks do not explain
 	Checks    []Check `json:"checks,omitempty"`    // the one that decides first
+
+	NotApplied []NotApplied `json:"not_applied,omitempty"`
+}
+
+// NotApplied is a site's threshold for a run's benchmark that is for another shape, so that the run was not held to it.
+type NotApplied struct {
+	Source string `json:"source"` // its file and line
+	Key    string `json:"key"`    // the first of its keys that the run does not match
 }
 
 // Shape is what must be equal for two runs' figures to be alike. Where the log is silent it follows

@@ -16,6 +16,7 @@ type test struct {
 	program, collective, datatype, op       string
 	minBytes, maxBytes, factor              int
 	gpus, iters, warmup, check, outOfBounds int
+	average                                 int
 }
 
 func newTest(program string, here step) *test {
@@ -27,6 +28,7 @@ func newTest(program string, here step) *test {
 	flag.IntVar(&t.iters, "n", 20, "iterations")
 	flag.IntVar(&t.warmup, "w", 5, "warm-up iterations")
 	flag.IntVar(&t.check, "c", 1, "checked iterations")
+	flag.IntVar(&t.average, "a", 1, "whose time counts: 1 is the mean, 3 the slowest rank")
 	flag.StringVar(&t.datatype, "d", "float", "data type")
 	flag.StringVar(&t.op, "o", "sum", "reduction")
 	flag.Parse()

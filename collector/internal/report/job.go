@@ -83,6 +83,9 @@ func (p *page) judgement(j *result.Judgement) {
 		}
 		source = check.Source
 	}
+	if j.NotApplied != nil {
+		p.paragraph("threshold  ", "not applied: "+notApplied(j))
+	}
 	if j.Assumed != "" {
 		p.paragraph("assumed    ", j.Assumed)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,6 +115,15 @@ func Answer(j *result.Judgement) string {
 	return strings.Join(parts, "; ")
 }
 
+// notApplied names the site's thresholds that a run was not held to, each with the key that rules it out.
+func notApplied(j *result.Judgement) string {
+	var thresholds []string
+	for _, threshold := range j.NotApplied {
+		thresholds = append(thresholds, fmt.Sprintf("%s (the run differs in %s)", filepath.Base(threshold.Source), threshold.Key))
+	}
+	return strings.Join(thresholds, ", ")
+}
+
 func judgedAs(j *result.Judgement) string {
 	return strings.TrimSuffix(verdict.Describe(j.Shape)+": "+j.Reason, ": ")
 }
@@ -131,6 +141,9 @@ func answersOf(job result.Job) (answers []string, advice string) {
 			text := name + ": " + Answer(j)
 			if j.Verdict == result.Pass && j.Figure == result.BusBW && run.Rows > 2 && !slices.ContainsFunc(job.Findings, verdict.IsDip) {
 				text += ", with no dips"
+			}
+			if j.NotApplied != nil && (len(j.Checks) == 0 || j.Checks[0].Basis != result.Threshold) {
+				text += "; thresholds not applied: " + notApplied(j)
 			}
 			answers = append(answers, text)
 			if j.Verdict == result.Slow && advice == "" && j.Reason == "" && job.Sweep == nil {

@@ -148,6 +148,9 @@ func (t *ticket) job(v jobView, level string) {
 				t.line("  - Source: %s", check.Source)
 			}
 		}
+		if run.NotApplied != "" {
+			t.line("- Thresholds not applied: %s", run.NotApplied)
+		}
 		if run.Judgement != nil && run.Judgement.Assumed != "" {
 			t.line("- Assumed: %s", run.Judgement.Assumed)
 		}

@@ -33,9 +33,9 @@ type findingView struct {
 
 type runView struct {
 	*result.Run
-	Heading, JudgedAs, Footer, Variables string
-	Checks                               []checkView
-	Table                                grid
+	Heading, JudgedAs, NotApplied, Footer, Variables string
+	Checks                                           []checkView
+	Table                                            grid
 }
 
 type checkView struct {
@@ -65,7 +65,7 @@ func viewOf(job *result.Job, index int) jobView {
 		run := runView{Run: &job.Runs[i], Heading: runHeading(*job, job.Runs[i]), Footer: runFooter(job.Runs[i]), Table: gridOf(&job.Runs[i])}
 		run.Variables = variables(run.NCCL)
 		if run.Judgement != nil {
-			run.JudgedAs = judgedAs(run.Judgement)
+			run.JudgedAs, run.NotApplied = judgedAs(run.Judgement), notApplied(run.Judgement)
 			for _, check := range run.Judgement.Checks {
 				run.Checks = append(run.Checks, checkView{check, statement(check), terms(check), check.Basis == result.Published && strings.HasPrefix(check.Source, "https:")})
 			}

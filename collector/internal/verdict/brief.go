@@ -110,7 +110,11 @@ func PointsOf(run *result.Run) []Point {
 	case len(curve) == 0:
 	case run.Tool == result.Perftest:
 		collapse(perftestSize)
-		metric(result.PeakBW, curve[len(curve)-1].SizeBytes)
+		// The run's metric is its best row, which would hide the rest of a size that repeats.
+		if _, measured := run.Metrics[result.PeakBW]; measured {
+			peak := slices.MaxFunc(curve, func(a, b Step) int { return cmp.Compare(a.Bandwidth, b.Bandwidth) })
+			points = append(points, Point{result.PeakBW, curve[len(curve)-1].SizeBytes, peak.Bandwidth})
+		}
 		metric(result.TypicalLatency, curve[0].SizeBytes)
 	default:
 		collapse(collapseSize)

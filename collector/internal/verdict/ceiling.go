@@ -72,7 +72,13 @@ const (
 	ceilingSlowBelow       = 70
 	expertCeilingSlowBelow = 40
 	looseSlowBelow         = 30
+	// A tree, the slowest algorithm that NCCL chooses for large messages, levels out at half of a ring.
+	levelSlowBelow = 45
 )
+
+// The shares of a ceiling that are known of healthy hardware: perftest on a link of 100 Gb/s or more, which loses
+// only its headers, and a ring between two nodes, for which the vendors' pass marks are this high.
+const healthyLink, healthyPairRing = 0.96, 0.92
 
 const rackNodes = 18
 
@@ -87,7 +93,11 @@ func (s *setting) ceiling() *Reference {
 		if rate == 0 || s.Variant != "" || s.Fabric == efa || !isPerftestBandwidth(s.Benchmark) {
 			return nil
 		}
-		return limit(result.PeakBW, perftestSize, float64(rate), ceilingSlowBelow, fmt.Sprintf("a %d Gb/s link", rate))
+		link := limit(result.PeakBW, perftestSize, float64(rate), ceilingSlowBelow, fmt.Sprintf("a %d Gb/s link", rate))
+		if rate >= 100 { // older links lose up to a fifth to their encoding
+			link.healthy = healthyLink
+		}
+		return link
 	}
 	model := models[s.GPU]
 	if model.ringGBps == 0 || s.Nodes == 0 || s.Ranks < 2 || s.Variant != "" {
@@ -128,28 +138,44 @@ func (s *setting) ceiling() *Reference {
 	}
 	// The more ranks, the later a collective reaches its plateau.
 	from := min(max(largeSize, int64(ranks)*16<<20), 16<<30)
-	if across < inside {
-		return limit(result.BusBW, from, across, ceilingSlowBelow, nics)
-	}
-	links := "NVLink"
+	links := "the " + s.GPU + "'s NVLink"
 	if model.amd {
-		links = "xGMI"
+		links = "the " + s.GPU + "'s xGMI"
 	}
-	if overNICs {
+	if across < inside {
+		links = nics
+	} else if overNICs {
 		links += " and NICs"
 	}
-	return limit(result.BusBW, from, inside, ceilingSlowBelow, "the "+s.GPU+"'s "+links)
+	ceiling := limit(result.BusBW, from, min(across, inside), ceilingSlowBelow, links)
+	if isReduce && s.Nodes == 2 && (!mayBeTree || gpus == 1) && (s.Fabric == infiniband || s.Fabric == roce) {
+		ceiling.healthy = healthyPairRing
+	}
+	return ceiling
 }
 
-// looseCeiling is a ring's, for a collective across nodes that has none of its own or stops below that one's sizes.
-// Without it a cluster that has always been broken would pass by its history.
+// levelCeiling is a collective's ceiling for a run that stops below that ceiling's sizes, but has stopped rising.
+func (s *setting) levelCeiling() *Reference {
+	ceiling := s.ceiling()
+	if ceiling == nil || !IsCollective(s.Tool) {
+		return nil
+	}
+	ceiling.Points[0].SizeBytes = plateauSize
+	ceiling.loose, ceiling.levelOnly, ceiling.healthy, ceiling.slowBelow = true, true, 0, levelSlowBelow
+	return ceiling
+}
+
+// looseCeiling is a ring's over the slowest links that the run may have taken. It is for a collective that has no
+// ceiling of its own, or stops below that one's sizes: no reading of such hardware explains a figure far below it.
 func (s *setting) looseCeiling() *Reference {
-	if !IsCollective(s.Tool) || s.Nodes < 2 || s.Ranks < s.Nodes || s.Fabric == tcp || strings.Contains(s.Variant, "NCCL_") || strings.Contains(s.Variant, "groups=") {
+	isOtherTest := strings.Contains(s.Variant, "NCCL_") || strings.Contains(s.Variant, "groups=")
+	if !IsCollective(s.Tool) || s.Nodes == 0 || s.Ranks < s.Nodes || s.Fabric == tcp || isOtherTest {
 		return nil
 	}
 	plain := *s
 	plain.Algorithm, plain.Variant = ring, ""
-	if s.Fabric != efa && s.Fabric != nvlink {
+	inOneRack := s.Fabric == nvlink && s.Nodes <= rackNodes
+	if s.Nodes > 1 && s.Fabric != efa && !inOneRack {
 		plain.Fabric = infiniband
 	}
 	// Some of a node's GPUs may all share one NIC.
@@ -158,7 +184,8 @@ func (s *setting) looseCeiling() *Reference {
 	}
 	ceiling := plain.ceiling()
 	if ceiling != nil {
-		ceiling.loose, ceiling.slowBelow, ceiling.Points[0].SizeBytes = true, looseSlowBelow, max(largeSize, ceiling.Points[0].SizeBytes/4)
+		ceiling.loose, ceiling.healthy, ceiling.slowBelow = true, 0, looseSlowBelow
+		ceiling.Points[0].SizeBytes = max(largeSize, ceiling.Points[0].SizeBytes/4)
 	}
 	return ceiling
 }

@@ -23,6 +23,7 @@ func (c *class) judge(s *sample, slowBelow float64, withCurves bool) result.Judg
 		main = s.points[len(s.points)-1]
 	}
 	j.Figure, j.SizeBytes, j.Value = main.Figure, main.SizeBytes, main.Value
+	j.NotApplied = c.notApplied
 	var missed *Reference
 	for _, reference := range c.own {
 		n := len(j.Checks)
@@ -31,10 +32,11 @@ func (c *class) judge(s *sample, slowBelow float64, withCurves bool) result.Judg
 			missed = reference
 		}
 	}
-	sitesWord := len(j.Checks) > 0
-	if !sitesWord {
+	// Only these can let a run pass. A cluster that has always been slow agrees with its own history and curve.
+	hasReference := len(j.Checks) > 0
+	if !hasReference {
 		j.Checks, j.Reason = c.checkOutside(s.points, slowBelow, withCurves)
-		if len(j.Checks) > 0 {
+		if hasReference = len(j.Checks) > 0; hasReference {
 			j.Assumed = c.assumed
 		}
 		j.Checks = c.history.check(j.Checks, s.points, slowBelow, withCurves)
@@ -56,12 +58,12 @@ func (c *class) judge(s *sample, slowBelow float64, withCurves bool) result.Judg
 		j.Verdict, j.Reason = result.Slow, "NCCL fell back to TCP sockets"
 	case len(j.Checks) > 0 && j.Checks[0].IsSlow():
 		j.Verdict, j.Reason = result.Slow, ""
-	case j.Reason != "": // its history alone would let a cluster pass that has always been slow
-	case len(j.Checks) > 0:
+	case j.Reason != "":
+	case hasReference:
 		j.Verdict = result.Pass
 	case !isJudgedSize(main):
 		j.Reason = "its sizes are too small to show the bandwidth"
-	case c.otherThreshold:
+	case c.notApplied != nil:
 		j.Reason = "the site's thresholds are for other shapes, and " + whyNoReference(c.Shape)
 	default:
 		j.Reason = whyNoReference(c.Shape)
@@ -83,6 +85,9 @@ func (c *class) checkOutside(points []Point, slowBelow float64, withCurves bool)
 		var found []result.Check
 		var missed *Reference
 		for _, reference := range references {
+			if reference.levelOnly && !isLevel(points) {
+				continue
+			}
 			found = reference.check(nil, points, slowBelow, withCurves)
 			if found != nil && (!reference.loose || found[0].IsSlow()) {
 				break
@@ -107,6 +112,12 @@ func (c *class) checkOutside(points []Point, slowBelow float64, withCurves bool)
 		}
 	}
 	return checks, obstacle
+}
+
+// isLevel reports whether a collective has reached its plateau: its last size added less than a tenth.
+func isLevel(points []Point) bool {
+	n := len(points)
+	return n >= 2 && points[n-1].SizeBytes >= 2*points[n-2].SizeBytes && points[n-1].Value < 1.1*points[n-2].Value
 }
 
 // isPastBelief leaves a collective room for switches that reduce, which doubles its busbw.

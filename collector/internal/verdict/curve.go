@@ -13,22 +13,25 @@ type Step struct {
 	SizeBytes int64
 	Bandwidth float64 // a collective's busbw in GB/s, or perftest's average in Gb/s
 	TimeUS    float64
+	// BestBandwidth is that of the best stretch of a size that repeats, and otherwise 0.
+	BestBandwidth float64
 }
 
 // Curve returns a collective's or perftest's figures by rising size. A collective's are of one type and
-// reduction. Where a size repeats, the median counts.
+// reduction. Where a size repeats, its worst sustained stretch counts.
 func Curve(run *result.Run) []Step {
 	steps := make([]Step, 0, run.Rows)
 	series := mainSeries(run.Table)
 	for i := range run.Table {
 		row := &run.Table[i]
 		if best := telling(row); best != nil && row.SizeBytes > 0 && row.Type == series.Type && row.Op == series.Op {
-			steps = append(steps, Step{row.Line, row.SizeBytes, best.BusBWGBps, best.TimeUS})
+			steps = append(steps, Step{Line: row.Line, SizeBytes: row.SizeBytes, Bandwidth: best.BusBWGBps, TimeUS: best.TimeUS})
 		}
 	}
 	for _, record := range run.Records {
 		if size := int64(record.Values["size_bytes"]); size > 0 {
-			steps = append(steps, Step{record.Line, size, record.Values["bw_avg_Gbps"], cmp.Or(record.Values["t_typical_us"], record.Values["t_avg_us"])})
+			micros := cmp.Or(record.Values["t_typical_us"], record.Values["t_avg_us"])
+			steps = append(steps, Step{Line: record.Line, SizeBytes: size, Bandwidth: record.Values["bw_avg_Gbps"], TimeUS: micros})
 		}
 	}
 	rising := true
@@ -38,18 +41,39 @@ func Curve(run *result.Run) []Step {
 	if rising {
 		return steps
 	}
-	slices.SortFunc(steps, func(a, b Step) int {
-		return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), cmp.Compare(a.Bandwidth, b.Bandwidth), cmp.Compare(b.TimeUS, a.TimeUS))
-	})
-	medians := steps[:0]
+	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
+	curve := steps[:0]
 	for rest := steps; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].SizeBytes == rest[0].SizeBytes {
 			n++
 		}
-		medians, rest = append(medians, rest[(n-1)/2]), rest[n:]
+		curve, rest = append(curve, worstStretch(rest[:n])), rest[n:]
 	}
-	return medians
+	return curve
+}
+
+// A stretch is a twentieth of the repeats of a size, within these bounds. Its median passes over a hiccup.
+const shortestStretch, longestStretch = 5, 100
+
+// worstStretch returns the median of the worst stretch among repeats that are in the order of their running.
+func worstStretch(repeats []Step) Step {
+	worseFirst := func(a, b Step) int {
+		return cmp.Or(cmp.Compare(a.Bandwidth, b.Bandwidth), cmp.Compare(b.TimeUS, a.TimeUS))
+	}
+	length := min(len(repeats), max(shortestStretch, min(len(repeats)/20, longestStretch)))
+	var medians, stretch []Step
+	// The stretches overlap by nine tenths, and are counted back from the last repeat, since faults come late.
+	for end := len(repeats); end >= length; end -= max(1, length/10) {
+		stretch = append(stretch[:0], repeats[end-length:end]...)
+		slices.SortStableFunc(stretch, worseFirst)
+		medians = append(medians, stretch[(length-1)/2])
+	}
+	worst := slices.MinFunc(medians, worseFirst)
+	if len(medians) > 1 {
+		worst.BestBandwidth = slices.MaxFunc(medians, worseFirst).Bandwidth
+	}
+	return worst
 }
 
 // telling returns a row's better placement, since the other may have met a hiccup. At a large size one that is far
@@ -102,8 +126,9 @@ const (
 func deepestDip(curve []Step, from int64, share float64) (top, bottom Step, found bool) {
 	var best Step
 	for _, step := range curve {
-		if step.Bandwidth > best.Bandwidth {
+		if reached := max(step.Bandwidth, step.BestBandwidth); reached > best.Bandwidth {
 			best = step
+			best.Bandwidth = reached
 		}
 		// Figures have two decimals, so those under 1 are too coarse.
 		if step.SizeBytes >= from && best.Bandwidth >= 1 && step.Bandwidth < share*best.Bandwidth {

@@ -41,7 +41,11 @@ func Findings(runs []result.Run) (findings []result.Finding) {
 			least, unit = perftestSize, "Gb/s"
 		}
 		if top, bottom, found := deepestDip(curve, dipSize, dipShare); found {
-			add(dip, bottom.Line, "%.2f %s at %s, after %.2f at %s", bottom.Bandwidth, unit, Size(bottom.SizeBytes), top.Bandwidth, Size(top.SizeBytes))
+			format := "%.2f %s at %s, after %.2f at %s"
+			if top.SizeBytes == bottom.SizeBytes {
+				format = "%.2f %s in the worst stretch at %s, and %.2[4]f in the best"
+			}
+			add(dip, bottom.Line, format, bottom.Bandwidth, unit, Size(bottom.SizeBytes), top.Bandwidth, Size(top.SizeBytes))
 		}
 		if IsCollective(run.Tool) && (run.Options["validation"] == "0" || !slices.ContainsFunc(run.Table, isChecked)) {
 			add(unchecked, curve[0].Line, "the results were not checked")

@@ -17,10 +17,21 @@ const (
 // history is the last good runs of one shape on one cluster. It has few enough figures and sizes to search.
 type history struct{ windows []*window }
 
+// window is the last good runs' figures at one size.
 type window struct {
 	figure          string
 	size            int64
 	inOrder, sorted []float64
+	// best is the best level that the full window has had, or until it is full, its present one. A level that followed
+	// the runs would hide a slow decline.
+	best level
+}
+
+// level is the median of some runs, and their robust standard deviation in percent of it.
+type level struct {
+	median, spread float64
+	runs           int
+	isPast         bool // the window has since been worse
 }
 
 func (h *history) of(point Point) *window {
@@ -39,6 +50,35 @@ func (w *window) add(value float64) {
 	}
 	at, _ := slices.BinarySearch(w.sorted, value)
 	w.sorted, w.inOrder = slices.Insert(w.sorted, at, value), append(w.inOrder, value)
+
+	median := medianOf(w.sorted)
+	isWorse := median < w.best.median
+	if IsTime(w.figure) {
+		isWorse = median > w.best.median
+	}
+	if w.best.runs == mostRuns && isWorse {
+		w.best.isPast = true
+		return
+	}
+	w.best = level{median: median, spread: spreadOf(w.sorted, median), runs: len(w.sorted)}
+}
+
+// spreadOf returns the median distance from the median, scaled to a normal distribution's deviation, in percent.
+func spreadOf(values []float64, median float64) float64 {
+	var room [mostRuns]float64
+	distances := room[:len(values)]
+	for i, value := range values {
+		distances[i] = math.Abs(value - median)
+	}
+	slices.Sort(distances)
+	return math.Round(1000*1.4826*medianOf(distances)/median) / 10
+}
+
+func (l level) name() string {
+	if l.isPast {
+		return "the best median of " + strconv.Itoa(l.runs) + " earlier good runs"
+	}
+	return "the median of " + strconv.Itoa(l.runs) + " earlier good runs"
 }
 
 func (h *history) add(points []Point) {
@@ -55,7 +95,7 @@ func (h *history) add(points []Point) {
 	}
 }
 
-// check holds each figure against the median of the earlier runs, at the largest size that enough of them reached.
+// check holds each figure against the earlier runs' best level, at the largest size that enough of them reached.
 func (h *history) check(checks []result.Check, points []Point, slowBelow float64, withCurve bool) []result.Check {
 	done := ""
 	for _, point := range slices.Backward(points) {
@@ -63,24 +103,17 @@ func (h *history) check(checks []result.Check, points []Point, slowBelow float64
 			continue
 		}
 		earlier := h.of(point)
-		if earlier == nil || len(earlier.sorted) < leastRuns || medianOf(earlier.sorted) <= 0 {
+		if earlier == nil || earlier.best.runs < leastRuns || earlier.best.median <= 0 {
 			continue
 		}
-		median := medianOf(earlier.sorted)
+		best := earlier.best
 		if point.Figure != done {
-			var room [mostRuns]float64
-			distances := room[:len(earlier.sorted)]
-			for i, value := range earlier.sorted {
-				distances[i] = math.Abs(value - median)
-			}
-			slices.Sort(distances)
-			spread := math.Round(1000*1.4826*medianOf(distances)/median) / 10 // the factor makes it a normal distribution's deviation
-			check := checkOf(point, median, min(slowBelow, max(math.Round(100-spreads*spread), ceilingSlowBelow)))
-			check.Basis, check.Name, check.Runs, check.Spread = result.History, "the median of "+strconv.Itoa(len(distances))+" earlier good runs", len(distances), spread
+			check := checkOf(point, best.median, min(slowBelow, max(math.Round(100-spreads*best.spread), ceilingSlowBelow)))
+			check.Basis, check.Name, check.Runs, check.Spread = result.History, best.name(), best.runs, best.spread
 			checks, done = append(checks, check), point.Figure
 		}
 		if last := len(checks) - 1; withCurve {
-			checks[last].Curve = slices.Insert(checks[last].Curve, 0, result.Point{SizeBytes: point.SizeBytes, Value: median})
+			checks[last].Curve = slices.Insert(checks[last].Curve, 0, result.Point{SizeBytes: point.SizeBytes, Value: best.median})
 		}
 	}
 	return checks

@@ -43,9 +43,9 @@ type class struct {
 	exercised, assumed string
 	own                []*Reference
 	// outside has one list of references; or where the fabric is unknown, one for each that is likely.
-	outside        [][]*Reference
-	otherThreshold bool     // the site has one for the benchmark, but not for this shape
-	history        *history // nil if too little is known to tell which runs are alike
+	outside    [][]*Reference
+	notApplied []result.NotApplied // the site's thresholds for the benchmark that are for other shapes
+	history    *history            // nil if too little is known to tell which runs are alike
 }
 
 // NewJudge takes the blessed jobs in the order of their blessing.
@@ -84,11 +84,13 @@ func (j *Judge) classOf(text string) *class {
 		c.exercised = "TCP between the nodes; it proves no RDMA NIC"
 	}
 	for i := range j.site.Thresholds {
-		if j.site.Thresholds[i].to(&c.setting) {
-			c.own = append(c.own, &j.site.Thresholds[i])
+		threshold := &j.site.Thresholds[i]
+		if threshold.to(&c.setting) {
+			c.own = append(c.own, threshold)
+		} else if slices.Contains(threshold.Benchmarks, c.Benchmark) {
+			c.notApplied = append(c.notApplied, result.NotApplied{Source: threshold.Source, Key: threshold.mismatch(&c.setting)})
 		}
 	}
-	c.otherThreshold = c.own == nil && slices.ContainsFunc(j.site.Thresholds, func(r Reference) bool { return r.Benchmarks[0] == c.Benchmark })
 	if i := slices.IndexFunc(j.blessed, func(b blessing) bool { return b.standsFor(&c.setting) }); i >= 0 {
 		c.own = append(c.own, &j.blessed[i].reference)
 	}

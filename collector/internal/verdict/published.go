@@ -89,19 +89,12 @@ func publishedCollectives() (all []Reference) {
 	return all
 }
 
+// publishedPerftest has no bandwidth, which is held against the link's own rate.
 func publishedPerftest() []Reference {
-	link := func(name, source string, gbps int, value float64) Reference {
-		applies := Applies{Benchmarks: words("ib_write_bw ib_send_bw ib_read_bw"), Fabrics: words("infiniband roce"), NICGbps: gbps}
-		return published(name, source, applies, Point{result.PeakBW, perftestSize, value})
-	}
-	latency := published("OCI's limit", oci, Applies{Benchmarks: words("ib_write_lat"), Fabrics: words("infiniband roce")}, Point{result.TypicalLatency, 0, 5})
+	applies := Applies{Benchmarks: words("ib_write_lat"), Fabrics: words("infiniband roce")}
+	latency := published("OCI's limit", oci, applies, Point{result.TypicalLatency, 0, 5})
 	latency.slowBelow = 100
-	return []Reference{
-		link("a healthy 100 Gb/s link", "https://forums.developer.nvidia.com/t/theortical-bandwidth-and-latency-of-nic/273376", 100, 96.6),
-		link("Azure's mark for a 200 Gb/s link", "https://github.com/Azure/azurehpc-health-checks", 200, 185),
-		link("Nebius's 400 Gb/s link", nebius, 400, 353.5),
-		latency,
-	}
+	return []Reference{latency}
 }
 
 func publishedExperts() (all []Reference) {
@@ -172,11 +165,10 @@ func (s *setting) outside() (references []*Reference) {
 			references = append(references, &all[i])
 		}
 	}
-	if ceiling := s.ceiling(); ceiling != nil {
-		references = append(references, ceiling)
-	}
-	if loose := s.looseCeiling(); loose != nil {
-		references = append(references, loose)
+	for _, ceiling := range []*Reference{s.ceiling(), s.levelCeiling(), s.looseCeiling()} {
+		if ceiling != nil {
+			references = append(references, ceiling)
+		}
 	}
 	return references
 }

@@ -23,8 +23,19 @@ type Reference struct {
 	Points []Point // of each figure, by rising size
 
 	slowBelow float64 // percent; 0 is the site's
-	lastOnly  bool    // it holds for a run's largest size alone
-	loose     bool    // a healthy run may lie far below it, so it can make a run slow, but cannot let one pass
+	// healthy is the share of a ceiling that healthy hardware is known to reach. The site's percentage is then of that.
+	healthy   float64
+	lastOnly  bool // it holds for a run's largest size alone
+	loose     bool // a healthy run may lie far below it, so it can make a run slow, but cannot let one pass
+	levelOnly bool // it holds only for a curve that has stopped rising
+}
+
+// mark returns the percentage of the reference below which a run is slow.
+func (r *Reference) mark(sites float64) float64 {
+	if r.healthy > 0 {
+		return math.Round(r.healthy * sites)
+	}
+	return cmp.Or(r.slowBelow, sites)
 }
 
 // Applies says which runs a reference is for. What is empty admits any, except that TCP, a forced
@@ -36,12 +47,36 @@ type Applies struct {
 	Variant, Device, Cluster              string
 }
 
-func (a *Applies) to(s *setting) bool {
+func (a *Applies) to(s *setting) bool { return a.mismatch(s) == "" }
+
+// mismatch returns the first key, as a threshold spells it, by which the reference is for other runs.
+func (a *Applies) mismatch(s *setting) string {
 	among := func(list []string, value string) bool { return list == nil || slices.Contains(list, value) }
-	gpu := cmp.Or(s.GPU, modelOf(s.Hardware.GPU))
-	return slices.Contains(a.Benchmarks, s.Benchmark) && among(a.GPUs, gpu) && among(a.Fabrics, s.Fabric) && among(a.Algorithms, s.Algorithm) &&
-		(a.Fabrics != nil || s.Fabric != tcp) && (a.Algorithms != nil || s.Algorithm == "") && a.PerRail == s.PerRail && a.Variant == s.Variant &&
-		admits(a.Nodes, s.Nodes) && admits(a.Ranks, s.Ranks) && admits(a.NICGbps, s.Hardware.NICGbps) && admits(a.Device, s.Device) && admits(a.Cluster, s.Cluster)
+	switch {
+	case !slices.Contains(a.Benchmarks, s.Benchmark):
+		return "benchmark"
+	case !admits(a.Nodes, s.Nodes):
+		return "nodes"
+	case !admits(a.Ranks, s.Ranks):
+		return "ranks"
+	case a.PerRail != s.PerRail:
+		return "per_rail"
+	case !among(a.Algorithms, s.Algorithm) || a.Algorithms == nil && s.Algorithm != "":
+		return "algorithm"
+	case a.Variant != s.Variant:
+		return "variant"
+	case !among(a.GPUs, cmp.Or(s.GPU, modelOf(s.Hardware.GPU))):
+		return "gpu"
+	case !among(a.Fabrics, s.Fabric) || a.Fabrics == nil && s.Fabric == tcp:
+		return "fabric"
+	case !admits(a.NICGbps, s.Hardware.NICGbps):
+		return "nic_gbps"
+	case !admits(a.Device, s.Device):
+		return "device"
+	case !admits(a.Cluster, s.Cluster):
+		return "cluster"
+	}
+	return ""
 }
 
 func admits[T comparable](only, actual T) bool { return cmp.Or(only, actual) == actual }
@@ -92,7 +127,7 @@ func (r *Reference) check(checks []result.Check, points []Point, slowBelow float
 			if withCurve {
 				curve = slices.Insert(curve, 0, result.Point{SizeBytes: point.SizeBytes, Value: expected})
 			}
-			next := checkOf(point, expected, cmp.Or(r.slowBelow, slowBelow))
+			next := checkOf(point, expected, r.mark(slowBelow))
 			if chosen.Figure == "" {
 				chosen, lastIsSlow = next, next.IsSlow()
 			} else if counts && !lastIsSlow && next.IsSlow() && next.Percent < chosen.Percent {

@@ -90,7 +90,7 @@ func (s *setting) assumptions() string {
 
 // whyNoReference says what would give a run one.
 func whyNoReference(s result.Shape) string {
-	const own = "; set a threshold, bless a job, or collect 3 runs like it"
+	const own = "; set a threshold, or bless a job that you trust"
 	switch _, known := models[s.GPU]; {
 	case s.Benchmark == "":
 		return "the log does not name the collective; give --benchmark"

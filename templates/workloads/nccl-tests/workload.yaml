@@ -13,8 +13,9 @@ parameters:
     help: the first message size
   - name: max_bytes
     type: size
-    default: 8G
-    help: the last message size; a GPU needs about three times this in memory
+    # A collective is judged from 16 MiB a rank on, up to 16 GiB.
+    default: "{{if gt .ranks 512}}16G{{else}}8G{{end}}"
+    help: the last message size, by default 8G, and above 512 ranks 16G; a GPU needs about three times this in memory
   - name: step_factor
     type: int
     min: 2
@@ -51,7 +52,7 @@ parameters:
   - name: per_rail
     type: bool
     default: false
-    help: one group for each GPU index, so that all traffic crosses the NICs; the bandwidth is then a group's
+    help: one group for each GPU index, so that all traffic crosses the NICs; the bandwidth is then the slowest rail's
   - name: extra_args
     type: words
     help: more arguments for the program, split at spaces
