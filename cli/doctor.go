@@ -18,7 +18,8 @@ func (s *invocation) doctorCommand() *cli.Command {
 		Usage:     "say what would stop a job on this cluster, before it queues",
 		UsageText: "fabricbench doctor [WORKLOAD...] [options]",
 		Description: "Give it the options that you would give run; the default workload is " + defaultWorkload + ". It looks at the\n" +
-			"nodes that the job would get, for a few seconds. The exit status is 1 if a check failed.\n\n" +
+			"nodes that the job would get, for a few seconds. The exit status is 1 if a check failed,\n" +
+			"or if no node could be checked.\n\n" +
 			"Examples:\n" +
 			"  fabricbench doctor\n" +
 			"  fabricbench doctor uccl-ep --profile aws-p5 --nodelist 'node[01-04]' -o /shared/logs",

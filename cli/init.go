@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"fabricbench/collector"
 	"fabricbench/sbatch"
 	"fabricbench/templates"
 )
@@ -43,6 +45,10 @@ func (s *invocation) init(c *cli.Context) error {
 	site, err := sbatch.Survey(c.Context, flagOrVariable(c, "partition"), os.DirFS("/"))
 	if err != nil {
 		return runStatus(err)
+	}
+	// Slurm's names often lack the model. A login node may have another GPU, but hardly as many.
+	if gpus := collector.Probe(c.Context).GPUs; len(gpus) > 0 && len(gpus) == site.GPUsPerNode {
+		site.Names = append(site.Names, strings.ReplaceAll(gpus[0].Name, " ", "_"))
 	}
 	text, err := templates.Draft(site, config, database)
 	if err != nil {

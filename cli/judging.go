@@ -15,10 +15,15 @@ import (
 func withJudgingFlags(flags ...cli.Flag) []cli.Flag {
 	lacking := append(declare(clusterFlags), &cli.StringFlag{Name: "nodes", Usage: "the runs were on `N` nodes"},
 		&cli.StringFlag{Name: "benchmark", Usage: "the `COLLECTIVE` that ran, such as all_gather"})
-	for _, flag := range lacking {
-		flag.(*cli.StringFlag).Category = "what a log does not say"
+	return withSiteFlags(append(flags, inCategory("what a log does not say", lacking)...)...)
+}
+
+// inCategory puts flags that take a value under a heading of the help.
+func inCategory(heading string, flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		flag.(*cli.StringFlag).Category = heading
 	}
-	return withSiteFlags(append(flags, lacking...)...)
+	return flags
 }
 
 func (s *invocation) judgingOptions(c *cli.Context, strict bool) (options collector.Options, err error) {

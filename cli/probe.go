@@ -10,6 +10,7 @@ import (
 	"fabricbench/collector"
 	"fabricbench/collector/result"
 	"fabricbench/sbatch"
+	"fabricbench/templates"
 )
 
 const defaultInterval = 10 * time.Second
@@ -24,12 +25,12 @@ func (s *invocation) probeCommand() *cli.Command {
 			"  fabricbench probe\n" +
 			"  srun --nodelist node07 fabricbench probe --check\n" +
 			"  fabricbench probe --job 4711    # which node holds this running job back?",
-		Flags: withSiteFlags(
+		Flags: withSiteFlags(append(inCategory("what the node should have", declare(clusterFlags)),
 			textOrJSONFlag(),
 			&cli.StringFlag{Name: "job", Usage: "sample the nodes of your running job of this `ID` twice, and rank the outliers"},
 			&cli.StringFlag{Name: "interval", Usage: "the `TIME` between those samples", DefaultText: defaultInterval.String()},
 			switchFlag("check", "exit 1 if a fault would justify draining the node"),
-		),
+		)...),
 		Action: s.probe,
 	}
 }
@@ -49,14 +50,37 @@ func (s *invocation) probe(c *cli.Context) error {
 	case c.IsSet("interval"):
 		return usagef("--interval needs --job ID")
 	}
+	rules, want, err := expectedOfThisNode(c)
+	if err != nil && c.Bool("check") {
+		return settingsError(err)
+	} else if err != nil {
+		s.log.Warnf("the node is not held against the configuration: %s", err)
+	}
 	topology := collector.Probe(c.Context)
-	if err := collector.WriteProbe(s.stdout, format, topology); err != nil {
+	faults := rules.Faults(&topology, want)
+	if err := collector.WriteProbe(s.stdout, format, topology, faults); err != nil {
 		return err
 	}
-	if c.Bool("check") && slices.ContainsFunc(collector.Faults(&topology), func(f result.Finding) bool { return f.Severity == result.Error }) {
+	if c.Bool("check") && slices.ContainsFunc(faults, func(f result.Finding) bool { return f.Severity == result.Error }) {
 		return errVerdict
 	}
 	return nil
+}
+
+// expectedOfThisNode returns the site's severities, and the hardware that the configuration and the flags describe.
+func expectedOfThisNode(c *cli.Context) (rules *collector.Rules, want collector.Expected, err error) {
+	files, err := ruleFiles(c)
+	if err == nil {
+		rules, err = collector.LoadRules(files...)
+	}
+	if err == nil {
+		variables, flags := settingsOf(c, clusterFlags)
+		want.Hardware, err = templates.ConfiguredHardware(configPath(c), variables, flags)
+	}
+	if err != nil {
+		return nil, collector.Expected{}, err
+	}
+	return rules, want, nil
 }
 
 func (s *invocation) probeJob(c *cli.Context, format collector.Format) error {

@@ -29,3 +29,20 @@ func TestOnOwnSlurm(t *testing.T) {
 		return nil
 	})
 }
+
+// TestOnRDMA runs the real perftest through a real Slurm, in a guest that has RDMA devices.
+func TestOnRDMA(t *testing.T) {
+	sandbox, guest := os.Getenv("SLURM_SANDBOX"), os.Getenv("RDMA_VM")
+	if !filepath.IsAbs(sandbox) || !filepath.IsAbs(guest) {
+		t.Skip("needs $SLURM_SANDBOX, and in $RDMA_VM the absolute path of a program that runs a command in a guest with Soft-RoCE")
+	}
+	// The guest is emulated, and too slow for a test binary that looks for races.
+	binary := filepath.Join(t.TempDir(), "fabricbench")
+	if output, err := exec.Command("make", "-C", "..", "build", "BINARY="+binary).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	runScripts(t, "rdma", func(env *testscript.Env) error {
+		env.Vars = append(env.Vars, "SLURM_SANDBOX="+sandbox, "RDMA_VM="+guest, "BINARY="+binary)
+		return nil
+	})
+}

@@ -82,6 +82,9 @@ func (s *invocation) runSweep(c *cli.Context, report *collector.Report, acceptan
 	if err != nil {
 		return err
 	}
+	if acceptance {
+		request.Thresholds = options.Standards.Thresholds()
+	}
 	ctx, stop := untilCancelled(c)
 	defer stop()
 	switch {

@@ -69,15 +69,20 @@ func jobOf(source tail.Source, log, errorLog *analysis) result.Job {
 		}
 		job.ID, job.Simulated = cmp.Or(job.ID, errorLog.Parser.SlurmJobID()), job.Simulated || more.Simulated
 	}
-	job.Findings = log.rules.Findings(&job, func(unexplained bool) (findings []result.Finding) {
-		if len(job.Nodes) > 0 {
-			findings = inspect.Job(job.Nodes, unexplained)
-		}
-		return append(findings, verdict.Findings(job.Runs)...)
-	}, files...)
-	job.Verdict = verdict.OfLog(&job)
+	var sweep *result.SweepFile
 	if problems.Sweep.Text != "" && source.Path != "" {
-		addSweep(&job, problems.Sweep)
+		sweep = readSweep(&job, problems.Sweep)
+	}
+	job.Findings = log.rules.Findings(&job, func(unexplained bool) (causes, rest []result.Finding) {
+		if len(job.Nodes) > 0 {
+			causes, rest = inspect.Job(job.Nodes, inspect.ExpectedBy(&job), unexplained)
+		}
+		return causes, append(rest, verdict.Findings(job.Runs)...)
+	}, files...)
+	inspect.SpareSharers(&job)
+	job.Verdict = verdict.OfLog(&job)
+	if sweep != nil {
+		addSweep(&job, sweep, problems.Sweep.Line)
 	}
 	return job
 }

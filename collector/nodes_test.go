@@ -51,8 +51,8 @@ func TestAProbeExplainsAFailure(t *testing.T) {
 		}
 	}
 	for log, want := range map[string]string{
-		healthy: "gpu-ecc? n2",
-		"x: error while loading shared libraries\n":             "missing-library; gpu-ecc? n2",
+		healthy: "gpu-ecc n2",
+		"x: error while loading shared libraries\n":             "missing-library; gpu-ecc n2",
 		"srun: error: n1: task 0: Exited with exit code 1\n":    "gpu-ecc n2",
 		warn("n1", 1, "Connection closed by remote peer n3<1>"): "gpu-ecc n2; nccl-remote-error",
 	} {
@@ -60,9 +60,9 @@ func TestAProbeExplainsAFailure(t *testing.T) {
 			t.Errorf("%q gives %q, want %q", log, got, want)
 		}
 	}
-	rules, err := loadRules(t, "- {code: gpu-ecc, severity: error}")
+	rules, err := loadRules(t, "- {code: gpu-ecc, severity: warning}")
 	must(t, err)
-	if job := readFile(t, probedJob(t, t.TempDir(), 1, healthy, badMemory), Options{Rules: rules}); job.Verdict != result.Failed {
+	if job := readFile(t, probedJob(t, t.TempDir(), 1, healthy, badMemory), Options{Rules: rules}); !job.Verdict.OK() {
 		t.Errorf("the site's severity gives %s with %q", job.Verdict, accusations(job))
 	}
 }

@@ -50,7 +50,7 @@ func showcase(t testing.TB) []result.Job {
 			probe.NICs = append(probe.NICs, result.NIC{Name: fmt.Sprint("mlx5_", i), Port: 1, Fabric: "infiniband", State: "ACTIVE", RateGbps: 400})
 		}
 		if host == "node02" {
-			probe.NICs[3].RateGbps = 200
+			probe.NICs[3].Errors = result.Counters{"symbol_error": 65535}
 		}
 		line, err := json.Marshal(probe)
 		must(t, err)
@@ -176,7 +176,7 @@ func TestPrometheusGetsTheNewestOfEachSeries(t *testing.T) {
 	metrics := text(t, Report{Format: Prometheus}, showcase(t)...)
 	const pair = `{cluster="east",simulated="true",tool="nccl-tests",benchmark="all_reduce",gpu="H100",fabric="infiniband",nodes="2",ranks="16",size_bytes="8589934592"`
 	wantAll(t, metrics, "fabricbench_run_slow"+pair+"} 1", "_bytes_per_second"+pair+`,figure="busbw"} 233930000000`, "_ratio"+pair+`,basis="published"} 0.5`,
-		`figure="combine"} 0.00067`, `figure="peak_bw"} 48750000000`, `fabricbench_jobs{verdict="slow"} 1`, `code="ib-port-slow",severity="warning",node="node02"} 1`)
+		`figure="combine"} 0.00067`, `figure="peak_bw"} 48750000000`, `fabricbench_jobs{verdict="slow"} 1`, `code="nic-errors",severity="warning",node="node02"} 1`)
 	if _, err := exec.LookPath("promtool"); err != nil {
 		t.Skip("needs promtool")
 	}
@@ -185,6 +185,18 @@ func TestPrometheusGetsTheNewestOfEachSeries(t *testing.T) {
 		check.Stdin = strings.NewReader(metrics)
 		if said, err := check.CombinedOutput(); err != nil || len(said) > 0 {
 			t.Errorf("%v: %s\n%s", err, said, metrics)
+		}
+	}
+}
+
+func TestAUsersJobFiresNoAlert(t *testing.T) {
+	dir := t.TempDir()
+	writeFiles(t, dir, map[string]string{"slurm-1.out": warn("n1", 1, "Cuda failure 'out of memory'")})
+	metrics := text(t, Report{Format: Prometheus}, readFile(t, filepath.Join(dir, "slurm-1.out"), Options{}))
+	wantAll(t, metrics, `fabricbench_jobs{verdict="failed"} 1`, `fabricbench_job_finding{workload="other",code="cuda-out-of-memory"`)
+	for _, gauge := range []string{"job_verdict", "job_timestamp_seconds", "node_bad"} {
+		if strings.Contains(metrics, gauge) {
+			t.Errorf("it has %s:\n%s", gauge, metrics)
 		}
 	}
 }

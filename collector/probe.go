@@ -3,7 +3,9 @@ package collector
 import (
 	"context"
 	"io"
+	"slices"
 
+	"fabricbench/collector/internal/diagnose"
 	"fabricbench/collector/internal/inspect"
 	"fabricbench/collector/internal/probe"
 	"fabricbench/collector/internal/report"
@@ -14,15 +16,48 @@ import (
 // what it cannot read is left out or noted.
 func Probe(ctx context.Context) result.Topology { return probe.Read(ctx) }
 
-// Faults returns what is wrong in one probe, worst first. An error justifies draining the node.
-func Faults(topology *result.Topology) []result.Finding { return inspect.Node(topology) }
+// Expected is what a node should have.
+type Expected = inspect.Expected
+
+// Faults returns what is wrong in one probe, worst first, at the site's severities. An error justifies draining the node.
+func (r *Rules) Faults(topology *result.Topology, want Expected) []result.Finding {
+	faults := r.orBuiltIn().compiled().Adjust(inspect.Node(topology, want))
+	diagnose.SortWorstFirst(faults)
+	return faults
+}
+
+// ComputePorts returns the ports that carry a node's GPU traffic, up or not.
+func ComputePorts(topology *result.Topology, want Expected) []result.NIC {
+	return inspect.ComputePorts(topology, want)
+}
+
+// Rail is a GPU and one of its ways into the network.
+type Rail = inspect.Rail
+
+// Rails returns a node's compute ports that are up, each with its nearest GPU.
+func Rails(topology *result.Topology, want Expected) []Rail { return inspect.Rails(topology, want) }
+
+// ProbeErrors returns, for each node, the errors that a job's probes show, at the site's severities.
+func (r *Rules) ProbeErrors(nodes []result.Node, want Expected) map[string]inspect.Standing {
+	errors := func(findings []result.Finding) []result.Finding {
+		return slices.DeleteFunc(r.orBuiltIn().compiled().Adjust(findings), func(f result.Finding) bool {
+			return f.Severity != result.Error
+		})
+	}
+	standings := inspect.Standings(nodes, want)
+	for host, standing := range standings {
+		standing.Own, standing.Shared = errors(standing.Own), errors(standing.Shared)
+		standings[host] = standing
+	}
+	return standings
+}
 
 // WriteProbe writes a probe with its faults. As JSON it is one line, which reads back as a Topology.
-func WriteProbe(w io.Writer, format Format, topology result.Topology) error {
+func WriteProbe(w io.Writer, format Format, topology result.Topology, faults []result.Finding) error {
 	if format == JSON {
-		return report.TopologyJSON(w, topology, Faults(&topology))
+		return report.TopologyJSON(w, topology, faults)
 	}
-	return report.Topology(w, topology, Faults(&topology))
+	return report.Topology(w, topology, faults)
 }
 
 // WriteOutliers ranks the nodes of a running job, each sampled twice, and writes those that stand apart

@@ -24,7 +24,7 @@ func TestProbeLayout(t *testing.T) {
 		NICs: []result.NIC{{Name: "mlx5_0", Port: 1, Fabric: "infiniband", State: "ACTIVE", RateGbps: 400, Errors: result.Counters{"symbol_error": 4}}},
 	}
 	var text strings.Builder
-	if err := WriteProbe(&text, Text, topology); err != nil {
+	if err := WriteProbe(&text, Text, topology, (*Rules)(nil).Faults(&topology, Expected{})); err != nil {
 		t.Fatal(err)
 	}
 	want := `node07: 2 GPUs, 1 RDMA port, 1 finding

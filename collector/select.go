@@ -113,6 +113,9 @@ func (r *Report) Select(ctx context.Context, db *Database, wanted Selection, opt
 			for i, run := range judged.runs {
 				job.Runs[run.Run].Judgement = &judged.runs[i].Judgement
 			}
+			if job.Sweep != nil && job.Verdict.OK() && !judged.verdict.OK() {
+				overruleSweep(&job, judged.verdict)
+			}
 			job.Verdict = judged.verdict
 			jobs = append(jobs, job)
 			delete(s.chosen, job.Path)

@@ -87,6 +87,22 @@ func UnpackStandards(packed []byte) (*Standards, error) {
 // SlowBelow is the site's mark, in percent of a reference, or 0 if it has set none.
 func (s *Standards) SlowBelow() float64 { return s.orEmpty().site.SlowBelow }
 
+// Threshold is one of the site's: where it stands, and the shape that it asks for, as far as it names one.
+type Threshold struct {
+	Source string
+	Shape  result.Shape
+}
+
+// Thresholds lists the site's thresholds.
+func (s *Standards) Thresholds() (all []Threshold) {
+	for _, t := range s.orEmpty().site.Thresholds {
+		shape := result.Shape{Benchmark: t.Benchmarks[0], Nodes: t.Nodes, Ranks: t.Ranks, PerRail: t.PerRail, Variant: t.Variant}
+		shape.Algorithm = strings.Join(t.Algorithms, "")
+		all = append(all, Threshold{t.Source, shape})
+	}
+	return all
+}
+
 // Explain says in a sentence what a run's verdict rests on.
 func Explain(j *result.Judgement) string { return report.Answer(j) }
 

@@ -26,7 +26,7 @@ var sweepCauses = []result.Cause{
 	{Code: "node-wrong-data", Severity: result.Error,
 		Advice: "Drain the node now, since it can spoil results unnoticed. Run `dcgmi diag -r 3`, and doubt the jobs that have run on it."},
 	{Code: "node-unfit", Severity: result.Error,
-		Advice: "Its probe shows a fault that most nodes do not have, so it was left out of the tests. `fabricbench probe` on the node says what to do."},
+		Advice: "Its probe, before the tests or after them, shows a fault that its neighbours do not have. The probe's own finding says what to do."},
 	{Code: "node-lost", Severity: result.Error,
 		Advice: "See `sinfo -R`, slurmd's log and the BMC's event log. A node that goes down under load often lacks power or cooling."},
 	{Code: "uplink-faulty", Severity: result.Error,
@@ -47,14 +47,21 @@ var sweepCauses = []result.Cause{
 		Advice: "Have the missing or wrong parts put right. If it is the profile that is wrong or silent, correct gpu, gpus_per_node, fabric, nics and nic_gbps."},
 	{Code: "run-unjudged", Severity: result.Error,
 		Advice: "Give --profile, or write what the vendor has promised under `thresholds:` in fabricbench.yaml."},
+	{Code: "threshold-missed", Severity: result.Error,
+		Advice: "Hold the step's log against what the vendor has promised. If all groups miss it, look for a setting and not for a node."},
+	{Code: "threshold-not-applied", Severity: result.Warning,
+		Advice: "An acceptance runs only collectives, on the nodes that it has. Check this threshold with `fabricbench run` in its own shape."},
+	{Code: "nodes-unprobed", Severity: result.Warning,
+		Advice: "Link errors and Xids would have gone unseen. Leave out --probe none, and see that `fabricbench probe` lists the GPUs on a node."},
 	{Code: "nodes-untested", Severity: result.Error,
 		Advice: "Sweep them when they are idle, or reserve them and give --reservation."},
 	{Code: "not-reproduced", Severity: result.Error,
 		Advice: "Nobody is accused for one failure. If the same nodes or leaves turn up here in the next sweep, look at their cables and error counters."},
 }
 
-// addSweep joins the conclusions in the folder that a job's marker names. Like probes, they are written before a marker is.
-func addSweep(job *result.Job, marker parse.Sighting) {
+// readSweep gives a job the conclusions in the folder that its marker names. Like probes, they are written before a
+// marker is.
+func readSweep(job *result.Job, marker parse.Sighting) *result.SweepFile {
 	path := filepath.Join(markedFolder(job.Path, marker.Text), "sweep.json")
 	text, err := os.ReadFile(path)
 	var file result.SweepFile
@@ -69,11 +76,20 @@ func addSweep(job *result.Job, marker parse.Sighting) {
 	} else {
 		job.Sweep = &file.Sweep
 	}
-	marks := inspect.Marks(job.Nodes)
+	return &file
+}
+
+// addSweep joins a sweep's findings and verdict to those of its log, in which its marker stands at a line.
+func addSweep(job *result.Job, file *result.SweepFile, line int) {
+	// The sweep has said in its own findings what it takes from the probes.
+	job.Findings = slices.DeleteFunc(job.Findings, func(own result.Finding) bool {
+		return slices.ContainsFunc(file.Findings, func(f result.Finding) bool { return f.Code == own.Code && f.Nodes == nil && own.Nodes == nil })
+	})
+	marks := inspect.Marks(job)
 	for i := range file.Findings {
 		finding := &file.Findings[i]
 		if finding.File == "" {
-			finding.Line = marker.Line
+			finding.Line = line
 		}
 		if len(finding.Nodes) == 1 && finding.Code != "node-unfit" {
 			for _, mark := range marks[finding.Nodes[0]] {
@@ -81,9 +97,27 @@ func addSweep(job *result.Job, marker parse.Sighting) {
 			}
 		}
 	}
+	if job.Sweep != nil && file.Verdict.OK() && !job.Verdict.OK() {
+		reason := "its log stops short"
+		if len(job.Findings) > 0 && job.Findings[0].Severity == result.Error {
+			reason = job.Findings[0].Code + ": " + job.Findings[0].Evidence
+		}
+		job.Sweep.Overrule(job.Verdict, reason)
+	}
 	job.Findings = slices.Insert(job.Findings, 0, file.Findings...)
 	diagnose.SortWorstFirst(job.Findings)
 	job.Verdict, job.Simulated = result.Worse(job.Verdict, file.Verdict), job.Simulated || file.Simulated
+}
+
+// overruleSweep corrects the summary of a sweep whose run on all nodes is slow by a reference that its driver did not
+// have, such as the history.
+func overruleSweep(job *result.Job, verdict result.Verdict) {
+	for _, run := range job.Runs {
+		if run.Judgement != nil && run.Judgement.Verdict == verdict {
+			job.Sweep.Overrule(verdict, fmt.Sprintf("%s on all nodes is %s: %s", run.Benchmark, verdict, Explain(run.Judgement)))
+			return
+		}
+	}
 }
 
 // WriteOffenders lists, as text or JSON, the nodes that a sweep in the database, which may be nil, has found

@@ -28,6 +28,8 @@ type Sweep struct {
 	Job // as it would be for `run`: its needs and warnings hold for the sweep too
 
 	Scripts map[result.SweepTest][]byte
+	// PerRail follows a pair's ring. It is nil where a node has one way into the network, or none.
+	PerRail []byte
 	// Unpack starts the container and does nothing in it. It is nil if there is none.
 	Unpack      []byte
 	Collectives []string // of the run on all nodes
@@ -36,16 +38,19 @@ type Sweep struct {
 	Program     string // fabricbench on the nodes; empty if they are not to be probed
 	AsksForGPUs bool
 
-	catalog *Catalog
-	name    string
-	layers  [][]Setting
+	catalog  *Catalog
+	name     string
+	layers   [][]Setting
+	together []Setting // the defaults of the run on all nodes
 }
 
-// railTask leaves a task one GPU and its NIC, which the driver names for each node as HOST=GPU=NIC.
+// railTask leaves a task one GPU and one NIC, which the driver names for each node as HOST=GPU=NIC. ROCm numbers its
+// GPUs in an order of its own, so the driver names those by UUID.
 const railTask = `  local rail host gpu nic
   for rail in $FABRICBENCH_RAIL; do
     IFS='=' read -r host gpu nic <<<"$rail"
     [[ $host == "$SLURMD_NODENAME" ]] || continue
+    [[ $gpu != GPU-* ]] || { export ROCR_VISIBLE_DEVICES=$gpu GPU_DEVICE_ORDINAL=0 && gpu=0; }
     export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=$gpu HIP_VISIBLE_DEVICES=$gpu
     [[ -z $nic ]] || export NCCL_IB_HCA="=$nic"
   done`
@@ -98,15 +103,14 @@ func (c *Catalog) RenderSweep(forAcceptance bool, layers ...[]Setting) (*Sweep, 
 	if err != nil {
 		return nil, err
 	}
-	s.Job = *rendered
+	s.Job, s.together = *rendered, together
 
-	// A ring sends all data through every NIC. Left to itself NCCL can route round a slow one, over NVLink.
+	// A ring sends all data between the nodes. The default algorithm keeps half of it on NVLink.
 	one, ring := "set=collective=all_reduce", "env=NCCL_ALGO=Ring"
 	for test, with := range map[result.SweepTest][2][]Setting{
 		result.TestAlone: {own(large), own(one)},
 		result.TestPair:  {own(large, ring), own(one, "env=NCCL_MNNVL_ENABLE=0")},
 		result.TestRail:  {own(large, ring, "set=max_bytes=1G"), own(one, "env=NCCL_MNNVL_ENABLE=0", "gpus_per_node=1")},
-		result.TestAll:   {together, nil},
 	} {
 		if s.Scripts[test], err = s.step(with[0], with[1], func(j *job.Job) {
 			if test == result.TestRail {
@@ -116,10 +120,29 @@ func (c *Catalog) RenderSweep(forAcceptance bool, layers ...[]Setting) (*Sweep, 
 			return nil, err
 		}
 	}
+	if s.Needs.GPUsPerNode > 1 && s.Hardware.Fabric != "tcp" {
+		if s.PerRail, err = s.step(own(large, "set=max_bytes=1G"), own(one, "set=per_rail=true"), func(*job.Job) {}); err != nil {
+			return nil, err
+		}
+	}
 	if s.NeedsPyxis {
 		s.Unpack, err = s.step(nil, own("gpus_per_node=1"), func(j *job.Job) { j.Commands, j.HostFiles = [][]string{{"true"}}, nil })
 	}
 	return s, err
+}
+
+// Together renders the run on all nodes, whose sizes depend on their number.
+func (s *Sweep) Together(nodes int) ([]byte, error) {
+	return s.step(s.together, own("nodes="+strconv.Itoa(nodes)), func(*job.Job) {})
+}
+
+// Shaped renders a step of the shape that one of the site's thresholds is for.
+func (s *Sweep) Shaped(shape result.Shape) ([]byte, error) {
+	forced := own("nodes="+strconv.Itoa(shape.Nodes), "set=collective="+shape.Benchmark, "set=per_rail="+strconv.FormatBool(shape.PerRail))
+	if shape.Algorithm != "" {
+		forced = append(forced, own("env=NCCL_ALGO="+shape.Algorithm)...)
+	}
+	return s.step(own("set=min_bytes=128M"), forced, func(*job.Job) {})
 }
 
 // check puts the user's settings over the defaults, and under what is forced.

@@ -1,5 +1,11 @@
 package result
 
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
 // Hardware is what a profile says of a cluster's nodes. What it does not say is zero.
 type Hardware struct {
 	GPU         string `json:"gpu,omitempty"` // a model, such as H100
@@ -9,4 +15,15 @@ type Hardware struct {
 	NICGbps     int    `json:"nic_Gbps,omitempty"`
 	// MultiNodeNVLink is set if NVLink joins the nodes.
 	MultiNodeNVLink *bool `json:"multi_node_nvlink,omitempty"`
+}
+
+var nameWord = regexp.MustCompile(`[A-Z0-9]+`)
+
+// HasModelOf reports whether a GPU is of the profile's model: its name has every word of that, as
+// "NVIDIA H100 80GB HBM3" has those of h100.
+func (h Hardware) HasModelOf(gpu GPU) bool {
+	words := nameWord.FindAllString(strings.ToUpper(gpu.Name), -1)
+	return !slices.ContainsFunc(nameWord.FindAllString(strings.ToUpper(h.GPU), -1), func(word string) bool {
+		return !slices.Contains(words, word)
+	})
 }

@@ -77,6 +77,8 @@ type SweepStep struct {
 	Outcome StepOutcome `json:"outcome"`
 	BusBW   float64     `json:"busbw_GBps,omitempty"` // at the largest size
 	Percent float64     `json:"percent,omitempty"`    // of its peers'
+	// SlowestRail is a pair's second figure, from a run in which each GPU sends through its own NIC alone.
+	SlowestRail float64 `json:"slowest_rail_GBps,omitempty"`
 	// Baseline is the verdict against a reference from outside the sweep, and Shortfall explains any but a pass.
 	Baseline  Verdict  `json:"baseline,omitempty"`
 	Shortfall string   `json:"shortfall,omitempty"`
@@ -95,6 +97,8 @@ const (
 	TestAcross SweepTest = "across" // a pair of good nodes, to test the uplinks between them
 	TestRail   SweepTest = "rail"   // a pair, through one NIC
 	TestAll    SweepTest = "all"
+	// TestThreshold is an acceptance's run in the shape of one of the site's thresholds.
+	TestThreshold SweepTest = "threshold"
 )
 
 // StepOutcome is how a step went.
@@ -118,4 +122,19 @@ type NodeRecord struct {
 	LastBad    time.Time `json:"last_bad"`
 	LastReason string    `json:"last_reason"`
 	Simulated  bool      `json:"simulated,omitempty"`
+}
+
+// AcceptanceWord starts the summary of an acceptance.
+func AcceptanceWord(verdict Verdict) string {
+	if verdict == Pass {
+		return "accepted: "
+	}
+	return "not accepted: "
+}
+
+// Overrule replaces the summary of a sweep that has found nothing itself, when its job fails for another reason.
+func (s *Sweep) Overrule(verdict Verdict, reason string) {
+	if s.Summary = reason + "; no node is accused"; s.Acceptance {
+		s.Summary = AcceptanceWord(verdict) + s.Summary
+	}
 }

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 )
@@ -12,6 +13,7 @@ type Topology struct {
 	Host    string    `json:"host"`
 	Time    time.Time `json:"time"`
 	BootID  string    `json:"boot_id,omitempty"` // counters compare only within one boot
+	UptimeS *int      `json:"uptime_s,omitempty"`
 	Kernel  string    `json:"kernel,omitempty"`
 	Product string    `json:"product,omitempty"`
 	Serial  string    `json:"serial,omitempty"`
@@ -68,6 +70,8 @@ type GPU struct {
 	Serial   string `json:"serial,omitempty"`
 	VBIOS    string `json:"vbios,omitempty"`
 	Fault    Fault  `json:"fault,omitempty"`
+	// RecoveryAction is what the driver says that the GPU needs: NoRecovery, reset, reboot and so on.
+	RecoveryAction string `json:"recovery_action,omitempty"`
 
 	MemoryMiB   int    `json:"memory_MiB,omitempty"`
 	PCIe        PCIe   `json:"pcie,omitzero"`
@@ -108,6 +112,12 @@ const (
 	RemappedRows   = "remapped_rows"
 	PCIeReplays    = "pcie_replays"
 )
+
+// NoRecovery is the recovery action of a GPU that needs none.
+const NoRecovery = "none"
+
+// PCIPaths are the ways between two devices, nearest first.
+var PCIPaths = []string{"PIX", "PXB", "PHB", "NODE", "SYS"}
 
 // FabricReady is the state of a GPU that Fabric Manager has set up.
 const FabricReady = "ready"
@@ -152,8 +162,9 @@ type NIC struct {
 	Name     string  `json:"name"` // such as mlx5_0
 	Port     int     `json:"port"`
 	PCIBusID string  `json:"pci_bus_id,omitempty"`
-	Fabric   string  `json:"fabric"` // infiniband, roce or efa
-	State    string  `json:"state"`  // ACTIVE, DOWN, INIT or ARMED
+	Fabric   string  `json:"fabric"`           // infiniband, roce or efa
+	State    string  `json:"state"`            // ACTIVE, DOWN, INIT or ARMED
+	WasUp    bool    `json:"was_up,omitempty"` // an Ethernet port that is down has had a link since boot
 	RateGbps float64 `json:"rate_Gbps,omitempty"`
 	Firmware string  `json:"firmware,omitempty"`
 	Board    string  `json:"board,omitempty"` // the card's model, such as MT_0000000838
@@ -183,6 +194,9 @@ type Node struct {
 	Before *Topology `json:"before,omitempty"`
 	After  *Topology `json:"after,omitempty"`
 }
+
+// First returns the first of the node's probes.
+func (n Node) First() *Topology { return cmp.Or(n.Before, n.After) }
 
 // Latest returns the last of the node's probes. A node of a Job has at least one.
 func (n Node) Latest() *Topology {

@@ -54,15 +54,20 @@ func Examine(ctx context.Context, jobs []*templates.Job, dir string, where nodes
 	case err != nil:
 		e.addForAll(nil, outcome{"nodes", notChecked, oneLine(err), ""})
 	}
+	if !e.hasSeenANode && !e.Failed {
+		fix := "give --wait TIME or --job ID, or name idle nodes with --nodelist"
+		e.addForAll(nil, outcome{"nodes", failed, "no node could be checked", fix})
+	}
 	return e.Report, nil
 }
 
 type examination struct {
 	Report
-	jobs    []*templates.Job
-	dir     string   // the jobs' folder, or the nearest above it that exists
-	scratch string   // a new folder in dir, by which a node shows that it has the same
-	broken  []string // the images that have failed here already
+	jobs         []*templates.Job
+	dir          string // the jobs' folder, or the nearest above it that exists
+	scratch      string // a new folder in dir, by which a node shows that it has the same
+	hasSeenANode bool
+	broken       []string // the images that have failed here already
 }
 
 func (e *examination) addForAll(hosts []string, o outcome) {

@@ -27,7 +27,8 @@ type node struct {
 // nodeOutcomes runs the checks that apply to a job.
 func nodeOutcomes(needs templates.Needs, facts map[string]string) []outcome {
 	topology, problem := nodes.ReadProbe(facts)
-	n := node{needs, topology, collector.Faults(topology)}
+	var builtIn *collector.Rules
+	n := node{needs, topology, builtIn.Faults(topology, collector.Expected{})}
 	outcomes := []outcome{n.memlock(facts["memlock_limit"]), coreLimit(facts["core_limit"])}
 	nvidia, betweenNodes := needs.Vendor == "nvidia", needs.Fabric != "tcp"
 	for _, c := range []struct {

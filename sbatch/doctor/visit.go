@@ -34,6 +34,7 @@ func (e *examination) visit(ctx context.Context, where nodes.Selection) error {
 	for _, missed := range nodes.Silent(answers) {
 		e.addForAll(missed.Nodes, outcome{"nodes", notChecked, missed.Reason, ""})
 	}
+	e.hasSeenANode = slices.ContainsFunc(answers, func(answer nodes.Answer) bool { return answer.Problem == "" })
 	for i, job := range e.jobs {
 		var order []outcome
 		hosts := map[outcome][]string{}

@@ -16,7 +16,8 @@ if [[ ${1-} != --child ]]; then
   exit 0
 fi
 
-FABRICBENCH=/usr/bin/fabricbench DRAIN=no LOG=''
+FABRICBENCH=/usr/bin/fabricbench DRAIN=no LOG='' CONFIG=''
+LINK_SECONDS=240 DRAIN_LIMIT=10 STATE=/run/fabricbench
 node=${SLURMD_NODENAME:-${HOSTNAME%%.*}}
 
 log() {
@@ -31,32 +32,65 @@ if [[ -e $conf ]]; then
   source "$conf"
 fi
 
-output=$(timeout -k 1 "$PROBE_SECONDS" "$FABRICBENCH" probe --check --format json)
+output=$(timeout -k 1 "$PROBE_SECONDS" "$FABRICBENCH" probe --check --format json ${CONFIG:+--config "$CONFIG"})
 status=$?
-((status)) || exit
+since=$STATE/$node.fault # holds the time at which a fault was first seen
+((status)) || { rm -f "$since"; exit; }
 
 # Status 1 alone could also come from a broken loader or wrapper. A fault has a finding to show for it.
-findings=${output#*'"findings":'} codes=''
+findings=${output#*'"findings":'} codes='' own=''
 fault='"code":"([a-z0-9-]+)","severity":"error"(.*)'
 rest=$findings
 while [[ $rest =~ $fault ]]; do
-  [[ ,$codes, == *,${BASH_REMATCH[1]},* ]] || codes+=${codes:+,}${BASH_REMATCH[1]}
-  rest=${BASH_REMATCH[2]}
+  code=${BASH_REMATCH[1]} rest=${BASH_REMATCH[2]}
+  [[ ,$codes, == *,$code,* ]] || codes+=${codes:+,}$code
+  # A switch or a wrong configuration gives these to many nodes at once, and a link may come back.
+  case $code in ib-port-* | nic-missing | gpu-missing | pcie-link-slow) ;; *) own=yes ;; esac
 done
 if ((status != 1)) || [[ -z $codes ]]; then
   log "$FABRICBENCH ended with status $status and no verdict, so nothing was checked"
   exit
 fi
 
-outcome='not drained, since hooks.conf does not say DRAIN=yes'
-if [[ $DRAIN == yes ]]; then
+has_lasted() {
+  local first now
+  printf -v now '%(%s)T' -1
+  if ! read -r first <"$since" || [[ ! $first =~ ^[0-9]+$ ]]; then
+    first=$now
+    mkdir -p "$STATE" && echo "$now" >"$since" || log "cannot write $since, so no fault can be seen to last"
+  fi
+  ((now - first >= LINK_SECONDS))
+}
+
+# within_limit N: whether fabricbench may have N more nodes out of service. One node is always allowed.
+within_limit() {
+  local nodes all ours most
+  nodes=$(timeout 10 sinfo --all --noheader --Node --format='%N %E' | sort -u) && [[ -n $nodes ]] || return
+  all=$(wc -l <<<"$nodes") ours=$(grep -c '^[^ ]* fabricbench: ' <<<"$nodes")
+  most=$((all * ${DRAIN_LIMIT%\%} / 100))
+  ((ours + $1 <= (most > 1 ? most : 1)))
+}
+
+# drain prints what came of it.
+drain() {
+  local state error over="not drained, since that would pass DRAIN_LIMIT=${DRAIN_LIMIT%\%}%"
   state=$(timeout 10 sinfo --all --noheader --Node --nodes="$node" --format=%T)
   if [[ $state == *drain* || $state == *down* || $state == *fail* ]]; then
-    outcome='out of service already' # and the reason may be an admin's
-  elif error=$(timeout 10 scontrol update nodename="$node" state=drain reason="fabricbench: $codes" 2>&1); then
-    outcome=drained
+    echo 'out of service already' # and the reason may be an admin's
+  elif [[ -z $own ]] && ! has_lasted; then
+    echo "not drained, since it has not lasted LINK_SECONDS=$LINK_SECONDS"
+  elif [[ -z $own ]] && ! within_limit 1; then
+    echo "$over"
+  elif ! error=$(timeout 10 scontrol update nodename="$node" state=drain reason="fabricbench: $codes" 2>&1); then
+    echo "could not be drained (${error//$'\n'/; })"
+  # All nodes are checked at once, so others may have taken the room meanwhile.
+  elif [[ -z $own ]] && ! within_limit 0 && timeout 10 scontrol update nodename="$node" state=undrain; then
+    echo "$over"
   else
-    outcome="could not be drained (${error//$'\n'/; })"
+    echo drained
   fi
-fi
+}
+
+outcome='not drained, since hooks.conf does not say DRAIN=yes'
+[[ $DRAIN != yes ]] || outcome=$(drain)
 log "$codes; $outcome; ${findings:0:4000}"

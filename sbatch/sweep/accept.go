@@ -5,53 +5,36 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"fabricbench/collector"
 	"fabricbench/collector/result"
-	"fabricbench/containers"
+	"fabricbench/sbatch/internal/plan"
 )
 
-// accept holds a finished sweep to what an acceptance asks beyond it: nothing may be missing, untested or unjudged.
-func accept(file *result.SweepFile, profile result.Hardware, probes map[string]*result.Topology) {
-	var reasons []string
-	fail := func(code, reason, evidence string, hosts []string) {
-		file.Findings = append(file.Findings, result.Finding{Code: code, Severity: result.Error, Count: max(1, len(hosts)), Evidence: evidence, Nodes: hosts})
-		if file.Verdict = result.Worse(file.Verdict, result.Failed); !slices.Contains(reasons, reason) {
-			reasons = append(reasons, reason)
-		}
+// inventory holds each tested node against the profile.
+func (d *driver) inventory(s *result.Sweep) (remarks []plan.Remark) {
+	fail := func(headline, evidence string, hosts []string) {
+		remarks = append(remarks, plan.Remark{Code: "inventory-mismatch", Evidence: evidence, Nodes: hosts, Verdict: result.Failed, Headline: headline})
 	}
-	for i, finding := range file.Findings {
-		if finding.Code == "nodes-untested" {
-			file.Findings[i].Severity, file.Verdict = result.Error, result.Worse(file.Verdict, result.Failed)
-		}
-	}
+	profile := d.Hardware
 	if profile.GPU == "" || profile.Fabric == "" || profile.NICs == 0 && profile.Fabric != "tcp" {
-		fail("inventory-mismatch", "the inventory could not be checked", "the profile does not give the nodes' gpu, fabric and nics", nil)
+		fail("the inventory could not be checked", "the profile does not give the nodes' gpu, fabric and nics", nil)
 	}
 	differing := map[string][]string{}
-	for _, node := range file.Nodes {
-		if node.State != result.NodeUntested {
-			for _, difference := range differences(profile, probes[node.Host]) {
+	for _, node := range s.Nodes {
+		if slices.Contains(d.Hosts, node.Host) {
+			for _, difference := range differences(profile, d.firstProbe(node.Host)) {
 				differing[difference] = append(differing[difference], node.Host)
 			}
 		}
 	}
 	for _, difference := range slices.Sorted(maps.Keys(differing)) {
-		fail("inventory-mismatch", "the inventory is not the profile's", difference, differing[difference])
+		fail("the inventory is not the profile's", difference, differing[difference])
 	}
-	for _, step := range file.Steps {
-		if step.Test == result.TestAll && step.Baseline == result.Unjudged {
-			fail("run-unjudged", "a run has no reference", step.Shortfall, nil)
-		}
-	}
-	word := "not accepted: "
-	if file.Verdict == result.Pass {
-		word = "accepted: "
-	}
-	file.Summary = word + strings.Join(append(reasons, file.Summary), "; ")
+	return remarks
 }
 
-// differences says how a node falls short of the profile. More NICs are none: it may have others for storage.
+// differences says how a node falls short of the profile. Ports for storage make up for none that the GPUs lack.
 func differences(profile result.Hardware, node *result.Topology) (found []string) {
 	if node == nil {
 		return []string{"there is no probe to take the inventory from"}
@@ -59,17 +42,23 @@ func differences(profile result.Hardware, node *result.Topology) (found []string
 	if count := max(len(node.GPUs), node.InstalledGPUs); count != profile.GPUsPerNode {
 		found = append(found, fmt.Sprintf("%d GPUs, and the profile has %d", count, profile.GPUsPerNode))
 	}
-	if at := slices.IndexFunc(node.GPUs, func(gpu result.GPU) bool { return !isModel(gpu.Name, profile.GPU) }); at >= 0 && profile.GPU != "" {
+	if at := slices.IndexFunc(node.GPUs, func(gpu result.GPU) bool { return !profile.HasModelOf(gpu) }); at >= 0 && profile.GPU != "" {
 		found = append(found, fmt.Sprintf("a GPU is %s, and the profile has %s", cmp.Or(node.GPUs[at].Name, "of no known model"), profile.GPU))
 	} else if len(node.GPUs) < node.InstalledGPUs {
 		found = append(found, fmt.Sprintf("the probe could read only %d of %d GPUs", len(node.GPUs), node.InstalledGPUs))
 	}
 	fit, wanted := 0, profile.Fabric+" ports are up"
 	checksRate := profile.NICGbps > 0 && profile.Fabric != "efa" // EFA's driver reports a nominal one
-	for _, nic := range node.NICs {
-		if nic.Active() && nic.Fabric == profile.Fabric && (!checksRate || nic.RateGbps >= float64(profile.NICGbps)) {
-			fit++
+	var gbps float64
+	for _, nic := range collector.ComputePorts(node, collector.Expected{Hardware: profile}) {
+		if nic.Active() && nic.Fabric == profile.Fabric {
+			if gbps += nic.RateGbps; !checksRate || nic.RateGbps >= float64(profile.NICGbps) {
+				fit++
+			}
 		}
+	}
+	if checksRate && fit == 0 && gbps >= float64(profile.NICs*profile.NICGbps) { // each card is split in two ports
+		return found
 	}
 	if checksRate {
 		wanted += fmt.Sprintf(" at %d Gb/s", profile.NICGbps)
@@ -78,11 +67,4 @@ func differences(profile result.Hardware, node *result.Topology) (found []string
 		found = append(found, fmt.Sprintf("%d %s, and the profile has %d", fit, wanted, profile.NICs))
 	}
 	return found
-}
-
-func isModel(name, wanted string) bool {
-	if model := containers.Model(wanted); model != "" {
-		return containers.Model(name) == model
-	}
-	return strings.Contains(strings.ToLower(name), strings.ToLower(wanted))
 }

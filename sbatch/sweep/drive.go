@@ -27,10 +27,18 @@ type driver struct {
 	planner       *plan.Planner
 
 	gpus      map[string]int // of the nodes that the allocation still holds
-	probes    map[string]*result.Topology
+	probed    map[string]result.Node
+	shared    []result.Finding // the probes' errors that accuse no node
 	rails     map[string][]rail
 	simulated bool
+	finished  bool // the last probe has been taken
+
+	applied map[string]bool // the sources of the thresholds that a step has been held to
+	trials  []plan.Pass     // the runs for the other thresholds
 }
+
+// ErrFault means that a sweep has ended with a verdict that must fail its job.
+var ErrFault = errors.New("the sweep has found a fault")
 
 // Drive carries out the order in a folder, in the job of this process, whose log it writes. When ctx ends it keeps the finished passes.
 func Drive(ctx context.Context, folder string, log io.Writer) error {
@@ -38,7 +46,7 @@ func Drive(ctx context.Context, folder string, log io.Writer) error {
 }
 
 func drive(ctx context.Context, folder, jobID string, log, progress io.Writer) error {
-	d := &driver{folder: folder, jobID: jobID, log: log, progress: progress}
+	d := &driver{folder: folder, jobID: jobID, log: log, progress: progress, applied: map[string]bool{}}
 	now := func() string { return time.Now().UTC().Format(time.RFC3339) }
 	d.mark("job id=%s cluster=%s time=%s", jobID, os.Getenv("SLURM_CLUSTER_NAME"), now())
 	err := d.begin(ctx)
@@ -49,6 +57,8 @@ func drive(ctx context.Context, folder, jobID string, log, progress io.Writer) e
 	case ctx.Err() != nil || errors.Is(err, errEnded):
 		d.say("stopped; the finished passes are kept")
 		return slurm.ErrInterrupted
+	case errors.Is(err, ErrFault):
+		d.mark("exit status=1 time=%s", now())
 	case err != nil:
 		d.mark("error: %s", err)
 		d.mark("exit status=3 time=%s", now())
@@ -87,7 +97,13 @@ func (d *driver) begin(ctx context.Context) error {
 	if d.reading.Rules, err = collector.LoadRules(d.RuleFiles...); err != nil {
 		d.say("the steps are diagnosed without the site's rules: %s", err)
 	}
-	d.planner = plan.New(d.Hosts, d.Leaves, d.Untested, plan.Options{SlowBelow: d.reading.Standards.SlowBelow(), Oversubscription: d.Oversubscription})
+	options := plan.Options{SlowBelow: d.reading.Standards.SlowBelow(), Oversubscription: d.Oversubscription}
+	if d.Acceptance {
+		options.Untested = result.Failed
+	} else if d.Named {
+		options.Untested = result.Incomplete
+	}
+	d.planner = plan.New(d.Hosts, d.Leaves, d.Untested, options)
 	if _, err := d.save(); err != nil {
 		return err
 	}
@@ -98,7 +114,7 @@ func (d *driver) begin(ctx context.Context) error {
 }
 
 func (d *driver) sweep(ctx context.Context) error {
-	d.probeFirst(ctx)
+	d.inspect(ctx)
 	d.unpack(ctx)
 	defer d.removeContainers(ctx)
 	for first := true; ; first = false {
@@ -106,11 +122,9 @@ func (d *driver) sweep(ctx context.Context) error {
 		if pass.Steps == nil {
 			break
 		}
-		d.say("%s: %s", pass.Name, pass.Purpose)
 		started := time.Now()
-		outputs, err := d.runPass(ctx, pass)
-		// Slurm ends the steps of a cancelled job before it tells the driver, and such results say nothing of the nodes.
-		if err = errors.Join(err, ctx.Err(), d.noticeLosses(ctx)); err != nil {
+		outputs, err := d.carryOut(ctx, pass)
+		if err != nil {
 			return err
 		}
 		if first {
@@ -128,14 +142,42 @@ func (d *driver) sweep(ctx context.Context) error {
 		}
 		d.say("%s", progressOf(&file.Sweep))
 	}
-	d.probe(ctx)
-	_, err := d.save()
+	if err := d.tryThresholds(ctx); err != nil {
+		return err
+	}
+	// A link that has dropped under the load fails its node, whatever the figures were.
+	d.inspect(ctx)
+	d.finished = ctx.Err() == nil
+	file, err := d.save()
+	if err == nil && !file.Verdict.OK() {
+		return ErrFault
+	}
 	return err
 }
 
+func (d *driver) carryOut(ctx context.Context, pass plan.Pass) ([]output, error) {
+	d.say("%s: %s", pass.Name, pass.Purpose)
+	outputs, err := d.runPass(ctx, pass)
+	for _, output := range outputs {
+		for _, source := range output.thresholds {
+			d.applied[source] = true
+		}
+	}
+	// Slurm ends the steps of a cancelled job before it tells the driver, and such results say nothing of the nodes.
+	return outputs, errors.Join(err, ctx.Err(), d.noticeLosses(ctx))
+}
+
 func progressOf(s *result.Sweep) string {
-	last := s.Passes[len(s.Passes)-1]
-	text := fmt.Sprintf("  %d of %d good, in %.0f s", last.Steps-last.Failed, last.Steps, last.Seconds)
+	last, short := s.Passes[len(s.Passes)-1], 0
+	for _, step := range s.Steps {
+		if step.Pass == last.Name && step.Outcome == result.StepGood && step.Baseline == result.Slow && step.Test != result.TestRail {
+			short++
+		}
+	}
+	text := fmt.Sprintf("  %d of %d good, in %.0f s", last.Steps-last.Failed-short, last.Steps, last.Seconds)
+	if short > 0 {
+		text += fmt.Sprintf("; %d below the reference", short)
+	}
 	if len(s.BadNodes) > 0 {
 		text += "; bad so far: " + result.CompressHosts(s.BadNodes)
 	}
@@ -167,10 +209,7 @@ func (d *driver) alive() []string {
 
 // save replaces the conclusions at one stroke. The marker that follows makes a collector read them.
 func (d *driver) save() (result.SweepFile, error) {
-	file := d.planner.Conclude()
-	if file.Simulated, file.Acceptance = d.simulated, d.Acceptance; d.Acceptance && file.Finished {
-		accept(&file, d.Hardware, d.probes)
-	}
+	file := d.conclude()
 	causes := d.reading.Rules.Causes()
 	for i, finding := range file.Findings {
 		if at := slices.IndexFunc(causes, func(cause result.Cause) bool { return cause.Code == finding.Code }); at >= 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,30 +64,55 @@ func appendLine(path, line string) error {
 	return errors.Join(err, file.Close())
 }
 
-// probeFirst takes out the nodes that the health check would drain. What half of them share, such as a port without a cable, is by design.
-func (d *driver) probeFirst(ctx context.Context) {
-	d.probes = d.probe(ctx)
-	faults, shared := map[string][]string{}, map[string]int{}
-	for host, topology := range d.probes {
-		for _, finding := range collector.Faults(topology) {
-			if fault := finding.Evidence + " (" + finding.Code + ")"; finding.Severity == result.Error {
-				faults[host] = append(faults[host], fault)
-				shared[fault]++
+func (d *driver) expected() collector.Expected {
+	return collector.Expected{Hardware: d.Hardware, HCA: d.HCA, Leaves: d.Leaves}
+}
+
+// firstProbe is nil for a node that told nothing.
+func (d *driver) firstProbe(host string) *result.Topology { return d.probed[host].Before }
+
+// inspect probes the nodes, before the tests and again after them. It takes out each node with an error of its own,
+// and sets aside those that share one.
+func (d *driver) inspect(ctx context.Context) {
+	isFirst := d.probed == nil
+	if isFirst {
+		d.probed = map[string]result.Node{}
+	}
+	for host, topology := range d.probe(ctx) {
+		node := d.probed[host]
+		if node.Host = host; isFirst {
+			node.Before = topology
+		} else {
+			node.After = topology
+		}
+		d.probed[host] = node
+	}
+	standings := d.reading.Rules.ProbeErrors(slices.Collect(maps.Values(d.probed)), d.expected())
+	var shared []result.Finding
+	for _, host := range d.Hosts {
+		var own []string
+		for _, f := range standings[host].Own {
+			own = append(own, f.Evidence+" ("+f.Code+")")
+		}
+		if own != nil {
+			d.planner.Unfit(host, strings.Join(own, "; "), standings[host].Ports)
+		}
+		for _, f := range standings[host].Shared {
+			d.planner.SetAside(host, "its probe shows a fault that may not be its own ("+f.Code+")")
+			if !slices.ContainsFunc(shared, func(known result.Finding) bool { return known.Evidence == f.Evidence }) {
+				shared = append(shared, f)
 			}
 		}
 	}
-	for _, host := range d.Hosts {
-		own := slices.DeleteFunc(faults[host], func(fault string) bool { return shared[fault] > 1 && 2*shared[fault] >= len(d.probes) })
-		if len(own) > 0 {
-			d.planner.Unfit(host, strings.Join(own, "; "))
-		}
+	if shared != nil {
+		d.shared = shared
 	}
 }
 
 // describeNodes names each node's GPU as the benchmark does. One that did not get that far is like those whose probes are like its own.
 func (d *driver) describeNodes(alone []result.SweepStep, outputs []output) {
 	probed := func(host string) string {
-		if topology := d.probes[host]; topology != nil && len(topology.GPUs) > 0 {
+		if topology := d.firstProbe(host); topology != nil && len(topology.GPUs) > 0 {
 			return topology.GPUs[0].Name
 		}
 		return ""
@@ -102,53 +128,10 @@ func (d *driver) describeNodes(alone []result.SweepStep, outputs []output) {
 	d.rails = map[string][]rail{}
 	for _, host := range d.Hosts {
 		var names []string
-		d.rails[host] = railsOf(d.probes[host], d.GPUsPerNode, d.Hardware.Fabric)
+		d.rails[host] = d.railsOf(d.firstProbe(host))
 		for _, rail := range d.rails[host] {
 			names = append(names, rail.name())
 		}
 		d.planner.Describe(host, cmp.Or(printed[host], usually[probed(host)], probed(host)), names)
 	}
-}
-
-// rail is a GPU and its way into the network. Without a NIC, NCCL chooses the nearest itself.
-type rail struct {
-	gpu int
-	nic string
-}
-
-func (r rail) name() string { return cmp.Or(r.nic, fmt.Sprintf("GPU %d's NIC", r.gpu)) }
-
-// railsOf gives one for each NIC that is a GPU's nearest. EFA's plug-in cannot be told which to use.
-func railsOf(topology *result.Topology, gpus int, fabric string) (rails []rail) {
-	for gpu := 0; gpu < gpus && fabric != "tcp"; gpu++ {
-		next := rail{gpu: gpu}
-		if topology != nil && gpu < len(topology.GPUs) && slices.ContainsFunc(topology.NICs, func(nic result.NIC) bool {
-			return nic.Label() == topology.GPUs[gpu].NearestNIC && nic.Fabric != "efa"
-		}) {
-			next.nic = topology.GPUs[gpu].NearestNIC
-		}
-		if !slices.ContainsFunc(rails, func(other rail) bool { return other.name() == next.name() }) {
-			rails = append(rails, next)
-		}
-	}
-	return rails
-}
-
-func (d *driver) railOf(step *result.SweepStep) rail {
-	rails := d.rails[step.Hosts[0]]
-	return rails[slices.IndexFunc(rails, func(r rail) bool { return r.name() == step.Rail })]
-}
-
-// railVariables give both ends the same GPU, whose NICs are on the same rail whatever they are called.
-func (d *driver) railVariables(step *result.SweepStep) []string {
-	if step.Test != result.TestRail {
-		return nil
-	}
-	own, theirs := d.railOf(step), ""
-	for _, other := range d.rails[step.Hosts[1]] {
-		if other.gpu == own.gpu {
-			theirs = other.nic
-		}
-	}
-	return []string{fmt.Sprintf("FABRICBENCH_RAIL=%s=%d=%s %s=%[2]d=%[5]s", step.Hosts[0], own.gpu, own.nic, step.Hosts[1], theirs)}
 }

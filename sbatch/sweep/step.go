@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,9 @@ const (
 	launchInterval = 20 * time.Millisecond // slurmctld creates steps one at a time
 	unpackTime     = 15 * time.Minute
 
+	// These name scripts, and are not among a sweep's results.
 	unpacking result.SweepTest = "unpack"
+	perRail   result.SweepTest = "per-rail"
 )
 
 // timeTogether allows for NCCL's start, which takes longer the more ranks there are.
@@ -35,10 +38,11 @@ func timeTogether(stepTimeout time.Duration, hosts, collectives int) time.Durati
 
 // output is what a step has printed by itself: without the noise of being stopped.
 type output struct {
-	path      string
-	size      int64
-	gpu       string
-	simulated bool
+	path       string
+	size       int64
+	gpu        string
+	simulated  bool
+	thresholds []string // the sources of those that it was held to
 }
 
 // runPass fills in the steps' results. Its error is the driver's own, such as a full disk, for which no node must be blamed.
@@ -54,7 +58,12 @@ func (d *driver) runPass(ctx context.Context, pass plan.Pass) ([]output, error) 
 		// Not .out or .log: a search for jobs' logs would take each step for a job.
 		path := filepath.Join(dir, d.logName(step)+".txt")
 		step.Log, _ = filepath.Rel(filepath.Dir(d.folder), path) // it lies below
-		steps.Go(func() { outputs[i], errs[i] = d.runStep(ctx, step, path) })
+		steps.Go(func() {
+			outputs[i], errs[i] = d.runStep(ctx, step, path)
+			if errs[i] == nil && d.PerRail && step.Test == result.TestPair && step.Outcome == result.StepGood {
+				errs[i] = d.runRails(ctx, step, &outputs[i])
+			}
+		})
 		pause(ctx, launchInterval)
 	}
 	steps.Wait()
@@ -64,10 +73,27 @@ func (d *driver) runPass(ctx context.Context, pass plan.Pass) ([]output, error) 
 	return outputs, nil
 }
 
+// runRails follows a pair's ring with a run in which each GPU sends through its own NIC. NCCL lays a ring round a weak
+// NIC, and here it cannot.
+func (d *driver) runRails(ctx context.Context, pair *result.SweepStep, ring *output) error {
+	named := func(path string) string { return strings.TrimSuffix(path, ".txt") + ".rails.txt" }
+	step := result.SweepStep{Test: perRail, Hosts: pair.Hosts, Log: named(pair.Log)}
+	out, err := d.runStep(ctx, &step, named(ring.path))
+	pair.SlowestRail, ring.thresholds = step.BusBW, append(ring.thresholds, out.thresholds...)
+	if step.Outcome != result.StepGood {
+		pair.Outcome, pair.BusBW, pair.Log, pair.Line, pair.Diagnosis = step.Outcome, 0, step.Log, step.Line, step.Diagnosis
+	} else if step.Baseline == result.Slow && pair.Baseline != result.Slow {
+		pair.Baseline, pair.Shortfall, pair.Log, pair.Line = step.Baseline, "per rail, "+step.Shortfall, step.Log, step.Line
+	}
+	return err
+}
+
 func (d *driver) logName(step *result.SweepStep) string {
 	switch {
 	case len(step.Hosts) > 2:
 		return step.Hosts[0] + "+" + strconv.Itoa(len(step.Hosts)-1)
+	case step.Rail != "" && d.railOf(step).nth > 0:
+		return fmt.Sprintf("%s.gpu%d.%d", strings.Join(step.Hosts, "+"), d.railOf(step).gpu, d.railOf(step).nth+1)
 	case step.Rail != "":
 		return strings.Join(step.Hosts, "+") + ".gpu" + strconv.Itoa(d.railOf(step).gpu)
 	}
@@ -76,7 +102,9 @@ func (d *driver) logName(step *result.SweepStep) string {
 
 func (d *driver) runStep(ctx context.Context, step *result.SweepStep, path string) (output, error) {
 	limit := map[result.SweepTest]time.Duration{result.TestAll: timeTogether(d.StepTimeout, len(step.Hosts), d.Collectives), unpacking: unpackTime}[step.Test]
-	if limit == 0 {
+	if limit == 0 && len(step.Hosts) > 2 {
+		limit = timeTogether(d.StepTimeout, len(step.Hosts), 1)
+	} else if limit == 0 {
 		limit = d.StepTimeout
 	}
 	log, err := os.Create(path)
@@ -105,7 +133,7 @@ func (d *driver) runStep(ctx context.Context, step *result.SweepStep, path strin
 	if err != nil || len(jobs) != 1 {
 		return out, fmt.Errorf("cannot read %s: %w", path, errors.Join(err, io.ErrUnexpectedEOF))
 	}
-	out.gpu, out.simulated = gpuOf(&jobs[0]), jobs[0].Simulated
+	out.gpu, out.simulated, out.thresholds = gpuOf(&jobs[0]), jobs[0].Simulated, thresholdsOf(&jobs[0])
 	judge(step, &jobs[0], stopped)
 	return out, nil
 }
@@ -131,6 +159,17 @@ func gpuOf(job *result.Job) string {
 		return ""
 	}
 	return job.Runs[0].Devices[0].GPU
+}
+
+func thresholdsOf(job *result.Job) (sources []string) {
+	for _, run := range job.Runs {
+		for _, check := range cmp.Or(run.Judgement, &result.Judgement{}).Checks {
+			if check.Basis == result.Threshold {
+				sources = append(sources, check.Source)
+			}
+		}
+	}
+	return sources
 }
 
 // judge goes by what the program has printed, as any report does.

@@ -65,7 +65,10 @@ func (r *Request) runHere(ctx context.Context, progress io.Writer) (string, erro
 		return "", err
 	}
 	r.Log.Infof("sweeping %s in job %s", result.CompressHosts(idle.Hosts), r.Allocation)
-	return log.Name(), errors.Join(drive(ctx, folder, r.Allocation, log, progress), log.Close())
+	if err = drive(ctx, folder, r.Allocation, log, progress); errors.Is(err, ErrFault) {
+		err = nil // the report says which
+	}
+	return log.Name(), errors.Join(err, log.Close())
 }
 
 // start submits a job for the idle nodes. With watch it waits for the start, and submits another if some get taken meanwhile.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"fabricbench/collector"
 	"fabricbench/collector/result"
 	"fabricbench/sbatch/internal/nodes"
 	"fabricbench/sbatch/internal/slurm"
@@ -38,6 +39,7 @@ type Request struct {
 	Wait, StepTimeout time.Duration
 	Oversubscription  float64
 	Standards         []byte // packed
+	Thresholds        []collector.Threshold
 	RuleFiles         []string
 	Log               logrus.FieldLogger
 }
@@ -50,11 +52,15 @@ type order struct {
 	StepTimeout      time.Duration
 	Oversubscription float64
 	Acceptance       bool
+	Named            bool // the user has listed the nodes
 	Collectives      int
 	GPUsPerNode      int
 	Hardware         result.Hardware
 	Markers          []string
+	HCA              string
 	Probes           bool
+	PerRail          bool
+	Thresholds       []threshold
 	InContainer      bool
 	Standards        json.RawMessage
 	RuleFiles        []string
@@ -138,6 +144,21 @@ func (r *Request) writeOrder(ctx context.Context, folder string, idle nodes.Idle
 		Hosts: idle.Hosts, Untested: idle.Others, Leaves: slurm.Leaves(ctx), StepTimeout: r.StepTimeout, Oversubscription: r.Oversubscription,
 		Acceptance: r.Acceptance, Collectives: len(s.Collectives), GPUsPerNode: s.Needs.GPUsPerNode, Hardware: s.Hardware, Markers: s.Markers,
 		Probes: s.Program != "", InContainer: s.Unpack != nil, Standards: r.Standards,
+		Named: s.Needs.Hosts != nil, HCA: s.Needs.Env["NCCL_IB_HCA"], PerRail: s.PerRail != nil,
+	}
+	scripts := maps.Clone(s.Scripts)
+	together, err := s.Together(len(idle.Hosts))
+	if err != nil {
+		return err
+	}
+	if scripts[result.TestAll] = together; o.InContainer {
+		scripts[unpacking] = s.Unpack
+	}
+	if o.PerRail {
+		scripts[perRail] = s.PerRail
+	}
+	if r.Acceptance {
+		o.Thresholds = r.planThresholds(len(idle.Hosts), scripts)
 	}
 	for _, path := range r.RuleFiles {
 		absolute, _ := filepath.Abs(path) // the folder has been found in the same way
@@ -145,10 +166,6 @@ func (r *Request) writeOrder(ctx context.Context, folder string, idle nodes.Idle
 	}
 	text, err := json.Marshal(o)
 	errs := []error{err, os.WriteFile(filepath.Join(folder, orderFile), text, 0o600)} // the configuration may hold secrets
-	scripts := maps.Clone(s.Scripts)
-	if o.InContainer {
-		scripts[unpacking] = s.Unpack
-	}
 	for test, script := range scripts {
 		errs = append(errs, os.WriteFile(scriptPath(folder, test), script, 0o666))
 	}
@@ -162,9 +179,9 @@ func scriptPath(folder string, test result.SweepTest) string {
 	return filepath.Join(folder, string(test)+".sh")
 }
 
-// minutes is a time limit that ten passes of steps that hang stay within.
+// minutes is a time limit that sixteen passes of steps that hang stay within.
 func (r *Request) minutes(hosts int) int {
-	limit := 10*(r.StepTimeout+time.Duration(hosts)*launchInterval) + 2*timeTogether(r.StepTimeout, hosts, len(r.Scripts.Collectives)) + 3*time.Minute
+	limit := time.Duration(16+2*len(r.Thresholds))*(r.StepTimeout+time.Duration(hosts)*launchInterval) + 2*timeTogether(r.StepTimeout, hosts, len(r.Scripts.Collectives)) + 3*time.Minute
 	if r.Scripts.Unpack != nil {
 		limit += unpackTime
 	}

@@ -11,7 +11,9 @@
 //	SIM_HANG   the table stops halfway, and no task ever ends
 //	SIM_UPLINK 60% of the bandwidth, if the step also has a node that is not in the list
 //
-// With SIM_NETWORK=1 they spare a step on one node. With SIM_RAIL=3 they also spare one on another GPU alone.
+// With SIM_NETWORK=1 they spare a step on one node. With SIM_RAIL=3 they also spare one on another GPU alone,
+// and SIM_SLOW then leaves 94% to a step that can route round that NIC.
+// With SIM_SOCKETS=1 NCCL finds no RDMA device, and falls back to TCP.
 // SIM_PAUSE=100ms waits before each row. With SIM_RECORD=DIR each task adds its host, folder,
 // arguments and variables to DIR/PROGRAM.RANK.
 package main

@@ -83,6 +83,11 @@ func (t *test) printHeader() {
 	fmt.Printf("# nThread 1 nGpus %d minBytes %d maxBytes %d step: %d(factor) warmup iters: %d iters: %d agg iters: 1 validation: %d graph: 0\n",
 		t.gpus, t.minBytes, t.maxBytes, t.factor, t.warmup, t.iters, t.check)
 	fmt.Print("#\n# Using devices\n")
+	if overSockets() {
+		for i, host := range t.hosts {
+			fmt.Printf("%s:%d:%[2]d [0] NCCL INFO Using network Socket\n", host, 7000+i)
+		}
+	}
 	perHost := max(1, t.tasks/len(t.hosts)) * t.gpus
 	for rank := range t.tasks * t.gpus {
 		fmt.Printf("#  Rank %2d Group  0 Pid %6d on %10s device %2d [0000:%02x:00] Simulated H100\n",
@@ -94,6 +99,8 @@ func (t *test) printHeader() {
 	fmt.Printf(columns, "size", "count", "type", "redop", "root", fmt.Sprintf(placement, "time", "algbw", "busbw", "#wrong"))
 	fmt.Printf(columns, "(B)", "(elements)", "", "", "", fmt.Sprintf(placement, "(us)", "(GB/s)", "(GB/s)", ""))
 }
+
+func overSockets() bool { return os.Getenv("NCCL_NET") == "Socket" || os.Getenv("SIM_SOCKETS") != "" }
 
 func (t *test) busFactor() float64 {
 	ranks := float64(t.tasks * t.gpus)
@@ -110,7 +117,7 @@ func (t *test) busFactor() float64 {
 func (t *test) microseconds(size int) float64 {
 	busGBps, nodes, algorithm := 360.0, float64(len(t.hosts)), strings.ToLower(os.Getenv("NCCL_ALGO"))
 	switch {
-	case nodes > 1 && os.Getenv("NCCL_NET") == "Socket":
+	case nodes > 1 && overSockets():
 		busGBps = 9
 	case os.Getenv("NCCL_TESTS_SPLIT_MASK") != "" || os.Getenv("FABRICBENCH_RAIL") != "":
 		busGBps = 48
@@ -121,8 +128,24 @@ func (t *test) microseconds(size int) float64 {
 	case t.collective == "alltoall" && nodes > 1:
 		busGBps = 45 * nodes / (nodes - 1)
 	}
-	busGBps *= t.speed()
+	busGBps *= t.routedSpeed()
 	return 30 + float64(size)*t.busFactor()/busGBps/1e3
+}
+
+// routedSpeed is what NCCL makes of one slow NIC, which SIM_RAIL asks for. It lays its rings round that NIC and loses
+// little. Split by rail it cannot, but the mean of the rails hides most of the loss.
+func (t *test) routedSpeed() float64 {
+	const slowestRank = 3
+	speed, gpus := t.speed(), float64(max(1, t.tasks/len(t.hosts))*t.gpus)
+	switch {
+	case os.Getenv("SIM_RAIL") == "" || t.afflicted("SIM_SLOW") == "" || gpus == 1:
+		return speed
+	case os.Getenv("NCCL_TESTS_SPLIT_MASK") == "":
+		return 0.94
+	case t.average == slowestRank:
+		return speed
+	}
+	return gpus / (gpus - 1 + 1/speed)
 }
 
 func (t *test) wrong(size int, inPlace bool) string {

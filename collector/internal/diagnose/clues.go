@@ -79,9 +79,12 @@ func (t *Table) parsersClues(clues *[]clue, file File) {
 	add("socket-fallback", problems.Sockets.Sighting, problems.Sockets.Hosts...)
 	if c := add("no-gpudirect-rdma", problems.NoGPUDirect.Sighting, problems.NoGPUDirect.Hosts...); c != nil {
 		// NCCL goes on through host memory.
-		if own := t.adjust([]result.Finding{{Code: c.code, Severity: result.Warning}}); len(own) > 0 {
+		if own := t.Adjust([]result.Finding{{Code: c.code, Severity: result.Warning}}); len(own) > 0 {
 			c.severity = own[0].Severity
 		}
+	}
+	if problems.Sweep.Text != "" { // its conclusions say why it ends as it does
+		return
 	}
 	if c := add("unknown-failure", problems.BadExit); c != nil {
 		c.kind = scriptFailure

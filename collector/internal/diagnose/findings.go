@@ -38,16 +38,16 @@ func SortWorstFirst(findings []result.Finding) {
 	slices.SortStableFunc(findings, func(a, b result.Finding) int { return worstFirst(a.Severity, b.Severity) })
 }
 
-// Findings joins what the lines said with what the parser saw and with what others returns, root cause
-// first. That is told whether the job has a failure that a fault of the hardware would explain.
-func (t *Table) Findings(job *result.Job, others func(unexplained bool) []result.Finding, files ...File) []result.Finding {
+// Findings joins what the lines said with what the parser saw and with what others returns, root cause first.
+func (t *Table) Findings(job *result.Job, others Others, files ...File) []result.Finding {
 	clues := t.clues(job, files)
 	forgive(clues, job)
 	all := fold(clues)
 	world := sync.OnceValue(func() *world { return worldOf(job, files) })
 
-	findings, mild := []result.Finding{}, []result.Finding(nil)
-	for _, finding := range t.adjust(others(len(all) > 0 && all[0].isUnexplained())) {
+	causes, rest := others(len(all) > 0 && all[0].isUnexplained())
+	findings, mild := []result.Finding{}, t.Adjust(rest)
+	for _, finding := range t.Adjust(causes) {
 		if finding.Severity == result.Error {
 			findings = append(findings, finding)
 		} else {
@@ -173,3 +173,7 @@ func evidence(line string) string {
 	}
 	return line
 }
+
+// Others returns the findings that do not come from a job's lines. It is told whether those leave a failure
+// unexplained, and gives apart the findings that explain it.
+type Others func(unexplained bool) (causes, rest []result.Finding)

@@ -117,8 +117,8 @@ func (t *Table) AddWords(set *phrase.Set) {
 		"Permission denied", "unrecognized option", "Invalid ", "Assertion", "Couldn't ", "Unable to ", "Failed to ", "Exception")
 }
 
-// adjust gives findings that no rule has made the site's own severity and advice.
-func (t *Table) adjust(findings []result.Finding) []result.Finding {
+// Adjust gives findings that no rule has made the site's own severity and advice.
+func (t *Table) Adjust(findings []result.Finding) []result.Finding {
 	for _, change := range t.changes {
 		for i := range findings {
 			if f := &findings[i]; f.Code == change.code {

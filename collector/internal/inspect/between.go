@@ -6,12 +6,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"fabricbench/collector/result"
 )
 
 // between returns what went wrong from one probe of a node to the next.
-func between(before, after *result.Topology) (faults []fault) {
+func between(before, after *result.Topology, want Expected) (faults []fault) {
 	if before == nil || after == nil {
 		return nil
 	}
@@ -26,11 +27,17 @@ func between(before, after *result.Topology) (faults []fault) {
 			faults = append(faults, gpuFault(gpuLost, was, "disappeared during the job").asFatal())
 		}
 	}
+	compute := ComputePorts(before, want)
 	for _, was := range before.NICs {
+		var events []fault
 		if i := slices.IndexFunc(after.NICs, func(now result.NIC) bool { return now.Label() == was.Label() }); i >= 0 {
-			faults = append(faults, portEvents(was, after.NICs[i])...)
+			events = portEvents(was, after.NICs[i], after.Time.Sub(before.Time))
 		} else if was.Active() {
-			faults = append(faults, portFault(portDown, was, "disappeared during the job").ofKind("went down").asFatal())
+			events = []fault{portFault(portDown, was, "disappeared during the job").ofKind("went down").asFatal()}
+		}
+		isCompute := slices.ContainsFunc(compute, func(nic result.NIC) bool { return nic.Label() == was.Label() })
+		for _, f := range events {
+			faults = append(faults, f.seriousIf(f.serious && isCompute))
 		}
 	}
 	for _, xid := range after.Xids {
@@ -82,7 +89,7 @@ func gpuEvents(was, now result.GPU) (faults []fault) {
 	return faults
 }
 
-func portEvents(was, now result.NIC) (faults []fault) {
+func portEvents(was, now result.NIC, elapsed time.Duration) (faults []fault) {
 	if !was.Active() || now.State == "" {
 		return nil
 	}
@@ -90,7 +97,7 @@ func portEvents(was, now result.NIC) (faults []fault) {
 		return []fault{portFault(portDown, now, "went from ACTIVE to %s during the job", now.State).ofKind("went down").asFatal()}
 	}
 	if 0 < now.RateGbps && now.RateGbps < was.RateGbps {
-		faults = append(faults, portFault(portSlow, now, "fell from %g to %g Gb/s during the job", was.RateGbps, now.RateGbps))
+		faults = append(faults, portFault(portSlow, now, "fell from %g to %g Gb/s during the job", was.RateGbps, now.RateGbps).seriousIf(true))
 	}
 	var errors []rise
 	for _, r := range rises(was.Errors, now.Errors) {
@@ -101,9 +108,21 @@ func portEvents(was, now result.NIC) (faults []fault) {
 		}
 	}
 	if len(errors) > 0 {
-		faults = append(faults, portFault(nicErrors, now, "%s", describe(errors)).by(errors[0].size()))
+		isBad := slices.ContainsFunc(errors, func(r rise) bool { return r.showsABadLink(elapsed) })
+		faults = append(faults, portFault(nicErrors, now, "%s", describe(errors)).by(errors[0].size()).seriousIf(isBad))
 	}
 	return faults
+}
+
+// symbolErrorsPerHour is what InfiniBand's specification allows a link.
+const symbolErrorsPerHour = 120
+
+// showsABadLink tells the errors of a port's own link from those that congestion or a peer can cause.
+func (r rise) showsABadLink(elapsed time.Duration) bool {
+	if r.name == "symbol_error" {
+		return r.size() > symbolErrorsPerHour*max(1, elapsed.Hours())
+	}
+	return r.name == "local_link_integrity_errors" || r.name == "excessive_buffer_overrun_errors"
 }
 
 type rise struct {

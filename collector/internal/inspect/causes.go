@@ -17,7 +17,11 @@ const (
 	noFabricManager
 	fabricNotReady
 	nvlinkDown
+	gpuMissing
+	railFaulty
 	portDown
+	nicMissing
+	booting
 	nicUnresponsive
 	pcieNarrow
 	rebooted
@@ -57,6 +61,14 @@ var causes = [...]result.Cause{
 		Advice: "CUDA cannot start on this GPU. Read /var/log/fabricmanager.log; then stop Fabric Manager, reset the GPUs and start it again."},
 	nvlinkDown: {Code: "nvlink-down", Severity: result.Error,
 		Advice: "Confirm with `nvidia-smi nvlink -s`, drain the node and reset its GPUs. A link that stays down needs service."},
+	gpuMissing: {Code: "gpu-missing", Severity: result.Error,
+		Advice: "Power-cycle the node, and have it serviced if `lspci` still lacks the GPU. If the node was built so, correct gpus_per_node."},
+	railFaulty: {Code: "rail-faulty", Severity: result.Error,
+		Advice: "Look at this rail's leaf switch and the subnet manager, and drain no node. If the nodes were built so, correct nics and nic_gbps."},
+	nicMissing: {Code: "nic-missing", Severity: result.Error,
+		Advice: "Look for the card in `lspci` and for its driver's errors in `dmesg`, and power-cycle the node. If it was built so, correct nics."},
+	booting: {Code: "node-booting", Severity: result.Error,
+		Advice: "Links and Fabric Manager can take minutes to start. Look again when the node has been up for ten."},
 	portDown: {Code: "ib-port-down", Severity: result.Error,
 		Advice: "Check the port with `ibstat` and `mlxlink`, then its cable and switch port. INIT means that no subnet manager has set it up."},
 	nicUnresponsive: {Code: "nic-unresponsive", Severity: result.Warning,
@@ -69,13 +81,13 @@ var causes = [...]result.Cause{
 		Advice: "Check the node's fans, inlet temperature and power supplies; `nvidia-smi -q -d PERFORMANCE` shows how long it has lasted."},
 	gpuSlowClock: {Code: "gpu-slow-clock", Severity: result.Warning,
 		Advice: "All ranks wait for the slowest. Compare its cooling, power limit and locked clocks with a peer's: `nvidia-smi -q -d CLOCK,POWER,TEMPERATURE`."},
-	portSlow: {Code: "ib-port-slow", Severity: result.Warning,
+	portSlow: {Code: "ib-port-slow", Severity: result.Error,
 		Advice: "See what the link negotiated with `mlxlink`; reseat or replace the cable, and check the switch port's speed."},
-	pcieSlow: {Code: "pcie-link-slow", Severity: result.Warning,
+	pcieSlow: {Code: "pcie-link-slow", Severity: result.Error,
 		Advice: "Check the slot's generation in the BIOS, and look for PCIe AER errors in `dmesg`; reseat the card if there are any."},
 	nvlinkErrors: {Code: "nvlink-errors", Severity: result.Warning,
 		Advice: "Watch `nvidia-smi nvlink -e` under load. If the counts keep rising, drain the node and have its GPU board checked."},
-	nicErrors: {Code: "nic-errors", Severity: result.Warning,
+	nicErrors: {Code: "nic-errors", Severity: result.Error,
 		Advice: "Symbol, receive and recovery errors point to this port's cable or optics; timeouts, drops and discards to congestion or a peer."},
 	gpuErrors: {Code: "gpu-errors", Severity: result.Warning,
 		Advice: "The GPU recovered from these. If they keep rising, run `dcgmi diag -r 3`; for PCIe replays, reseat the card."},

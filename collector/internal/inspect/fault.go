@@ -13,14 +13,18 @@ const maxExamples = 3 // in a finding's evidence
 
 // fault is one thing that is wrong with one device of one node.
 type fault struct {
-	cause    cause
-	kind     string // tells apart faults of one cause that must not fold, such as two Xids
-	device   string
-	evidence string
-	serious  bool    // it justifies draining the node
-	fatal    bool    // it would explain the failure of a job
-	extent   float64 // orders faults of one cause: the higher, the worse
+	cause     cause
+	kind      string // tells apart faults of one cause that must not fold, such as two Xids
+	device    string
+	isOfAPort bool
+	evidence  string
+	serious   bool    // it justifies draining the node
+	fatal     bool    // it would explain the failure of a job
+	extent    float64 // orders faults of one cause: the higher, the worse
+	// mayBeBooting is set for what a healthy node also shows while it starts.
+	mayBeBooting bool
 
+	isShared   bool   // with other nodes, so that none is accused
 	host, file string // no host: nobody is accused
 	line       int
 }
@@ -56,46 +60,64 @@ func seenIn(node result.Node, line int, faults []fault) []fault {
 	return faults
 }
 
-// distinct keeps the first account of each fault, since several checks may notice the same one.
-func distinct(faults []fault) []fault {
+// distinct keeps one account of each fault, since several checks may notice the same one: the first that is serious,
+// or else the first.
+func distinct(faults []fault) (kept []fault) {
 	type key struct {
 		cause              cause
 		host, device, kind string
 	}
-	seen := map[key]bool{}
-	return slices.DeleteFunc(faults, func(f fault) bool {
+	places := map[key]int{}
+	for _, f := range faults {
 		k := key{f.cause, f.host, f.device, f.kind}
 		if f.cause == portDown || f.cause == nvlinkDown {
 			k.kind = "" // a link that went down is also down
 		}
-		repeated := seen[k]
-		seen[k] = true
-		return repeated
-	})
+		if at, seen := places[k]; !seen {
+			places[k], kept = len(kept), append(kept, f)
+		} else if f.serious && !kept[at].serious {
+			kept[at] = f
+		}
+	}
+	return kept
 }
 
 // fold makes one finding of the faults of each kind, most important first.
 func fold(faults []fault) []result.Finding {
-	type key struct {
-		cause            cause
-		kind             string
-		serious, accuses bool
+	findings := []result.Finding{}
+	for _, group := range grouped(faults) {
+		findings = append(findings, findingOf(group))
 	}
-	var groups [][]fault
+	return findings
+}
+
+func grouped(faults []fault) (groups [][]fault) {
+	type key struct {
+		cause                      cause
+		kind                       string
+		serious, accuses, isShared bool
+	}
 	places := map[key]int{}
 	for _, f := range faults {
-		k := key{f.cause, f.kind, f.serious, f.host != ""}
+		k := key{f.cause, f.kind, f.serious, f.host != "", f.isShared}
 		if _, known := places[k]; !known {
 			places[k], groups = len(groups), append(groups, nil)
 		}
 		groups[places[k]] = append(groups[places[k]], f)
 	}
 	slices.SortStableFunc(groups, func(a, b []fault) int { return worstFirst(a[0], b[0]) })
-	findings := []result.Finding{}
-	for _, group := range groups {
-		findings = append(findings, findingOf(group))
+	return groups
+}
+
+// hostsOf returns the hosts of some faults in order, each once.
+func hostsOf(faults []fault) (hosts []string) {
+	for _, f := range faults {
+		if f.host != "" {
+			hosts = append(hosts, f.host)
+		}
 	}
-	return findings
+	slices.SortFunc(hosts, result.CompareNaturally)
+	return slices.Compact(hosts)
 }
 
 func findingOf(group []fault) result.Finding {
@@ -105,13 +127,11 @@ func findingOf(group []fault) result.Finding {
 		Code: causes[first.cause].Code, Severity: first.severity(), Advice: causes[first.cause].Advice,
 		File: first.file, Line: first.line, Count: len(group),
 	}
-	for _, f := range group {
-		if f.host != "" {
-			finding.Nodes = append(finding.Nodes, f.host)
-		}
+	if first.isShared {
+		finding.Evidence = sharedEvidence(group)
+		return finding
 	}
-	finding.Nodes = slices.Compact(finding.Nodes)
-
+	finding.Nodes = hostsOf(group)
 	if !slices.ContainsFunc(group, func(f fault) bool { return f.evidence != first.evidence }) {
 		finding.Evidence = first.evidence
 		return finding
@@ -143,7 +163,7 @@ func gpuFault(cause cause, gpu result.GPU, format string, args ...any) fault {
 
 // portFault starts its evidence with the port's name.
 func portFault(cause cause, nic result.NIC, format string, args ...any) fault {
-	return fault{cause: cause, device: nic.Label(), evidence: nic.Label() + " " + fmt.Sprintf(format, args...)}
+	return fault{cause: cause, device: nic.Label(), isOfAPort: true, evidence: nic.Label() + " " + fmt.Sprintf(format, args...)}
 }
 
 func (f fault) ofKind(kind string) fault {

@@ -7,10 +7,9 @@ import (
 	"fabricbench/collector/result"
 )
 
-// Job returns the findings of a job's probes. They are warnings, except that in a job that failed
-// those which would explain the failure are errors.
-func Job(nodes []result.Node, failed bool) []result.Finding {
-	faults := append(jobFaults(nodes), strangers(nodes)...)
+// Job returns the findings of a job's probes. Those that would explain a failure come apart from the others, if the
+// job has failed for no known cause.
+func Job(nodes []result.Node, want Expected, failed bool) (causes, others []result.Finding) {
 	cutOff, connected := map[string]bool{}, 0
 	for _, node := range nodes {
 		if t := node.Latest(); t != nil && slices.ContainsFunc(t.NICs, result.NIC.Active) {
@@ -19,25 +18,70 @@ func Job(nodes []result.Node, failed bool) []result.Finding {
 			cutOff[node.Host] = true
 		}
 	}
-	for i, f := range faults {
-		faults[i].serious = failed && (f.fatal || f.cause == portDown && cutOff[f.host] && connected > 0)
+	var explaining, rest []fault
+	for _, f := range append(jobFaults(nodes, want), strangers(nodes)...) {
+		if failed && (f.fatal || f.cause == portDown && cutOff[f.host] && connected > 0) {
+			explaining = append(explaining, f.seriousIf(true))
+		} else {
+			rest = append(rest, f)
+		}
 	}
-	return fold(faults)
+	return fold(explaining), fold(rest)
 }
 
-func jobFaults(nodes []result.Node) (faults []fault) {
+// Standing is what a job's probes show on one node: findings of its own, and those that it shares with others.
+type Standing struct {
+	Own, Shared []result.Finding
+	Ports       []string // that have serious faults of their own
+}
+
+// Standings returns those of the nodes that have a finding. A shared one has no Nodes.
+func Standings(nodes []result.Node, want Expected) map[string]Standing {
+	faults, own := append(jobFaults(nodes, want), strangers(nodes)...), map[string][]fault{}
+	for _, f := range faults {
+		if f.host != "" && !f.isShared {
+			own[f.host] = append(own[f.host], f)
+		}
+	}
+	standings := map[string]Standing{}
+	for host, faults := range own {
+		standing := Standing{Own: fold(faults)}
+		for _, f := range faults {
+			if f.serious && f.isOfAPort && !slices.Contains(standing.Ports, f.device) {
+				standing.Ports = append(standing.Ports, f.device)
+			}
+		}
+		standings[host] = standing
+	}
+	for _, group := range grouped(where(faults, func(f fault) bool { return f.isShared })) {
+		finding := findingOf(group)
+		for _, host := range hostsOf(group) {
+			standing := standings[host]
+			standing.Shared = append(standing.Shared, finding)
+			standings[host] = standing
+		}
+	}
+	return standings
+}
+
+func jobFaults(nodes []result.Node, want Expected) (faults []fault) {
 	var standing []fault
+	wants, hasAfter := expectedOfEach(nodes, want), map[string]bool{}
 	for _, node := range nodes {
-		faults = append(faults, seenIn(node, afterLine, between(node.Before, node.After))...)
-		standing = append(standing, seenIn(node, beforeLine, faultsOf(node.Before))...)
-		standing = append(standing, seenIn(node, afterLine, faultsOf(node.After))...)
+		own := wants[node.Host]
+		hasAfter[node.Host] = node.After != nil
+		faults = append(faults, seenIn(node, afterLine, between(node.Before, node.After, own))...)
+		standing = append(standing, seenIn(node, beforeLine, faultsOf(node.Before, own))...)
+		standing = append(standing, seenIn(node, afterLine, faultsOf(node.After, own))...)
 	}
 	differences, alike := comparePeers(nodes)
-	// A port that is down or slow on all nodes alike is unused, or serves another network.
+	// A port that the GPUs do not need, and that is down on all nodes alike, is unused.
 	standing = slices.DeleteFunc(standing, func(f fault) bool {
-		return f.cause == portDown && alike[fact{portState, f.device}] == "DOWN" || f.cause == portSlow && alike[fact{portRate, f.device}] != ""
+		return f.cause == portDown && !f.serious && alike[fact{portState, f.device}] == "DOWN"
 	})
-	return distinct(slices.Concat(faults, standing, differences))
+	// What was still starting before the job is no fault if it has started since.
+	standing = slices.DeleteFunc(standing, func(f fault) bool { return f.cause == booting && f.line == beforeLine && hasAfter[f.host] })
+	return markShared(distinct(slices.Concat(faults, standing, differences)), nodes, want.Leaves)
 }
 
 // strangers returns the GPUs that were in use before the job began.
@@ -77,9 +121,9 @@ type Mark struct {
 }
 
 // Marks returns what a job's probes show on each host.
-func Marks(nodes []result.Node) map[string][]Mark {
+func Marks(job *result.Job) map[string][]Mark {
 	marks := map[string][]Mark{}
-	for _, f := range append(jobFaults(nodes), strangers(nodes)...) {
+	for _, f := range append(jobFaults(job.Nodes, ExpectedBy(job)), strangers(job.Nodes)...) {
 		if f.severity() != result.Info {
 			marks[f.host] = append(marks[f.host], Mark{f.device, f.evidence})
 		}

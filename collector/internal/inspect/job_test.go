@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,6 +18,11 @@ func cluster(size int) (nodes []result.Node) {
 	return nodes
 }
 
+func findingsOf(nodes []result.Node, failed bool) []result.Finding {
+	causes, others := Job(nodes, Expected{}, failed)
+	return append(causes, others...)
+}
+
 func both(node result.Node, change func(*topology)) {
 	change(node.Before)
 	change(node.After)
@@ -28,7 +32,6 @@ func TestDuringAJob(t *testing.T) {
 	xid := func(code int) func(*topology) {
 		return func(t *topology) { t.Xids = []result.Xid{{Code: code, PCIBusID: "0000:11:00.0", Count: 1, UptimeS: 9}} }
 	}
-	// Each has the severity that it gets in a job that failed.
 	for want, change := range map[string]func(*topology){
 		"error gpu-lost n2: GPU 1 (0000:11:00.0) fell off":                          func(t *topology) { t.GPUs[1].Fault = result.Lost },
 		"error gpu-lost n2: GPU 2 (0000:12:00.0) fell off":                          func(t *topology) { t.GPUs[2] = result.GPU{Index: 2, Fault: result.Lost} },
@@ -43,17 +46,18 @@ func TestDuringAJob(t *testing.T) {
 		"error ib-port-down n2: mlx5_3 went from ACTIVE to DOWN":                    func(t *topology) { t.NICs[3].State = "DOWN" },
 		"error ib-port-down n2: mlx5_3 disappeared":                                 func(t *topology) { t.NICs = slices.Delete(t.NICs, 3, 4) },
 		"error ib-port-down n2: mlx5_3 flapped: link_downed rose from 0 to 2":       func(t *topology) { t.NICs[3].Errors["link_downed"] = 2 },
-		"warning ib-port-slow n2: mlx5_3 fell from 400 to 200":                      func(t *topology) { t.NICs[3].RateGbps = 200 },
+		"error ib-port-slow n2: mlx5_3 fell from 400 to 200":                        func(t *topology) { t.NICs[3].RateGbps = 200 },
 		"warning nic-errors n2: mlx5_3 symbol_error rose from 0 to 40, port_rcv_er": func(t *topology) { t.NICs[3].Errors = result.Counters{"symbol_error": 40, "port_rcv_errors": 1} },
-		"warning pcie-link-narrow n2":                                               func(t *topology) { t.GPUs[0].PCIe.Width = 8 },
+		"error pcie-link-narrow n2":                                                 func(t *topology) { t.GPUs[0].PCIe.Width = 8 },
 		"warning node-rebooted n2":                                                  func(t *topology) { t.BootID, t.NICs[3].Errors["link_downed"] = "another", 1 },
 	} {
 		t.Run(want, func(t *testing.T) {
 			nodes := cluster(3)
 			change(nodes[1].After)
-			findings := Job(nodes, true)
-			expect(t, findings, want)
-			expect(t, Job(nodes, false), "warning "+strings.SplitN(want, " ", 2)[1])
+			findings := findingsOf(nodes, true)
+			isMissingToo := func(f result.Finding) bool { return f.Code == "nic-missing" && len(nodes[1].After.NICs) < 9 }
+			expect(t, slices.DeleteFunc(findings, isMissingToo), want)
+			expect(t, slices.DeleteFunc(findingsOf(nodes, false), isMissingToo), want)
 			if f := findings[0]; f.File != "n2.json" || f.Line != 2 || f.Count != 1 {
 				t.Errorf("%d times, at line %d of %s", f.Count, f.Line, f.File)
 			}
@@ -72,26 +76,25 @@ func TestQuietJobs(t *testing.T) {
 		"a few resends": func(n result.Node) {
 			n.After.NICs[0].Errors["rx_drops"], n.After.GPUs[0].NVLinks.Errors["2/replay"] = 9, 9
 		},
-		"an old Xid":       func(n result.Node) { both(n, func(t *topology) { t.Xids = []result.Xid{{Code: 31, Count: 1}} }) },
-		"log unread first": func(n result.Node) { n.Before.Xids, n.After.Xids = nil, []result.Xid{{Code: 31, Count: 1}} },
-		"down everywhere":  func(n result.Node) { both(n, func(t *topology) { t.NICs[0].State = "DOWN" }) },
-		"slow everywhere":  func(n result.Node) { both(n, func(t *topology) { t.NICs[0].RateGbps = 100 }) },
-		"NVML gone after":  func(n result.Node) { n.After.CUDA, n.After.GPUs = "", nil },
-		"its own process":  func(n result.Node) { n.After.GPUs[0].Processes = []result.Process{{PID: 5}} },
-		"MPS":              func(n result.Node) { n.Before.GPUs[0].Processes = []result.Process{{PID: 5, Name: "nvidia-cuda-mps"}} },
-		"given fewer GPUs": func(n result.Node) { both(n, func(t *topology) { t.GPUs = t.GPUs[n.Host[1]-'0':] }) },
+		"an old Xid":              func(n result.Node) { both(n, func(t *topology) { t.Xids = []result.Xid{{Code: 31, Count: 1}} }) },
+		"log unread first":        func(n result.Node) { n.Before.Xids, n.After.Xids = nil, []result.Xid{{Code: 31, Count: 1}} },
+		"storage down everywhere": func(n result.Node) { both(n, func(t *topology) { t.NICs[8].WasUp = true }) },
+		"NVML gone after":         func(n result.Node) { n.After.CUDA, n.After.GPUs = "", nil },
+		"its own process":         func(n result.Node) { n.After.GPUs[0].Processes = []result.Process{{PID: 5}} },
+		"MPS":                     func(n result.Node) { n.Before.GPUs[0].Processes = []result.Process{{PID: 5, Name: "nvidia-cuda-mps"}} },
+		"given fewer GPUs":        func(n result.Node) { both(n, func(t *topology) { t.GPUs = t.GPUs[n.Host[1]-'0':] }) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			nodes := cluster(3)
 			for _, node := range nodes {
 				change(node)
 			}
-			expect(t, Job(nodes, true))
+			expect(t, findingsOf(nodes, true))
 		})
 	}
 	nodes := cluster(3)
 	nodes[0].Before, nodes[1].After, nodes[2].Before, nodes[2].After = nil, nil, nil, nil
-	expect(t, Job(nodes, true))
+	expect(t, findingsOf(nodes, true))
 	if outliers := Rank(nodes); len(outliers) > 0 {
 		t.Errorf("missing samples gave %v", outliers)
 	}
@@ -105,11 +108,9 @@ func TestBeforeAJob(t *testing.T) {
 		"warning node-differs n2: power limit is 500 W and 700 W":               func(t *topology) { t.GPUs[1].PowerLimitW = 500 },
 		"warning node-differs n2: peer memory module is none":                   func(t *topology) { t.PeerMemory = "" },
 		"warning node-differs : the nodes differ in state of mlx5_8: DOWN on":   func(t *topology) { t.NICs[8].State = "ACTIVE" },
-		"warning ib-port-down n2: mlx5_1 is DOWN":                               func(t *topology) { t.NICs[1].State = "DOWN" },
-		"warning ib-port-down n2: state of mlx5_1 is DOWN, but ACTIVE on 2":     func(t *topology) { t.NICs[1].State, t.NICs[1].Board = "DOWN", "only" },
-		"warning ib-port-slow n2: rate of mlx5_1 is 56 Gb/s, but 400 Gb/s":      func(t *topology) { t.NICs[1].RateGbps, t.NICs[1].Board = 56, "only" },
-		"warning gpu-ecc n2": func(t *topology) { t.GPUs[0].Errors[result.ECCUncorrected] = 1 },
-		"warning gpu-xid n2": func(t *topology) { t.Xids = []result.Xid{{Code: 79}} },
+		"error ib-port-down n2: mlx5_1 is DOWN":                                 func(t *topology) { t.NICs[1].State = "DOWN" },
+		"error gpu-ecc n2":                                                      func(t *topology) { t.GPUs[0].Errors[result.ECCUncorrected] = 1 },
+		"error gpu-xid n2":                                                      func(t *topology) { t.Xids = []result.Xid{{Code: 79}} },
 		"warning gpu-busy n2: GPU 0 (0000:10:00.0) was in use before the job, by process 5 (python3) with 900 MiB": func(t *topology) {
 			t.GPUs[0].Processes = []result.Process{{PID: 5, Name: "python3", MemoryMiB: new(900)}}
 		},
@@ -121,7 +122,7 @@ func TestBeforeAJob(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			nodes := cluster(3)
 			both(nodes[1], change)
-			findings := Job(nodes, true)
+			findings := findingsOf(nodes, true)
 			expect(t, findings, want)
 			if f := findings[0]; f.Line != 1 || f.Count != 1 || f.File == "" {
 				t.Errorf("%d times, at line %d of %q", f.Count, f.Line, f.File)
@@ -130,10 +131,24 @@ func TestBeforeAJob(t *testing.T) {
 	}
 }
 
+func TestAStoragePortOnlyWarns(t *testing.T) {
+	for want, change := range map[string]func(*topology){
+		"warning ib-port-down n2: state of mlx5_8 is DOWN, but ACTIVE on 2": func(t *topology) { t.NICs[8].State = "DOWN" },
+		"warning ib-port-slow n2: rate of mlx5_8 is 56 Gb/s, but 200 Gb/s":  func(t *topology) { t.NICs[8].RateGbps = 56 },
+	} {
+		nodes := cluster(3)
+		for _, node := range nodes {
+			both(node, func(t *topology) { t.NICs[8].State, t.NICs[8].RateGbps = "ACTIVE", 200 })
+		}
+		both(nodes[1], change)
+		expect(t, findingsOf(nodes, false), want)
+	}
+}
+
 func TestNoMajority(t *testing.T) {
 	nodes := cluster(2)
 	both(nodes[1], func(t *topology) { t.Driver = "550.54" })
-	expect(t, Job(nodes, true), "warning node-differs : the nodes differ in driver: 550.54 on n2, 570.86 on n1")
+	expect(t, findingsOf(nodes, true), "warning node-differs : the nodes differ in driver: 550.54 on n2, 570.86 on n1")
 }
 
 func TestNoSubnetManagerAnywhere(t *testing.T) {
@@ -141,22 +156,22 @@ func TestNoSubnetManagerAnywhere(t *testing.T) {
 	for _, node := range nodes {
 		both(node, func(t *topology) { t.NICs[0].State = "INIT" })
 	}
-	expect(t, Job(nodes, false), "warning ib-port-down n[1-2]: mlx5_0 has a link but is INIT")
+	expect(t, findingsOf(nodes, false), "error rail-faulty : on n[1-2]: mlx5_0 has a link but is INIT")
 }
 
 func TestLargeJobFolds(t *testing.T) {
 	nodes := cluster(4096)
 	for i, node := range nodes {
-		node.After.NICs[i%8].Errors["symbol_error"] = uint64(i + 1)
+		node.After.NICs[i%8].Errors["port_rcv_errors"] = uint64(i + 1)
 		if i >= 8 && i < 1000 {
 			both(node, func(t *topology) { t.Driver = fmt.Sprint("550.", i) })
 		}
 	}
 	nodes[5].After.Xids, nodes[6].After.Xids = []result.Xid{{Code: 79}}, []result.Xid{{Code: 48}}
 	slices.Reverse(nodes)
-	findings := Job(nodes, true)
+	findings := findingsOf(nodes, true)
 	expect(t, findings, "error gpu-xid n7", "error gpu-xid n6",
-		"warning nic-errors n[1-4096]: n4096: mlx5_7 symbol_error rose from 0 to 4096; n4095: ", "warning node-differs n[9-1000]: n9: driver is 550.8")
+		"warning nic-errors n[1-4096]: n4096: mlx5_7 port_rcv_errors rose from 0 to 4096; n4095: ", "warning node-differs n[9-1000]: n9: driver is 550.8")
 	if f := findings[2]; f.Count != 4096 || f.File != "n1.json" || len(f.Evidence) > 400 || !slices.IsSortedFunc(f.Nodes, result.CompareNaturally) {
 		t.Errorf("%d times in %s: %s", f.Count, f.File, f.Evidence)
 	}
@@ -198,7 +213,7 @@ func TestRank(t *testing.T) {
 	both(nodes[2], func(t *topology) { t.GPUs[2].ClockMHz = new(900) })
 	nodes[3].After.GPUs[0].Throttle = []string{"hw_slowdown"}
 	nodes[4].After.NICs[0].Errors["link_downed"] = 1
-	nodes[5].After.NICs[0].Errors["symbol_error"] = 300
+	nodes[5].After.NICs[0].Errors["symbol_error"] = 30
 	// A dip in one sample, a GPU that the job does not use, and another model are no outliers.
 	nodes[6].After.GPUs[0].ClockMHz, nodes[6].Before.GPUs[1].UtilizationPercent = new(900), new(0)
 	both(nodes[7], func(t *topology) { t.GPUs[7].UtilizationPercent, t.GPUs[7].ClockMHz = new(0), new(345) })

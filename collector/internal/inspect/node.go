@@ -3,7 +3,6 @@ package inspect
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"fabricbench/collector/result"
@@ -11,34 +10,40 @@ import (
 
 const busyPercent = 50 // a GPU's utilisation from which it is under load
 
+// bootSeconds is how long after boot a node may still be starting its links and Fabric Manager.
+const bootSeconds = 600
+
 // Node returns the faults that one probe shows. An error justifies draining the node.
-func Node(t *result.Topology) []result.Finding {
+func Node(t *result.Topology, want Expected) []result.Finding {
 	if t == nil {
 		return fold(nil)
 	}
-	return fold(distinct(seenIn(result.Node{Host: t.Host}, 0, faultsOf(t))))
+	faults := distinct(seenIn(result.Node{Host: t.Host}, 0, faultsOf(t, want)))
+	for i, f := range faults {
+		faults[i].serious = f.serious && f.cause != booting
+	}
+	return fold(faults)
 }
 
-func faultsOf(t *result.Topology) []fault {
+func faultsOf(t *result.Topology, want Expected) []fault {
 	if t == nil {
 		return nil
 	}
-	faults := slices.Concat(driverFaults(t), portFaults(t.NICs))
+	want = want.of(t)
+	faults := slices.Concat(driverFaults(t), missingGPUs(t, want), portFaults(t, want), xidsSinceBoot(t))
 	for _, gpu := range t.GPUs {
 		faults = append(faults, healthFaults(gpu)...)
 		if gpu.Fault == "" {
 			faults = append(append(faults, pcieFaults(gpu, t.GPUs)...), nvlinkFaults(gpu, t)...)
 		}
 	}
-	// The log goes back to boot, and the GPU may have been reset since, so these only warn.
-	for _, xid := range t.Xids {
-		if f := xidFault(t, xid, "since boot"); f.fatal {
-			f.serious, f.fatal = false, false
-			faults = append(faults, f)
+	for i, f := range faults {
+		if f.serious && f.mayBeBooting && t.UptimeS != nil && *t.UptimeS < bootSeconds {
+			faults[i].cause, faults[i].evidence = booting, fmt.Sprintf("%d s after boot, %s", *t.UptimeS, f.evidence)
 		}
 	}
 	sharesSwitch := func(gpu result.GPU) bool {
-		return slices.ContainsFunc(slices.Concat(gpu.ToGPUs, gpu.ToNICs), func(path string) bool { return path == "PIX" || path == "PXB" })
+		return slices.ContainsFunc(slices.Concat(gpu.ToGPUs, gpu.ToNICs), isWithinASwitch)
 	}
 	if len(t.ACSBridges) > 0 && slices.ContainsFunc(t.GPUs, sharesSwitch) {
 		evidence := "ACS redirects peer-to-peer traffic at the PCIe switch port " + t.ACSBridges[0]
@@ -62,11 +67,13 @@ func driverFaults(t *result.Topology) (faults []fault) {
 	ready := slices.ContainsFunc(t.GPUs, func(gpu result.GPU) bool { return gpu.Fabric == result.FabricReady })
 	if t.NVSwitches > 0 && t.FabricManager != nil && !*t.FabricManager && !ready {
 		evidence := fmt.Sprintf("no nv-fabricmanager runs for the node's %d NVSwitches", t.NVSwitches)
-		return append(faults, fault{cause: noFabricManager, evidence: evidence}.asFatal())
+		return append(faults, fault{cause: noFabricManager, evidence: evidence, mayBeBooting: true}.asFatal())
 	}
 	for _, gpu := range t.GPUs {
 		if gpu.Fabric != "" && gpu.Fabric != result.FabricReady {
-			faults = append(faults, gpuFault(fabricNotReady, gpu, "has the fabric state %q", gpu.Fabric).asFatal())
+			f := gpuFault(fabricNotReady, gpu, "has the fabric state %q", gpu.Fabric).asFatal()
+			f.mayBeBooting = true
+			faults = append(faults, f)
 		}
 	}
 	return faults
@@ -80,6 +87,9 @@ func healthFaults(gpu result.GPU) (faults []fault) {
 		faults = append(faults, gpuFault(gpuUnresponsive, gpu, "did not answer in time").asFatal())
 	case result.NeedsReset:
 		faults = append(faults, gpuFault(gpuNeedsReset, gpu, "refuses work until it is reset").asFatal())
+	}
+	if action := gpu.RecoveryAction; action != "" && action != result.NoRecovery {
+		faults = append(faults, gpuFault(gpuNeedsReset, gpu, "has the driver's recovery action %q", action).asFatal())
 	}
 	if n := gpu.Errors[result.ECCUncorrected]; n > 0 {
 		faults = append(faults, gpuFault(gpuECC, gpu, "has %s=%d since the driver started", result.ECCUncorrected, n).seriousIf(true))
@@ -109,25 +119,4 @@ func healthFaults(gpu result.GPU) (faults []fault) {
 
 func underLoad(gpu result.GPU) bool {
 	return gpu.UtilizationPercent != nil && *gpu.UtilizationPercent >= busyPercent
-}
-
-func xidFault(t *result.Topology, xid result.Xid, when string) fault {
-	name := "the GPU at " + xid.PCIBusID
-	if i := slices.IndexFunc(t.GPUs, func(gpu result.GPU) bool { return gpu.PCIBusID == xid.PCIBusID }); i >= 0 {
-		name = fmt.Sprintf("GPU %d (%s)", t.GPUs[i].Index, xid.PCIBusID)
-	}
-	f := fault{
-		cause: gpuXid, kind: strconv.Itoa(xid.Code), device: xid.PCIBusID,
-		evidence: strings.TrimSuffix(fmt.Sprintf("%s logged Xid %d %s: %s", name, xid.Code, when, xid.Text), ": "),
-	}
-	switch xid.Code {
-	case 13, 31, 43, 45: // an illegal instruction or address, and the clearing up after a program
-		f.cause = programFault
-	case 48, 64, 94, 95, 140, // memory errors that were not corrected
-		74, 149, // NVLink
-		79,                     // off the bus
-		62, 119, 120, 143, 154: // the firmware halted, or asks for a reset
-		return f.asFatal()
-	}
-	return f
 }

@@ -85,11 +85,11 @@ func TestNodeFaults(t *testing.T) {
 		"error pcie-link-narrow n: GPU 5 (0000:15:00.0) has a PCIe link of x8, ":  func(t *topology) { t.GPUs[5].PCIe.Width = 8 },
 		"warning pcie-link-narrow n: GPU 0 ":                                      func(t *topology) { eachGPU(t, func(gpu *result.GPU) { gpu.PCIe.Width = 8 }) },
 		"error pcie-link-narrow n: mlx5_1 has a PCIe link of x4":                  func(t *topology) { t.NICs[1].PCIe.Width = 4 },
-		"warning pcie-link-slow n: GPU 5 ":                                        func(t *topology) { t.GPUs[5].PCIe.Generation = 1 },
-		"warning pcie-link-slow n: mlx5_1 ":                                       func(t *topology) { t.NICs[1].PCIe.Generation = 3 },
+		"error pcie-link-slow n: GPU 5 ":                                          func(t *topology) { t.GPUs[5].PCIe.Generation = 1 },
+		"error pcie-link-slow n: mlx5_1 ":                                         func(t *topology) { t.NICs[1].PCIe.Generation = 3 },
 		"error nvlink-down n: GPU 4 (0000:14:00.0) has 16 of 18 NVLinks up; down": func(t *topology) { t.GPUs[4].NVLinks = links(16, 2, result.NVSwitch) },
 		"error nvlink-down n: GPU 4 (0000:14:00.0) has 0 of 18":                   func(t *topology) { t.GPUs[4].NVLinks = links(0, 18, result.NVSwitch) },
-		"warning nvlink-down n: GPU 0 ": func(t *topology) {
+		"error nvlink-down n: GPU 0 ": func(t *topology) {
 			eachGPU(t, func(gpu *result.GPU) { gpu.NVLinks = links(14, 4, result.NVSwitch) })
 		},
 		"error nvlink-down n: GPU 4 (0000:14:00.0) has 11 of 12": func(t *topology) {
@@ -103,17 +103,17 @@ func TestNodeFaults(t *testing.T) {
 		"warning gpu-throttled n: GPU 6 (0000:16:00.0) is throttled by hw_thermal to 1800 of 1980 MHz": func(t *topology) {
 			t.GPUs[6].Throttle = []string{"sw_power_cap", "hw_thermal"}
 		},
-		"warning ib-port-down n: mlx5_2 is DOWN while 7 of the 7": func(t *topology) { t.NICs[2].State = "DOWN" },
-		"warning ib-port-down n: mlx5_8 has a link but is INIT":   func(t *topology) { t.NICs[8].State = "INIT" },
-		"warning ib-port-down n: mlx5_8 is DOWN and was up":       func(t *topology) { t.NICs[8].Errors = result.Counters{"link_downed": 1} },
-		"warning ib-port-slow n: mlx5_2 runs at 200 Gb/s":         func(t *topology) { t.NICs[2].RateGbps = 200 },
-		"warning nic-unresponsive n: mlx5_2":                      func(t *topology) { t.NICs[2].Fault, t.NICs[2].State = result.Unresponsive, "" },
-		"warning pcie-acs-enabled n":                              func(t *topology) { t.ACSBridges = []string{"0000:02:00.0"} },
+		"error ib-port-down n: mlx5_2 is DOWN, which leaves 7 compute ports for 8 GPUs": func(t *topology) { t.NICs[2].State = "DOWN" },
+		"warning ib-port-down n: mlx5_8 has a link but is INIT":                         func(t *topology) { t.NICs[8].State = "INIT" },
+		"warning ib-port-down n: mlx5_8 is DOWN and was up":                             func(t *topology) { t.NICs[8].Errors = result.Counters{"link_downed": 1} },
+		"error ib-port-slow n: mlx5_2 runs at 200 Gb/s":                                 func(t *topology) { t.NICs[2].RateGbps = 200 },
+		"warning nic-unresponsive n: mlx5_2":                                            func(t *topology) { t.NICs[2].Fault, t.NICs[2].State = result.Unresponsive, "" },
+		"warning pcie-acs-enabled n":                                                    func(t *topology) { t.ACSBridges = []string{"0000:02:00.0"} },
 	} {
 		t.Run(want, func(t *testing.T) {
 			node := healthy("n")
 			change(node)
-			expect(t, Node(node), want)
+			expect(t, Node(node, Expected{}), want)
 		})
 	}
 }
@@ -154,13 +154,13 @@ func TestHealthyLookAlikes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			node := healthy("n")
 			change(node)
-			expect(t, Node(node))
+			expect(t, Node(node, Expected{}))
 		})
 	}
 }
 
 func TestErrorsComeFirst(t *testing.T) {
 	node := healthy("n")
-	node.NICs[0].State, node.GPUs[1].PCIe.Width, node.GPUs[7].Fault = "DOWN", 8, result.Lost
-	expect(t, Node(node), "error gpu-lost", "error pcie-link-narrow", "warning ib-port-down")
+	node.NICs[8].State, node.GPUs[1].PCIe.Width, node.GPUs[7].Fault = "INIT", 8, result.Lost
+	expect(t, Node(node, Expected{}), "error gpu-lost", "error pcie-link-narrow", "warning ib-port-down")
 }

@@ -122,7 +122,7 @@ type camp struct {
 func comparePeers(nodes []result.Node) (faults []fault, alike map[fact]string) {
 	holders := map[fact]map[string][]*result.Node{}
 	for i := range nodes {
-		t := cmp.Or(nodes[i].Before, nodes[i].After)
+		t := nodes[i].First()
 		if t == nil {
 			continue
 		}

@@ -22,7 +22,7 @@ type Outlier struct {
 // Rank takes two samples of each node of a running job, and returns the outliers, worst first.
 func Rank(nodes []result.Node) []Outlier {
 	byHost := map[string][]fault{}
-	for _, f := range append(jobFaults(nodes), stragglers(nodes)...) {
+	for _, f := range append(jobFaults(nodes, Expected{}), stragglers(nodes)...) {
 		if f.host != "" {
 			byHost[f.host] = append(byHost[f.host], f)
 		}
@@ -58,7 +58,7 @@ func sample(node *result.Node) (gpus []sampled) {
 			continue
 		}
 		s := sampled{node, gpu, *gpu.ClockMHz, *gpu.UtilizationPercent}
-		for _, was := range cmp.Or(node.Before, node.After).GPUs {
+		for _, was := range node.First().GPUs {
 			if sameGPU(was, gpu) && was.ClockMHz != nil && was.UtilizationPercent != nil {
 				s.clock, s.utilization = max(s.clock, *was.ClockMHz), max(s.utilization, *was.UtilizationPercent)
 			}

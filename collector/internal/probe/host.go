@@ -32,6 +32,8 @@ func (p prober) readSystem(t *result.Topology) {
 		t.Notes = append(t.Notes, "there is no "+p.root.path("sys"))
 	}
 	t.BootID, t.Kernel = p.root.text("proc/sys/kernel/random/boot_id"), p.root.text("proc/sys/kernel/osrelease")
+	seconds, _, _ := strings.Cut(p.root.text("proc/uptime"), ".")
+	t.UptimeS = count(seconds)
 	t.Product, t.Serial = p.root.text("sys/class/dmi/id/product_name"), p.root.text("sys/class/dmi/id/product_serial")
 }
 

@@ -4,11 +4,9 @@ import (
 	"slices"
 	"strconv"
 
+	"fabricbench/collector/internal/inspect"
 	"fabricbench/collector/result"
 )
-
-// pciPaths are the ways between two devices, nearest first.
-var pciPaths = []string{"PIX", "PXB", "PHB", "NODE", "SYS"}
 
 type position struct {
 	ancestry []string
@@ -24,7 +22,6 @@ func (p prober) connect(t *result.Topology) {
 	for _, nic := range t.NICs {
 		nics = append(nics, position{p.ancestry(nic.PCIBusID), nic.NUMANode})
 	}
-	taken := make([]int, len(nics))
 	for i := range t.GPUs {
 		gpu := &t.GPUs[i]
 		for j, peer := range t.GPUs {
@@ -39,19 +36,31 @@ func (p prober) connect(t *result.Topology) {
 		for _, nic := range nics {
 			gpu.ToNICs = append(gpu.ToNICs, pciPath(gpus[i], nic))
 		}
-		if j := nearest(gpu.ToNICs, t.NICs, taken); j >= 0 {
-			gpu.NearestNIC = t.NICs[j].Label()
+	}
+	// Where a storage port is as near as a compute port, a GPU's traffic still takes the latter.
+	compute := inspect.ComputePorts(t, inspect.Expected{})
+	isUsable := func(nic result.NIC) bool {
+		return nic.Active() && slices.ContainsFunc(compute, func(port result.NIC) bool { return port.Label() == nic.Label() })
+	}
+	taken := make([]int, len(nics))
+	for i := range t.GPUs {
+		j := nearest(t.GPUs[i].ToNICs, t.NICs, isUsable, taken)
+		if j < 0 {
+			j = nearest(t.GPUs[i].ToNICs, t.NICs, result.NIC.Active, taken)
+		}
+		if j >= 0 {
+			t.GPUs[i].NearestNIC = t.NICs[j].Label()
 			taken[j]++
 		}
 	}
 }
 
-// nearest picks an active port, or -1. GPUs that share a switch spread over its ports.
-func nearest(paths []string, nics []result.NIC, taken []int) int {
-	best, least := -1, len(pciPaths)
+// nearest picks a usable port, or -1. GPUs that share a switch spread over its ports.
+func nearest(paths []string, nics []result.NIC, isUsable func(result.NIC) bool, taken []int) int {
+	best, least := -1, len(result.PCIPaths)
 	for i, path := range paths {
-		distance := slices.Index(pciPaths, path)
-		if distance >= 0 && nics[i].Active() && (distance < least || distance == least && taken[i] < taken[best]) {
+		distance := slices.Index(result.PCIPaths, path)
+		if distance >= 0 && isUsable(nics[i]) && (distance < least || distance == least && taken[i] < taken[best]) {
 			best, least = i, distance
 		}
 	}

@@ -24,7 +24,7 @@ func (p prober) startPorts() (ports []*reading[result.NIC]) {
 	for _, name := range devices.list(".") {
 		device := devices.in(name)
 		for _, number := range device.list("ports") {
-			port := rdmaPort{device, device.in("ports").in(number)}
+			port := rdmaPort{device, device.in("ports").in(number), p.root.in("sys/class/net")}
 			nic := result.NIC{Name: name, Port: orZero(count(number))}
 			if address := device.linkName("device"); strings.Contains(address, ":") {
 				nic.PCIBusID = address
@@ -41,7 +41,7 @@ func (p prober) placeNIC(nic *result.NIC) {
 	}
 }
 
-type rdmaPort struct{ device, port folder }
+type rdmaPort struct{ device, port, interfaces folder }
 
 func (r rdmaPort) identify(nic *result.NIC) {
 	switch layer := r.port.text("link_layer"); {
@@ -73,9 +73,23 @@ func (r rdmaPort) readErrors(nic *result.NIC) {
 	for _, file := range portCounters {
 		record(&nic.Errors, path.Base(file), r.port.number(file))
 	}
-	if nic.Fabric == "roce" { // Ethernet counts its flaps on the network interface
-		for _, name := range r.device.list("device/net") {
-			record(&nic.Errors, "carrier_down_count", r.device.number("device/net/"+name+"/carrier_down_count"))
-		}
+	if nic.Fabric != "roce" {
+		return
 	}
+	// Ethernet counts its flaps on the network interface.
+	for _, netdev := range r.netdevs() {
+		record(&nic.Errors, "carrier_down_count", netdev.number("carrier_down_count"))
+		nic.WasUp = nic.WasUp || nic.State == "DOWN" && orZero(netdev.number("carrier_up_count")) > 0
+	}
+}
+
+// netdevs returns the interfaces of the port's card, or the one on which a software device runs.
+func (r rdmaPort) netdevs() (netdevs []folder) {
+	if parent := r.device.text("parent"); parent != "" {
+		return []folder{r.interfaces.in(parent)}
+	}
+	for _, name := range r.device.list("device/net") {
+		netdevs = append(netdevs, r.device.in("device/net").in(name))
+	}
+	return netdevs
 }

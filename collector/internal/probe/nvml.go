@@ -85,7 +85,8 @@ type nvmlGPU struct {
 func (n *nvmlGPU) steps() []func(*result.GPU) {
 	steps := []func(*result.GPU){n.open}
 	for _, step := range []func(*result.GPU){
-		n.locate, n.identify, n.readPCIe, n.readAffinity, n.readLoad, n.readThrottle, n.readErrors, n.readFabric, n.readProcesses, n.readNVLinks,
+		n.locate, n.identify, n.readPCIe, n.readAffinity, n.readLoad, n.readThrottle, n.readErrors,
+		n.readRecoveryAction, n.readFabric, n.readProcesses, n.readNVLinks,
 	} {
 		steps = append(steps, func(gpu *result.GPU) {
 			if n.device != nil && n.fault != result.Lost {

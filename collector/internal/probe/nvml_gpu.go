@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/bits"
@@ -114,6 +115,24 @@ func (n *nvmlGPU) readErrors(gpu *result.GPU) {
 	// GPUs before Ampere retire pages instead.
 	if pending := ask(n, "GetRetiredPagesPendingStatus", n.device.GetRetiredPagesPendingStatus); pending != nil {
 		gpu.RemapPending = new(*pending == nvml.FEATURE_ENABLED)
+	}
+}
+
+// recoveryActions names the values of nvmlDeviceGpuRecoveryAction_t.
+var recoveryActions = []string{result.NoRecovery, "reset", "reboot", "drain P2P", "drain and reset"}
+
+// readRecoveryAction asks for a field that drivers have from 570 on.
+func (n *nvmlGPU) readRecoveryAction(gpu *result.GPU) {
+	fields := []nvml.FieldValue{{FieldId: nvml.FI_DEV_GET_GPU_RECOVERY_ACTION}}
+	if !n.exports("GetFieldValues") || !n.succeeded(n.device.GetFieldValues(fields)) {
+		return
+	}
+	if nvml.Return(fields[0].NvmlReturn) != nvml.SUCCESS {
+		return
+	}
+	action := int(binary.NativeEndian.Uint32(fields[0].Value[:]))
+	if gpu.RecoveryAction = fmt.Sprint("number ", action); action < len(recoveryActions) {
+		gpu.RecoveryAction = recoveryActions[action]
 	}
 }
 

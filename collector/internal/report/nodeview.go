@@ -41,7 +41,7 @@ func topologyOf(job *result.Job, all bool) (v topologyView) {
 	if len(job.Nodes) == 0 {
 		return v
 	}
-	marks := inspect.Marks(job.Nodes)
+	marks := inspect.Marks(job)
 	var healthy []nodeView
 	var rest []string
 	for _, node := range job.Nodes {

@@ -96,7 +96,7 @@ func (o *overview) noteProblems(job *result.Job, to link) {
 			note(problem{Severity: string(finding.Severity), What: headline(finding), Details: finding.Evidence, Advice: finding.Advice})
 		}
 	}
-	if job.Verdict == result.Incomplete {
+	if job.Verdict == result.Incomplete && (job.Sweep == nil || !job.Sweep.Finished) {
 		note(problem{Severity: string(job.Verdict), What: "no end", Details: "It stops short with no known cause, or still runs."})
 	}
 	for _, run := range job.Runs {

@@ -19,6 +19,7 @@ var gauges = [][2]string{
 	{"job_verdict", "1 for the verdict of the newest job of its kind, and 0 for the others."},
 	{"job_timestamp_seconds", "When that job started."},
 	{"job_finding", "1 for each error and warning of that job, and each node that it accuses."},
+	{"node_bad", "1 from a test that accuses a node until that node passes the same kind of test, and then 0."},
 	{"run_bandwidth_bytes_per_second", "A bandwidth of the newest complete run of its shape; for a collective, busbw at the largest size."},
 	{"run_latency_seconds", "A latency of that run."},
 	{"run_reference_ratio", "That run's speed as a share of a reference's; of several figures, the lowest."},
@@ -28,6 +29,9 @@ var gauges = [][2]string{
 
 // exposition holds each gauge's values by their labels.
 type exposition map[string]map[string]float64
+
+// usersJobs holds the times of the jobs that are no benchmarks. It is not written.
+const usersJobs = ""
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
@@ -44,7 +48,7 @@ func labels(pairs ...string) (text string) {
 // Prometheus writes gauges of the newest job of each kind and the newest run of each shape. No label holds
 // a job's id, so that a series goes on from job to job.
 func Prometheus(w io.Writer, jobs []result.Job) error {
-	e := exposition{}
+	e := exposition{usersJobs: {}}
 	for _, gauge := range gauges {
 		e[gauge[0]] = map[string]float64{}
 	}
@@ -54,7 +58,7 @@ func Prometheus(w io.Writer, jobs []result.Job) error {
 	}
 	for _, i := range slices.Backward(byDate(jobs)) {
 		job := &jobs[i]
-		common := labels("cluster", job.Cluster, "label", job.Label, "matrix", cellOf(job), "simulated", onlyIf(job.Simulated, "true"))
+		common := kindOf(job)
 		e.addJob(job, common)
 		for _, run := range slices.Backward(job.Runs) {
 			if run.Judgement != nil {
@@ -62,6 +66,7 @@ func Prometheus(w io.Writer, jobs []result.Job) error {
 			}
 		}
 	}
+	e.addNodes(jobs)
 	var text strings.Builder
 	for _, gauge := range gauges {
 		name, values := "fabricbench_"+gauge[0], e[gauge[0]]
@@ -92,17 +97,32 @@ func truth(is bool) float64 {
 	return 0
 }
 
-func (e exposition) addJob(job *result.Job, common string) {
-	workload := job.Workload
+// benchmarkOf is empty for a job that is no test of the cluster, such as a user's training.
+func benchmarkOf(job *result.Job) string {
 	if len(job.Runs) > 0 {
-		workload = cmp.Or(workload, job.Runs[0].Tool)
+		return cmp.Or(job.Workload, job.Runs[0].Tool)
 	}
-	series := common + labels("workload", cmp.Or(workload, "other"))
-	if !e.isNewest("job_timestamp_seconds", series, job) {
+	return job.Workload
+}
+
+func kindOf(job *result.Job) string {
+	return labels("cluster", job.Cluster, "label", job.Label, "matrix", cellOf(job), "simulated", onlyIf(job.Simulated, "true"))
+}
+
+// addJob gives a user's job no verdict and no time, which the fabric's alerts go by.
+func (e exposition) addJob(job *result.Job, common string) {
+	series := common + labels("workload", cmp.Or(benchmarkOf(job), "other"))
+	times := "job_timestamp_seconds"
+	if benchmarkOf(job) == "" {
+		times = usersJobs
+	}
+	if !e.isNewest(times, series, job) {
 		return
 	}
 	for _, kind := range result.WorstFirst {
-		e["job_verdict"][series+labels("verdict", string(kind))] = truth(kind == job.Verdict)
+		if times != usersJobs {
+			e["job_verdict"][series+labels("verdict", string(kind))] = truth(kind == job.Verdict)
+		}
 	}
 	for _, finding := range job.Findings {
 		if finding.Severity == result.Info {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,9 @@ func viewOfSweep(job *result.Job) *sweepView {
 		if len(hosts) > 0 {
 			v.Lists = append(v.Lists, [2]string{name, result.CompressHosts(hosts)})
 		}
+	}
+	if at := slices.IndexFunc(job.Findings, func(f result.Finding) bool { return f.Code == "nodes-unprobed" }); at >= 0 {
+		v.Lists = append(v.Lists, [2]string{"not probed", job.Findings[at].Evidence})
 	}
 	add("healthy", s.HealthyNodes)
 	add("untested", s.UntestedNodes)
@@ -94,7 +98,7 @@ func (p *page) sweep(job *result.Job) {
 		p.unbroken(fmt.Sprintf("%-10s %s", list[0], list[1]))
 	}
 	p.line("")
-	p.paragraph("", job.Sweep.Summary+simulatedNote(job.Simulated))
+	p.unbroken(job.Sweep.Summary + simulatedNote(job.Simulated))
 }
 
 // Offenders writes the records of the nodes that have been bad.

@@ -54,10 +54,19 @@ func placement(p *result.Placement) string {
 	}
 	wrong := "-"
 	if p.Wrong != nil {
-		wrong = strconv.FormatInt(*p.Wrong, 10)
+		if wrong = strconv.FormatInt(*p.Wrong, 10); len(wrong) > 6 {
+			wrong = strconv.FormatFloat(float64(*p.Wrong), 'e', 0, 64)
+		}
 	}
-	figure := func(value float64) string { return strconv.FormatFloat(value, 'f', 2, 64) }
-	return fmt.Sprintf(placementFormat, figure(p.TimeUS), figure(p.AlgBWGBps), figure(p.BusBWGBps), wrong)
+	return fmt.Sprintf(placementFormat, fitted(p.TimeUS, 11), fitted(p.AlgBWGBps, 8), fitted(p.BusBWGBps, 8), wrong)
+}
+
+// fitted keeps a figure within its column. One GPU alone copies nothing in place, and reports millions of GB/s.
+func fitted(value float64, columns int) string {
+	if text := strconv.FormatFloat(value, 'f', 2, 64); len(text) <= columns {
+		return text
+	}
+	return strconv.FormatFloat(value, 'e', 2, 64)
 }
 
 // Live prints the rows of a growing job, each once. The zero value is ready.

@@ -29,12 +29,17 @@ func FindIdle(ctx context.Context, s Selection, gpus int) (idle Idle, err error)
 		return idle, err
 	}
 	limit := s.Limit
-	if s.Limit = 0; s.Hosts == nil && s.Partition == "" {
+	isNamed := s.Hosts != nil
+	if s.Limit = 0; !isNamed && s.Partition == "" {
 		s.Hosts = reserved
 	}
 	chosen, err := s.among(all)
 	if err != nil {
 		return idle, err
+	}
+	isOutside := func(node slurm.Standing) bool { return !slices.Contains(reserved, node.Name) }
+	if inside := slices.DeleteFunc(slices.Clone(chosen), isOutside); !isNamed && len(inside) > 0 {
+		chosen = inside
 	}
 	// The first partition that any of them is idle in takes the job.
 	idle.Partition = chosen[max(0, slices.IndexFunc(chosen, func(node slurm.Standing) bool { return s.obstacle(node) == "" }))].Partition

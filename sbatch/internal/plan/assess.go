@@ -14,7 +14,7 @@ func (g *group) assess() {
 		l.blamed = false
 	}
 	for _, n := range g.nodes {
-		n.proven = slices.ContainsFunc(n.pairs, (*step).good)
+		n.proven, n.unproven = slices.ContainsFunc(n.pairs, (*step).good), false
 		if n.fault = n.condemned; n.fault == nil && !g.broken && n.failsAlone() {
 			n.fault = &fault{steps: n.alone}
 		}
@@ -23,13 +23,15 @@ func (g *group) assess() {
 	// All are judged before any is marked, or of two bad nodes in one pair the first would excuse the second.
 	accused := map[*node]*fault{}
 	for _, n := range g.nodes {
-		if failures := where(n.pairs, (*step).open); n.fault == nil && len(failures) > 1 && n.isGuilty(failures) {
+		failures := where(n.pairs, (*step).open)
+		if n.fault == nil && len(failures) > 1 && n.isGuilty(failures) && (n.leaf.name != "" || n.isGuiltyWithoutATopology()) {
 			accused[n] = &fault{steps: failures}
 		}
 	}
 	for n, fault := range accused {
 		n.fault = fault
 	}
+	g.withdrawUnproven()
 	g.countCrossings()
 	g.blameUplinks()
 	for _, n := range g.nodes {
@@ -43,7 +45,10 @@ func (n *node) failsAlone() bool {
 		slices.ContainsFunc(n.alone, func(s *step) bool { return s.Outcome == result.StepWrongData })
 }
 
-func (n *node) usable() bool  { return n.fault == nil && slices.ContainsFunc(n.alone, (*step).good) }
+func (n *node) usable() bool {
+	return n.fault == nil && n.setAside == "" && !n.unproven && slices.ContainsFunc(n.alone, (*step).good)
+}
+
 func (n *node) trusted() bool { return n.usable() && !n.suspect }
 
 // open reports whether a pair failed, and nothing that is known to be bad explains it.

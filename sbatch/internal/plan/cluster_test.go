@@ -14,10 +14,11 @@ import (
 type defect struct {
 	speed   float64
 	outcome result.StepOutcome
-	alone   bool   // it shows without the network too
-	rail    string // the one NIC that has it
-	from    int    // the first pass in which it acts
-	until   int    // the last, unless 0
+	alone   bool    // it shows without the network too
+	rail    string  // the one NIC that has it
+	ring    float64 // what is left of a step on all NICs, if NCCL routes round that one
+	from    int     // the first pass in which it acts
+	until   int     // the last, unless 0
 }
 
 // cluster is a simulated one.
@@ -34,6 +35,8 @@ type cluster struct {
 	dies     map[int]string // by pass
 	stopAt   int            // passes
 	atScale  result.StepOutcome
+	unmapped bool // Slurm does not know the leaves
+	overTCP  bool
 }
 
 var rails = []string{"mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3", "mlx5_4", "mlx5_5", "mlx5_6", "mlx5_7"}
@@ -52,12 +55,15 @@ func newCluster(nodes, perLeaf int) *cluster {
 }
 
 func (c *cluster) run(s *result.SweepStep, pass int) {
-	speed := 1.0
+	speed, slowestRail := 1.0, 1.0
 	s.Outcome = result.StepGood
 	for _, host := range s.Hosts {
 		d, has := c.defects[host]
 		if !has || s.Test == result.TestAlone && !d.alone || s.Rail != "" && d.rail != "" && d.rail != s.Rail || pass < d.from || d.until > 0 && pass > d.until {
 			continue
+		}
+		if slowestRail = min(slowestRail, d.speed); s.Rail == "" && d.ring > 0 {
+			d.speed = d.ring
 		}
 		if speed = min(speed, d.speed); d.outcome != "" {
 			s.Outcome = d.outcome
@@ -65,7 +71,7 @@ func (c *cluster) run(s *result.SweepStep, pass int) {
 	}
 	for _, host := range s.Hosts {
 		if uplink, bad := c.uplinks[c.leaves[host]]; bad && slices.ContainsFunc(s.Hosts, func(other string) bool { return c.leaves[other] != c.leaves[host] }) {
-			speed *= uplink
+			speed, slowestRail = speed*uplink, slowestRail*uplink
 		}
 	}
 	if s.Test == result.TestAll && c.atScale != "" {
@@ -76,17 +82,28 @@ func (c *cluster) run(s *result.SweepStep, pass int) {
 	}
 	speed *= cmp.Or(c.speed, 1) * c.noise()
 	s.BusBW, s.Baseline = speed*map[result.SweepTest]float64{result.TestAlone: 470, result.TestRail: 48, result.TestPair: 360, result.TestAcross: 360, result.TestAll: 350}[s.Test], result.Unjudged
+	if s.Test == result.TestPair {
+		s.SlowestRail = 48 * slowestRail * c.noise()
+	}
+	if c.overTCP && len(s.Hosts) > 1 {
+		s.BusBW, s.Baseline, s.Diagnosis = 9, result.Slow, &result.Finding{Code: "socket-fallback"}
+		return
+	}
 	if c.gpus[s.Hosts[0]] == "A100" {
 		s.BusBW /= 2
 	}
 	if c.baseline && s.Test != result.TestRail {
-		s.Baseline = map[bool]result.Verdict{true: result.Slow, false: result.Pass}[speed < 0.9]
+		s.Baseline = map[bool]result.Verdict{true: result.Slow, false: result.Pass}[speed < 0.9 || s.Test == result.TestPair && slowestRail < 0.83]
 	}
 }
 
 // sweep also holds the planner to what a driver relies on.
 func (c *cluster) sweep(t testing.TB) result.SweepFile {
-	p := New(c.hosts, c.leaves, nil, c.options)
+	known := c.leaves
+	if c.unmapped {
+		known = nil
+	}
+	p := New(c.hosts, known, nil, c.options)
 	for _, host := range c.hosts {
 		p.Describe(host, c.gpus[host], rails)
 	}

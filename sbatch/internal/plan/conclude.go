@@ -15,8 +15,16 @@ type conclusion struct {
 	headlines []string // for the summary
 }
 
+// Remark is a finding from outside the steps, such as the probes', with the verdict that it brings.
+type Remark struct {
+	Code, Evidence string
+	Nodes          []string
+	Verdict        result.Verdict
+	Headline       string // for the summary, if it belongs there
+}
+
 // Conclude may be called after any pass. Its findings lack their advice.
-func (p *Planner) Conclude() result.SweepFile {
+func (p *Planner) Conclude(remarks ...Remark) result.SweepFile {
 	c := conclusion{SweepFile: result.SweepFile{Schema: 1, Verdict: result.Pass, Findings: []result.Finding{}, Sweep: result.Sweep{
 		Finished: p.done, Rounds: p.rounds, Passes: append([]result.SweepPass{}, p.passes...), Steps: make([]result.SweepStep, len(p.steps)),
 		BadNodes: []string{}, HealthyNodes: []string{}, UndecidedNodes: []string{}, UntestedNodes: []string{}, BadSwitches: []string{}, Exclude: []string{},
@@ -37,6 +45,12 @@ func (p *Planner) Conclude() result.SweepFile {
 			c.headlines[0] += ": " + list
 		}
 	}
+	for _, remark := range remarks {
+		c.add(remark.Code, remark.Verdict, remark.Evidence, remark.Nodes, nil)
+		if remark.Headline != "" && !slices.Contains(c.headlines, remark.Headline) {
+			c.headlines = append(c.headlines, remark.Headline)
+		}
+	}
 	doubts := map[*group]string{}
 	for _, g := range p.groups {
 		doubts[g] = c.judgeAsAWhole(g, p.done)
@@ -54,14 +68,14 @@ func (p *Planner) Conclude() result.SweepFile {
 			c.Exclude = append(c.Exclude, n.host)
 		}
 	}
-	c.listOpenNodes(doubts)
+	c.listOpenNodes(doubts, p.options.Untested)
 	c.Summary = c.summary()
 	return c.SweepFile
 }
 
 func (c *conclusion) add(code string, verdict result.Verdict, evidence string, nodes []string, steps []*step) {
 	finding := result.Finding{Code: code, Severity: result.Error, Count: 1, Evidence: evidence, Nodes: nodes}
-	if verdict == result.Pass {
+	if verdict.OK() {
 		finding.Severity = result.Warning
 	}
 	if len(steps) > 0 {
@@ -92,6 +106,8 @@ func (c *conclusion) judgeAsAWhole(g *group, done bool) (doubt string) {
 	case g.broken:
 		alone := g.stepsOf(result.TestAlone)
 		return whole("test-broken", result.Failed, "the test is broken: every step"+among+" "+commonFailure(alone), alone)
+	case g.overTCP:
+		return whole("cluster-slow", result.Slow, "every pair"+among+" falls back to TCP sockets", pairs)
 	case done && usable > 3 && pairs != nil && !slices.ContainsFunc(pairs, (*step).measured):
 		return whole("test-broken", result.Failed, "the test is broken between nodes: every pair"+among+" "+commonFailure(pairs), pairs)
 	}
@@ -181,6 +197,10 @@ func (p *Planner) tell(n *node, doubt string) result.SweepNode {
 	case n.fault != nil:
 		charge := n.charge()
 		told.State, told.Code, told.Reason, told.NICs, told.Percent = result.NodeBad, charge.code, charge.reason, charge.nics, charge.percent
+	case n.setAside != "":
+		told.Reason = n.setAside
+	case n.unproven:
+		told.Reason = "it fails in pairs, but so do the good nodes together, and Slurm has no topology to tell a node from its uplink"
 	case n.alone == nil:
 		told.State, told.Reason = result.NodeUntested, cmp.Or(n.untested, "the sweep has not got to it")
 	case doubt != "":
@@ -221,11 +241,14 @@ func (n *node) whyUndecided() string {
 	case !slices.ContainsFunc(n.group.nodes, (*node).trusted):
 		return "every pair " + symptomOf(failures) + ", and so few nodes cannot show whose fault that is; add nodes"
 	}
+	if n.leaf.name == "" {
+		return "it fails in pairs, but Slurm has no topology to tell a node from its uplink"
+	}
 	return "it fails across the leaves, and its own has no good node to tell a bad node from a bad switch; add nodes of that leaf"
 }
 
 // listOpenNodes makes a finding of each reason for which nodes are undecided or untested, unless another has said it.
-func (c *conclusion) listOpenNodes(said map[*group]string) {
+func (c *conclusion) listOpenNodes(said map[*group]string, untested result.Verdict) {
 	var reasons []result.SweepNode
 	hosts := map[string][]string{}
 	for _, n := range c.Nodes {
@@ -245,7 +268,7 @@ func (c *conclusion) listOpenNodes(said map[*group]string) {
 		switch evidence := result.CompressHosts(hosts[first.Reason]) + ": " + first.Reason; {
 		case hosts[first.Reason] == nil:
 		case first.State == result.NodeUntested:
-			c.add("nodes-untested", result.Pass, evidence, nil, nil)
+			c.add("nodes-untested", untested, evidence, nil, nil)
 		default:
 			c.add("sweep-undecided", result.Incomplete, evidence, nil, nil)
 		}
@@ -269,8 +292,12 @@ func (c *conclusion) summary() string {
 		}
 	}
 	switch healthy := len(c.HealthyNodes); {
-	case healthy == len(c.Nodes):
+	case healthy == len(c.Nodes) && c.Verdict == result.Pass:
 		parts = append(parts, "all "+nodesAre(healthy)+" healthy")
+	case healthy > 0 && c.Verdict == result.Unjudged:
+		parts = append(parts, nodesAre(healthy)+" alike")
+	case healthy == len(c.Nodes):
+		parts = append(parts, "no node is accused")
 	case healthy > 0:
 		parts = append(parts, "the other "+strings.TrimPrefix(nodesAre(healthy), "1 ")+" healthy")
 	}

@@ -26,10 +26,14 @@ type norm struct {
 
 // normOf looks at the leading steps, and not at the median of all: most pairs are slow as soon as three nodes in ten are.
 func normOf(steps []*step) norm {
+	return normBy(steps, func(s *step) float64 { return s.BusBW })
+}
+
+func normBy(steps []*step, figure func(*step) float64) norm {
 	var values []float64
 	for _, s := range steps {
-		if s.measured() && s.BusBW > 0 {
-			values = append(values, s.BusBW)
+		if s.measured() && figure(s) > 0 {
+			values = append(values, figure(s))
 		}
 	}
 	if values == nil {
@@ -58,7 +62,7 @@ func (n norm) grade(s *step, slowBelow, expected float64) {
 	if s.Baseline == result.Slow && s.Test != result.TestAcross && s.Test != result.TestRail {
 		mark = max(mark, min(nearPeers, n.noise))
 	}
-	if s.Percent < mark*expected {
+	if s.Percent < mark*expected || s.fellBack() {
 		s.Outcome = result.StepSlow
 	}
 }
@@ -80,6 +84,10 @@ func (g *group) grade(options Options) {
 	if across := normOf(where(pairs, (*step).crosses)); across.value*leadingShare/100 > usual.value {
 		usual = across
 	}
+	// Among a few pairs, some that are a little slow would widen the scatter until it excused them.
+	if sound := normOf(where(pairs, func(s *step) bool { return s.Baseline == result.Pass })); sound.noise > usual.noise {
+		usual = sound
+	}
 	for _, s := range pairs {
 		if s.Test == result.TestAcross {
 			usual.grade(s, options.SlowBelow, 1/options.Oversubscription)
@@ -87,6 +95,8 @@ func (g *group) grade(options Options) {
 			usual.grade(s, options.SlowBelow, 1)
 		}
 	}
+	gradeSlowestRails(pairs)
+	g.overTCP = len(pairs) > 0 && !slices.ContainsFunc(pairs, func(s *step) bool { return !s.fellBack() })
 
 	// A node's rails share its partner and its path, so they are each other's best peers.
 	g.railControl = 0
@@ -99,6 +109,22 @@ func (g *group) grade(options Options) {
 			g.railControl = max(g.railControl, usual.value)
 		}
 	}
+}
+
+// gradeSlowestRails fails the pairs whose ring has hidden a weak NIC: NCCL lays it round that one, and loses only 6% to
+// 13%, which chance can also do. The weak rail by itself loses half or more.
+func gradeSlowestRails(pairs []*step) {
+	usual := normBy(pairs, func(s *step) float64 { return s.SlowestRail })
+	for _, s := range pairs {
+		if percent := math.Floor(1000*s.SlowestRail/usual.value) / 10; s.good() && s.SlowestRail > 0 && percent < alwaysSlow {
+			s.Percent, s.Outcome = percent, result.StepSlow
+		}
+	}
+}
+
+// fellBack reports whether NCCL has sent over TCP where it should not.
+func (s *step) fellBack() bool {
+	return s.measured() && s.Baseline == result.Slow && s.Diagnosis != nil && s.Diagnosis.Code == "socket-fallback"
 }
 
 // slowThroughout returns a step that stands for a test whose good steps mostly miss their baseline.

@@ -19,6 +19,8 @@ type Options struct {
 	SlowBelow float64 // percent of the peers
 	// Oversubscription is how many times slower pairs may be when all nodes cross the leaves at once.
 	Oversubscription float64
+	// Untested is the verdict that a node which was left out brings: Pass unless the user has asked for that node.
+	Untested result.Verdict
 }
 
 // Planner is one sweep. Call Next, run the steps, and Record them, until there are none.
@@ -38,6 +40,8 @@ type node struct {
 	rails               []string
 	untested            string // why it is not in the allocation
 	condemned           *fault // without a test
+	setAside            string // why it can be neither accused nor passed
+	place               int    // in its leaf
 
 	group              *group
 	leaf               *leaf
@@ -48,12 +52,15 @@ type node struct {
 	fault   *fault
 	proven  bool // it was in a good pair
 	suspect bool
+	// unproven is set if it fails in pairs, but a path that Slurm does not know may be the cause.
+	unproven bool
 }
 
 // fault is why a node is bad. Without a code it follows from the steps.
 type fault struct {
 	code, reason string
 	steps        []*step
+	nics         []string // that a probe has named
 }
 
 type step struct {
@@ -75,6 +82,7 @@ type group struct {
 
 	// assess sets these.
 	broken      bool // no node gets through the test alone
+	overTCP     bool // every pair has fallen back to sockets
 	slowAcross  bool // most crossings fail, and no leaf explains it
 	railControl float64
 }
@@ -91,6 +99,7 @@ type leaf struct {
 // New takes the allocation's hosts, and the leaf switch of those whose leaf is known.
 func New(hosts []string, leaves map[string]string, untested []result.Missed, options Options) *Planner {
 	options.SlowBelow, options.Oversubscription = cmp.Or(options.SlowBelow, 90), max(options.Oversubscription, 1)
+	options.Untested = cmp.Or(options.Untested, result.Pass)
 	p := &Planner{options: options, byHost: make(map[string]*node, len(hosts))}
 	add := func(hosts []string, why string) {
 		for _, host := range hosts {
@@ -111,17 +120,26 @@ func (p *Planner) Describe(host, gpu string, rails []string) {
 	p.byHost[host].gpu, p.byHost[host].rails = gpu, rails
 }
 
-// Unfit takes a node out because of what its probe shows.
-func (p *Planner) Unfit(host, evidence string) { p.condemn(host, "node-unfit", evidence) }
+// Unfit takes a node out because of what its probe shows, in these NICs if in any.
+func (p *Planner) Unfit(host, evidence string, nics []string) {
+	p.condemn(host, fault{code: "node-unfit", reason: evidence, nics: nics})
+}
 
 // Lose takes out a node that Slurm has taken from the allocation. It comes before the Record of that pass.
-func (p *Planner) Lose(host string) { p.condemn(host, "node-lost", "went down during the sweep") }
+func (p *Planner) Lose(host string) {
+	p.condemn(host, fault{code: "node-lost", reason: "went down during the sweep"})
+}
 
-func (p *Planner) condemn(host, code, reason string) {
-	if n := p.byHost[host]; n.condemned == nil {
-		n.condemned = &fault{code: code, reason: reason}
-		n.fault = n.condemned
+// condemn leaves a node what the steps have proved of it.
+func (p *Planner) condemn(host string, f fault) {
+	if n := p.byHost[host]; n.condemned == nil && (n.fault == nil || !p.done) {
+		n.condemned, n.fault = &f, &f
 	}
+}
+
+// SetAside leaves a node undecided and out of the pairs, since its probe shows a fault that may not be its own.
+func (p *Planner) SetAside(host, reason string) {
+	p.byHost[host].setAside = cmp.Or(p.byHost[host].setAside, reason)
 }
 
 // Pass is steps to run at once. Only the rails of one pair share nodes.
@@ -217,7 +235,7 @@ func (p *Planner) formGroups() {
 			leaves[key] = &leaf{name: n.leafName, index: len(g.leaves)}
 			g.leaves = append(g.leaves, leaves[key])
 		}
-		n.group, n.leaf = g, leaves[key]
+		n.group, n.leaf, n.place = g, leaves[key], len(leaves[key].nodes)
 		g.nodes, n.leaf.nodes = append(g.nodes, n), append(n.leaf.nodes, n)
 	}
 }

@@ -28,6 +28,19 @@ func plant(d defect, hosts string) func(*cluster) {
 
 func withBaseline(c *cluster) { c.baseline = true }
 
+func unmapped(c *cluster) { c.unmapped, c.baseline = true, true }
+
+// behind puts nodes, wherever they stand, behind one bad uplink.
+func behind(hosts string) func(*cluster) {
+	return func(c *cluster) {
+		names, _ := result.ExpandHosts(hosts)
+		for _, host := range names {
+			c.leaves[host] = "odd"
+		}
+		c.uplinks["odd"] = 0.6
+	}
+}
+
 func uplink(leaves ...string) func(*cluster) {
 	return func(c *cluster) {
 		for _, leaf := range leaves {
@@ -76,8 +89,8 @@ func TestSweeps(t *testing.T) {
 		{"wrong data", 8, 0, changes{plant(defect{outcome: result.StepWrongData}, "n3")}, "wrong-data in 3; bad n3; node-wrong-data", ""},
 		{"the odd one out", 9, 0, changes{plant(slow, "n9")}, "slow in 4; bad n9; node-slow", ""},
 		{"a little slow", 16, 0, changes{plant(defect{speed: 0.86}, "n[1-2]")}, "slow in 4; bad n[1-2]; node-slow", ""},
-		{"most pairs bad", 16, 0, changes{plant(slow, "n[1,3,5,7,9,11]")}, "slow in 5; bad n[1,3,5,7,9,11]; node-slow", ""},
-		{"every pair bad", 4, 0, changes{plant(slow, "n[1,3]")}, "slow in 3; bad n[1,3]; node-slow", ""},
+		{"most pairs bad", 16, 0, changes{plant(slow, "n[1,3,5,7,9,11]")}, "slow in 7; bad n[1,3,5,7,9,11]; node-slow", ""},
+		{"every pair bad", 4, 0, changes{plant(slow, "n[1,3]")}, "slow in 4; bad n[1,3]; node-slow", ""},
 
 		{"an uplink", 16, 4, changes{uplink("leaf2")}, "slow in 2; leaf2; uplink-faulty", "leaf2: its nodes are fine among themselves"},
 		{"two uplinks", 64, 8, changes{uplink("leaf2", "leaf3")}, "slow in 2; leaf2,leaf3; uplink-faulty", ""},
@@ -87,6 +100,13 @@ func TestSweeps(t *testing.T) {
 		{"a spine that is meant to be thin", 16, 4, changes{uplink("leaf1", "leaf2", "leaf3", "leaf4"), func(c *cluster) { c.options.Oversubscription = 3 }}, "pass in 2", ""},
 		{"a whole leaf", 16, 4, changes{plant(slow, "n[5-8]")}, "incomplete in 4; leaf2; undecided n[5-8]; switch-faulty sweep-undecided", ""},
 		{"failing only across", 9, 4, changes{plant(slow, "n9")}, "incomplete in 4; undecided n9; sweep-undecided", ""},
+
+		{"a NIC that NCCL routes round", 16, 4, changes{plant(defect{speed: 0.5, ring: 0.94, rail: "mlx5_3"}, "n7")}, "slow in 4; bad n7; nic-faulty", "n7: mlx5_3 runs at"},
+		{"an uplink without a topology", 12, 3, changes{unmapped, uplink("leaf1")}, "slow in 2; confirmation-failed not-reproduced", "no node is accused"},
+		{"an uplink of scattered nodes", 12, 0, changes{unmapped, behind("n[1,5,9]")}, "incomplete in 6; undecided n9; confirmation-failed not-reproduced sweep-undecided", ""},
+		{"an uplink of a pair and one far off", 12, 0, changes{unmapped, behind("n[1-2,9]")}, "incomplete in 3; undecided n9; confirmation-failed sweep-undecided", ""},
+		{"a slow node without a topology", 12, 3, changes{unmapped, plant(slow, "n3")}, "slow in 3; bad n3; node-slow", ""},
+		{"every pair over TCP", 4, 0, changes{func(c *cluster) { c.overTCP = true }}, "slow in 1; undecided n[1-4]; cluster-slow", "every pair falls back to TCP sockets"},
 
 		{"broken", 16, 4, changes{plant(defect{outcome: result.StepCrashed, alone: true}, "n[1-16]")}, "failed in 0; undecided n[1-16]; test-broken", "every step crashes"},
 		{"broken between nodes", 16, 4, changes{plant(hangs, "n[1-16]")}, "failed in 2; undecided n[1-16]; test-broken", "every pair hangs"},
@@ -107,9 +127,9 @@ func TestSweeps(t *testing.T) {
 
 		{"a passing glitch", 16, 4, changes{plant(defect{outcome: result.StepHung, until: 1}, "n5")}, "pass in 3; not-reproduced", "all 16"},
 		{"wrong data once", 16, 0, changes{plant(defect{outcome: result.StepWrongData, until: 1}, "n5")}, "wrong-data in 2; not-reproduced", ""},
-		{"a partner that goes bad", 16, 0, changes{plant(slow, "n2"), plant(defect{speed: 0.5, from: 2}, "n3")}, "slow in 6; bad n[2-3]; node-slow", ""},
+		{"a partner that goes bad", 16, 0, changes{plant(slow, "n2"), plant(defect{speed: 0.5, from: 2}, "n4")}, "slow in 5; bad n[2,4]; node-slow", ""},
 		{"a node that goes bad late", 16, 4, changes{plant(defect{outcome: result.StepCrashed, from: 2}, "n6")}, "failed in 5; bad n6; node-fails", ""},
-		{"a node that goes bad at the end", 16, 0, changes{plant(defect{outcome: result.StepCrashed, from: 2}, "n6")}, "failed in 4; bad n6; node-fails", ""},
+		{"a node that goes bad at the end", 16, 0, changes{plant(defect{outcome: result.StepCrashed, from: 2}, "n6")}, "failed in 5; bad n6; node-fails", ""},
 		{"a node that dies", 16, 4, changes{func(c *cluster) { c.dies = map[int]string{1: "n4"} }}, "failed in 3; bad n4; node-lost", "n4: went down"},
 		{"interrupted", 16, 4, changes{plant(slow, "n4"), func(c *cluster) { c.stopAt = 2 }}, "incomplete in 1; undecided n[3-4]; sweep-undecided", "unfinished after 1 round"},
 	} {
@@ -146,13 +166,17 @@ func TestNoWordIsWrong(t *testing.T) {
 		c := newCluster(2+random.IntN(30), random.IntN(9))
 		c.baseline = true
 		for range random.IntN(len(c.hosts)/2 + 1) {
-			d := []defect{slow, crashes, hangs, {speed: 0.8}, {speed: 0.3, rail: "mlx5_2"}, {outcome: result.StepWrongData}}[random.IntN(6)]
+			d := []defect{slow, crashes, hangs, {speed: 0.8}, {speed: 0.3, rail: "mlx5_2"}, {speed: 0.5, ring: 0.94, rail: "mlx5_2"}, {outcome: result.StepWrongData}}[random.IntN(7)]
 			d.alone = d.rail == "" && random.IntN(4) == 0
 			c.defects[c.hosts[random.IntN(len(c.hosts))]] = d
 		}
 		if random.IntN(2) == 0 {
 			uplink("leaf2")(c)
 		}
+		// Without a topology, nothing can tell the only healthy node on one side of a bad uplink from a bad node.
+		healthy := where(c.hosts, func(host string) bool { _, bad := c.defects[host]; return !bad })
+		inLeaf2 := count(healthy, func(host string) bool { return c.leaves[host] == "leaf2" })
+		c.unmapped = trial%3 == 0 && inLeaf2 > 1 && len(healthy)-inLeaf2 > 1
 		got := c.sweep(t)
 		for _, n := range got.Nodes {
 			if _, bad := c.defects[n.Host]; n.State == result.NodeBad && !bad || n.State == result.NodeHealthy && bad {

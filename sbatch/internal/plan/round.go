@@ -16,6 +16,7 @@ const (
 	pairing
 	pairingAgain
 	rechecking
+	meeting
 	waiting
 	crossing
 	recrossing
@@ -30,6 +31,7 @@ var purposes = [...][2]string{
 	pairing:      {"pair", "%s"},
 	pairingAgain: {"new pair", "%s, as no pair is known to be good"},
 	rechecking:   {"suspect", "%s, each with a good node"},
+	meeting:      {"suspect", "%s, each with a node that may share its switch"},
 	waiting:      {"suspect", "no good node is free for %s, as fewer than half of the pairs were good"},
 	crossing:     {"pair", "%s across the leaves"},
 	recrossing:   {"crossing", "%s to settle the uplinks"},
@@ -66,7 +68,7 @@ func (r *round) purpose() string {
 
 // plan adds what the group needs most. A node takes part in one test of a round.
 func (g *group) plan(r *round) {
-	if g.broken {
+	if g.broken || g.overTCP {
 		return
 	}
 	for _, n := range g.nodes {
@@ -129,15 +131,22 @@ func passesBaseline(s *step) bool { return s.good() && s.Baseline == result.Pass
 
 // recheck gives each suspect a good partner: from its own leaf, or else from another, while that can still tell anything.
 func (g *group) recheck(r *round, suspects []*node) (planned int) {
+	planned = g.meetMates(r, suspects, func(n, mate *node) bool { return mate.trusted() && max(n.place-mate.place, mate.place-n.place) == 1 })
+	planned += g.meetMates(r, suspects, func(_, mate *node) bool { return mate.trusted() })
 	for _, n := range suspects {
+		// With strangers enough, only its likely mates can say more of a node whose leaf is unknown.
+		if n.busy || n.leaf.name == "" && count(n.streak(), n.hasProvenPartner) > 1 && n.unmetMates() != nil {
+			continue
+		}
 		if partner := n.partnerAmong(n.leaf.nodes); partner != nil {
 			r.add(rechecking, result.TestPair, n, partner)
 			planned++
 		}
 	}
+	planned += g.meetMates(r, where(suspects, (*node).isTroubled), func(_, _ *node) bool { return true })
 	left := 0
 	for _, n := range suspects {
-		if n.busy || n.proven || count(n.streak(), (*step).crosses) > 2 || n.leaf.isDead() {
+		if n.busy || n.proven || n.leaf.name == "" && n.isTroubled() || count(n.streak(), (*step).crosses) > 2 || n.leaf.isDead() {
 			continue
 		}
 		if partner := n.partnerElsewhere(0); partner != nil {
@@ -218,7 +227,7 @@ func (g *group) testRails(r *round) {
 		}
 		r.counts[why]++
 	}
-	bad := where(g.nodes, func(n *node) bool { return n.failsInPairs() && n.nics == nil && len(n.rails) > 1 })
+	bad := where(g.nodes, func(n *node) bool { return !n.busy && n.failsInPairs() && n.nics == nil && len(n.rails) > 1 })
 	for _, n := range bad {
 		if partner := n.partnerAmong(n.leaf.nodes); partner != nil {
 			add(railing, n, partner)

@@ -11,7 +11,8 @@ import (
 
 var trials = flag.Int("trials", 8, "simulated sweeps of 4,096 nodes for each kind of noise")
 
-// plantAtScale makes up to 5% of 4,096 nodes bad, half of them in one rail, and one uplink. Each lowers its steps to 80% or less.
+// plantAtScale makes up to 5% of 4,096 nodes bad, half of them in one rail, and one uplink. Each lowers its steps to 80% or less,
+// but NCCL routes round half of the slow NICs, which leaves a ring 87% to 94%.
 func plantAtScale(random *rand.Rand) *cluster {
 	c := newCluster(4096, []int{16, 32}[random.IntN(2)])
 	speed := func() float64 { return []float64{0.8, 0.1 + 0.7*random.Float64()}[random.IntN(2)] }
@@ -22,6 +23,9 @@ func plantAtScale(random *rand.Rand) *cluster {
 		}
 		if d.alone = random.IntN(5) == 0; !d.alone && random.IntN(8) < 5 {
 			d.rail = rails[random.IntN(len(rails))]
+			if d.outcome == "" && random.IntN(2) == 0 {
+				d.speed, d.ring = 0.25+0.35*random.Float64(), 0.87+0.07*random.Float64()
+			}
 		}
 		c.defects[c.hosts[i]] = d
 	}
@@ -31,19 +35,20 @@ func plantAtScale(random *rand.Rand) *cluster {
 
 type tally struct {
 	bad, missed, healthy, accused, undecided int
+	passed, routedRound, routedRoundMissed   int
 	rails, railsMissed, railsAccused         int
 	uplinksMissed, switchesAccused           int
 	rounds                                   map[int]int
 	mostSteps                                map[string]int
 }
 
-func simulate(t *testing.T, noise func(*rand.Rand) float64) tally {
+func simulate(t *testing.T, unmapped bool, noise func(*rand.Rand) float64) tally {
 	all := tally{rounds: map[int]int{}, mostSteps: map[string]int{}}
 	is := func(condition bool) int { return map[bool]int{true: 1}[condition] }
 	for trial := range *trials {
 		random := rand.New(rand.NewPCG(uint64(trial), 4096))
 		c := plantAtScale(random)
-		c.noise = func() float64 { return noise(random) }
+		c.noise, c.unmapped, c.baseline = func() float64 { return noise(random) }, unmapped, unmapped
 		got := c.sweep(t)
 		for _, n := range got.Nodes {
 			d, bad := c.defects[n.Host]
@@ -56,6 +61,8 @@ func simulate(t *testing.T, noise func(*rand.Rand) float64) tally {
 			}
 			named := is(slices.Contains(n.NICs, d.rail))
 			all.bad, all.missed = all.bad+1, all.missed+is(n.State != result.NodeBad)
+			all.passed += is(n.State == result.NodeHealthy)
+			all.routedRound, all.routedRoundMissed = all.routedRound+is(d.ring > 0), all.routedRoundMissed+is(d.ring > 0 && named == 0)
 			all.rails, all.railsMissed, all.railsAccused = all.rails+is(d.rail != ""), all.railsMissed+is(d.rail != "")-named, all.railsAccused+len(n.NICs)-named
 		}
 		found := count(got.BadSwitches, func(name string) bool { return c.uplinks[name] > 0 })
@@ -69,10 +76,12 @@ func simulate(t *testing.T, noise func(*rand.Rand) float64) tally {
 	return all
 }
 
+func uniformNoise(random *rand.Rand) float64 { return 0.97 + 0.06*random.Float64() }
+
 func TestAtScale(t *testing.T) {
 	t.Parallel()
-	got := simulate(t, func(random *rand.Rand) float64 { return 0.97 + 0.06*random.Float64() })
-	if got.missed+got.accused+got.undecided+got.railsMissed+got.railsAccused+got.uplinksMissed+got.switchesAccused > 0 || got.rails == 0 {
+	got := simulate(t, false, uniformNoise)
+	if got.missed+got.accused+got.undecided+got.railsMissed+got.railsAccused+got.uplinksMissed+got.switchesAccused > 0 || got.routedRound == 0 {
 		t.Errorf("%+v", got)
 	}
 	for rounds, times := range got.rounds {
@@ -85,8 +94,17 @@ func TestAtScale(t *testing.T) {
 // Gaussian noise has no bound, so that some errors must be allowed.
 func TestAtScaleUnderGaussianNoise(t *testing.T) {
 	t.Parallel()
-	got := simulate(t, func(random *rand.Rand) float64 { return 1 + 0.03*random.NormFloat64() })
+	got := simulate(t, false, func(random *rand.Rand) float64 { return 1 + 0.03*random.NormFloat64() })
 	if got.missed*500 > got.bad || got.accused*100_000 > got.healthy || got.railsMissed*50 > got.rails || got.uplinksMissed+got.switchesAccused > 0 {
+		t.Errorf("%+v", got)
+	}
+}
+
+// The bad uplink cannot be named, and leaves some bad nodes undecided. No word may be wrong.
+func TestAtScaleWithoutATopology(t *testing.T) {
+	t.Parallel()
+	got := simulate(t, true, uniformNoise)
+	if got.passed+got.accused+got.railsAccused+got.switchesAccused > 0 || got.routedRoundMissed*100 > got.routedRound {
 		t.Errorf("%+v", got)
 	}
 }

@@ -19,7 +19,7 @@ type charge struct {
 
 func (n *node) charge() charge {
 	if n.fault.code != "" {
-		return charge{code: n.fault.code, reason: n.fault.reason, verdict: result.Failed}
+		return charge{code: n.fault.code, reason: n.fault.reason, verdict: result.Failed, nics: n.fault.nics}
 	}
 	steps := where(n.fault.steps, func(s *step) bool { return !s.good() })
 	slices.Reverse(steps) // the last had a good partner
@@ -76,6 +76,9 @@ func symptomOf(failed []*step) string {
 		}
 		return "crashes"
 	default:
+		if s.fellBack() {
+			return "falls back to TCP sockets"
+		}
 		return fmt.Sprintf("runs at %.0f%% of its peers", s.Percent)
 	}
 }
@@ -96,6 +99,8 @@ func accountOf(steps []*step) (lines []string) {
 			line += " over " + s.Rail
 		}
 		switch {
+		case s.Percent > 0 && s.SlowestRail > 0:
+			line += fmt.Sprintf(": %.2f GB/s, slowest rail %.2f, %.0f%% of its peers", s.BusBW, s.SlowestRail, s.Percent)
 		case s.Percent > 0:
 			line += fmt.Sprintf(": %.2f GB/s, %.0f%% of its peers", s.BusBW, s.Percent)
 		case s.measured():

@@ -1,0 +1,97 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+
+	"fabricbench/collector/result"
+)
+
+// Expected is what a node should have. What nobody has said is zero.
+type Expected struct {
+	result.Hardware
+	HCA string // the value of NCCL_IB_HCA
+	// Leaves names the leaf switch of each host whose leaf is known.
+	Leaves map[string]string
+
+	usual network // of most nodes like it in the job
+}
+
+// ExpectedBy returns what a job's log says of its nodes.
+func ExpectedBy(job *result.Job) Expected {
+	want := Expected{Hardware: job.Hardware, HCA: job.Env["NCCL_IB_HCA"], Leaves: map[string]string{}}
+	if job.Sweep != nil {
+		for _, node := range job.Sweep.Nodes {
+			want.Leaves[node.Host] = node.Switch
+		}
+	}
+	return want
+}
+
+// of leaves out the counts for a node with other GPUs than they were given for: a partition may have several kinds.
+func (e Expected) of(t *result.Topology) Expected {
+	isNamed := func(gpu result.GPU) bool { return gpu.Name != "" }
+	if e.GPU != "" && slices.ContainsFunc(t.GPUs, isNamed) && !slices.ContainsFunc(t.GPUs, e.HasModelOf) {
+		e.GPUsPerNode, e.NICs, e.NICGbps = 0, 0, 0
+	}
+	return e
+}
+
+func gpuCount(t *result.Topology) int { return max(len(t.GPUs), t.InstalledGPUs) }
+
+func missingGPUs(t *result.Topology, want Expected) []fault {
+	if gpuCount(t) >= want.GPUsPerNode {
+		return nil
+	}
+	evidence := fmt.Sprintf("the node has %d GPUs, and the configuration %d", gpuCount(t), want.GPUsPerNode)
+	return []fault{{cause: gpuMissing, evidence: evidence, serious: true}}
+}
+
+// network is how many compute ports a node has up, and the rate of the fastest.
+type network struct {
+	ports int
+	gbps  float64
+}
+
+// expectedOfEach adds to what the job expects what most nodes of the same GPU and NIC have.
+func expectedOfEach(nodes []result.Node, want Expected) map[string]Expected {
+	type kind struct{ gpu, board string }
+	kinds, sizes, votes := map[string]kind{}, map[kind]int{}, map[kind]map[network]int{}
+	hasGPUs, hasNICs := false, false
+	for _, node := range nodes {
+		t := node.First()
+		if t == nil {
+			continue
+		}
+		hasGPUs, hasNICs = hasGPUs || gpuCount(t) > 0, hasNICs || len(t.NICs) > 0
+		ports := ComputePorts(t, want)
+		if len(ports) == 0 {
+			continue
+		}
+		k := kind{variety(t.GPUs, func(gpu result.GPU) string { return gpu.Name }), ports[0].Board}
+		if kinds[node.Host] = k; votes[k] == nil {
+			votes[k] = map[network]int{}
+		}
+		sizes[k]++
+		votes[k][network{len(where(ports, result.NIC.Active)), fastest(ports)}]++
+	}
+	// Where no node shows any, the probe has no hardware to look at, as in a container without /sys.
+	if !hasGPUs {
+		if want.GPUsPerNode = 0; !hasNICs {
+			want.NICs = 0
+		}
+	}
+	each := make(map[string]Expected, len(nodes))
+	for _, node := range nodes {
+		own := want
+		if k, known := kinds[node.Host]; known {
+			for network, count := range votes[k] {
+				if count > 1 && 2*count > sizes[k] {
+					own.usual = network
+				}
+			}
+		}
+		each[node.Host] = own
+	}
+	return each
+}

@@ -1,0 +1,155 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector/result"
+)
+
+// ComputePorts returns the ports that carry a node's GPU traffic, up or not, by PCI address. The others serve storage
+// or management. Nothing in sysfs says which is which, so these are the ports of the most numerous model of card
+// beside the GPUs, on the expected fabric.
+func ComputePorts(t *result.Topology, want Expected) []result.NIC {
+	want = want.of(t)
+	if want.Fabric == "tcp" {
+		return nil
+	}
+	ports := slices.Clone(t.NICs)
+	ports = narrow(ports, 1, func(nic result.NIC) bool { return nic.Fabric == want.Fabric })
+	ports = narrow(ports, max(1, want.NICs), func(nic result.NIC) bool { return isAllowed(nic, want.HCA) })
+	isPlaced := len(t.GPUs) >= max(1, t.InstalledGPUs, want.GPUsPerNode) && placesPorts(t, ports)
+	if isPlaced {
+		ports = narrow(ports, 1, func(nic result.NIC) bool { return isBesideAGPU(t, nic) })
+	}
+	if len(ports) == 0 {
+		return nil
+	}
+	compute := commonestModel(ports, want.NICs > 0)
+	wanted := want.NICs
+	if wanted == 0 && isPlaced {
+		wanted = len(t.GPUs)
+	}
+	// A card that has been replaced may be of another model.
+	for _, nic := range ports {
+		if len(compute) > 0 && len(compute) < wanted && !sameModel(nic, compute[0]) && nic.Fabric == compute[0].Fabric &&
+			(isPlaced && nic.RateGbps == 0 || nic.RateGbps >= fastest(compute)) && isCabled(nic) {
+			compute = append(compute, nic)
+		}
+	}
+	slices.SortStableFunc(compute, func(a, b result.NIC) int { return strings.Compare(a.PCIBusID, b.PCIBusID) })
+	return compute
+}
+
+// narrow returns the ports that pass a test, or all if fewer than least do.
+func narrow(ports []result.NIC, least int, passes func(result.NIC) bool) []result.NIC {
+	if kept := where(ports, passes); len(kept) >= least {
+		return kept
+	}
+	return ports
+}
+
+func where[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
+}
+
+// isAllowed applies NCCL_IB_HCA: a list of NAME or NAME:PORT, which ^ inverts. After = the names are whole, and
+// otherwise prefixes.
+func isAllowed(nic result.NIC, hca string) bool {
+	list, inverted := strings.CutPrefix(hca, "^")
+	list, whole := strings.CutPrefix(list, "=")
+	return list == "" || inverted != slices.ContainsFunc(strings.Split(list, ","), func(entry string) bool {
+		name, port, hasPort := strings.Cut(entry, ":")
+		isName := name != "" && (nic.Name == name || !whole && strings.HasPrefix(nic.Name, name))
+		return isName && (!hasPort || port == strconv.Itoa(nic.Port))
+	})
+}
+
+// pathTo returns the way from a GPU to a port, or "" if that is unknown.
+func pathTo(t *result.Topology, gpu result.GPU, nic result.NIC) string {
+	if len(gpu.ToNICs) != len(t.NICs) {
+		return ""
+	}
+	return gpu.ToNICs[slices.IndexFunc(t.NICs, func(other result.NIC) bool { return other.Label() == nic.Label() })]
+}
+
+func isWithinASwitch(path string) bool { return path == "PIX" || path == "PXB" }
+
+func isBesideAGPU(t *result.Topology, nic result.NIC) bool {
+	return slices.ContainsFunc(t.GPUs, func(gpu result.GPU) bool { return isWithinASwitch(pathTo(t, gpu, nic)) })
+}
+
+// placesPorts reports whether a node is one of those whose GPUs share PCIe switches with their NICs.
+func placesPorts(t *result.Topology, ports []result.NIC) bool {
+	beside := where(t.GPUs, func(gpu result.GPU) bool {
+		return slices.ContainsFunc(ports, func(nic result.NIC) bool { return isWithinASwitch(pathTo(t, gpu, nic)) })
+	})
+	isKnown := !slices.ContainsFunc(t.GPUs, func(gpu result.GPU) bool { return gpu.PCIBusID == "" })
+	return isKnown && 2*len(beside) > len(t.GPUs)
+}
+
+func sameModel(a, b result.NIC) bool { return a.Board == b.Board && a.Fabric == b.Fabric }
+
+// commonestModel returns the ports of the model that has the most cards. Unless ports are expected, a model of which
+// none has ever had a link is taken for unused.
+func commonestModel(ports []result.NIC, expected bool) (best []result.NIC) {
+	for _, nic := range ports {
+		model := where(ports, func(other result.NIC) bool { return sameModel(nic, other) })
+		if !expected && !slices.ContainsFunc(model, isCabled) {
+			continue
+		}
+		if best == nil || cmp.Or(cards(model)-cards(best), cmp.Compare(fastest(model), fastest(best))) > 0 {
+			best = model
+		}
+	}
+	return best
+}
+
+func cards(ports []result.NIC) int {
+	seen := map[string]bool{}
+	for _, nic := range ports {
+		slot, _, _ := strings.Cut(nic.PCIBusID, ".")
+		seen[cmp.Or(slot, nic.Name)] = true
+	}
+	return len(seen)
+}
+
+func fastest(ports []result.NIC) (rate float64) {
+	for _, nic := range ports {
+		rate = max(rate, nic.RateGbps)
+	}
+	return rate
+}
+
+// wasUp reports whether a port has had a link since the node booted.
+func wasUp(nic result.NIC) bool { return nic.WasUp || nic.Errors["link_downed"] > 0 }
+
+func isCabled(nic result.NIC) bool { return nic.State != "DOWN" || wasUp(nic) }
+
+// Rail is a GPU and one of its ways into the network.
+type Rail struct {
+	GPU result.GPU
+	NIC result.NIC
+}
+
+// Rails gives each compute port that is up its nearest GPU. Where several are as near, the ports spread over them.
+func Rails(t *result.Topology, want Expected) (rails []Rail) {
+	taken := make([]int, len(t.GPUs))
+	for _, nic := range where(ComputePorts(t, want), result.NIC.Active) {
+		best, least := -1, len(result.PCIPaths)
+		for i, gpu := range t.GPUs {
+			distance := slices.Index(result.PCIPaths, pathTo(t, gpu, nic))
+			if distance >= 0 && (distance < least || distance == least && taken[i] < taken[best]) {
+				best, least = i, distance
+			}
+		}
+		if best >= 0 {
+			rails = append(rails, Rail{t.GPUs[best], nic})
+			taken[best]++
+		}
+	}
+	slices.SortStableFunc(rails, func(a, b Rail) int { return a.GPU.Index - b.GPU.Index })
+	return rails
+}

@@ -1,0 +1,107 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+
+	"fabricbench/collector/result"
+)
+
+// leastNeighbours is how many nodes in a row, by name, must have a fault for it to be their switch's. Chance would
+// hardly bring so many together, and Slurm's topology, where there is one, does not know the switch of each rail.
+const leastNeighbours = 3
+
+// canBeShared reports whether a switch, a setting or the configuration could give many nodes this fault.
+func (f fault) canBeShared() bool {
+	return f.serious && f.host != "" && (f.isOfARail() || slices.Contains([]cause{
+		driverMismatch, noFabricManager, fabricNotReady, nvlinkDown, gpuMissing, nicMissing, pcieNarrow, pcieSlow,
+	}, f.cause))
+}
+
+func (f fault) isOfARail() bool {
+	return f.cause == portDown || f.cause == portSlow || f.cause == nicErrors
+}
+
+// markShared marks the serious faults that accuse nobody: those of a node that is still booting, and those that a node
+// has in common with most of the job, most of its leaf, or its neighbours.
+func markShared(faults []fault, nodes []result.Node, leaves map[string]string) []fault {
+	type key struct {
+		cause  cause
+		device string
+	}
+	holders := map[key][]string{}
+	for _, f := range faults {
+		if f.canBeShared() {
+			holders[key{f.cause, f.device}] = append(holders[key{f.cause, f.device}], f.host)
+		}
+	}
+	var hosts []string
+	for _, node := range nodes {
+		if node.Latest() != nil {
+			hosts = append(hosts, node.Host)
+		}
+	}
+	slices.SortFunc(hosts, result.CompareNaturally)
+	sharers := map[key]map[string]bool{}
+	for k, affected := range holders {
+		sharers[k] = sharing(affected, hosts, leaves)
+	}
+	for i, f := range faults {
+		faults[i].isShared = f.cause == booting || f.canBeShared() && sharers[key{f.cause, f.device}][f.host]
+		if faults[i].isShared && f.isOfARail() {
+			faults[i].cause, faults[i].kind = railFaulty, f.device
+		}
+	}
+	return faults
+}
+
+// sharing returns those of the affected hosts whose fault is not theirs alone. hosts are all of them, in order.
+func sharing(affected, hosts []string, leaves map[string]string) map[string]bool {
+	has, shares := map[string]bool{}, map[string]bool{}
+	for _, host := range affected {
+		has[host] = true
+	}
+	if len(has) > 1 && 2*len(has) > len(hosts) {
+		return has
+	}
+	sizes, counts, inARow := map[string]int{}, map[string]int{}, 0
+	for i, host := range hosts {
+		if sizes[leaves[host]]++; !has[host] {
+			inARow = 0
+			continue
+		}
+		counts[leaves[host]]++
+		if inARow++; inARow >= leastNeighbours {
+			for _, neighbour := range hosts[i+1-leastNeighbours : i+1] {
+				shares[neighbour] = true
+			}
+		}
+	}
+	for host := range has {
+		if leaf := leaves[host]; leaf != "" && counts[leaf] > 1 && 2*counts[leaf] > sizes[leaf] {
+			shares[host] = true
+		}
+	}
+	return shares
+}
+
+// sharedEvidence names the nodes, since the finding accuses none of them.
+func sharedEvidence(group []fault) string {
+	return fmt.Sprintf("on %s: %s", result.CompressHosts(hostsOf(group)), group[0].evidence)
+}
+
+// SpareSharers takes from what a job's log says of a port the nodes whose probes show that fault to be their rail's.
+func SpareSharers(job *result.Job) {
+	isOfARail := func(f result.Finding) bool { return f.Code == causes[railFaulty].Code }
+	if !slices.ContainsFunc(job.Findings, isOfARail) {
+		return
+	}
+	standings := Standings(job.Nodes, ExpectedBy(job))
+	for i, finding := range job.Findings {
+		if finding.Code == causes[portDown].Code {
+			job.Findings[i].Nodes = where(finding.Nodes, func(host string) bool {
+				return standings[host].Ports != nil || !slices.ContainsFunc(standings[host].Shared, isOfARail)
+			})
+		}
+	}
+}

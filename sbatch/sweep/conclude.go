@@ -1,0 +1,62 @@
+package sweep
+
+import (
+	"slices"
+
+	"fabricbench/collector/result"
+	"fabricbench/sbatch/internal/plan"
+)
+
+// conclude joins what the steps prove with what the probes show, and with what an acceptance asks beyond both.
+func (d *driver) conclude() result.SweepFile {
+	var remarks []plan.Remark
+	for _, f := range d.shared {
+		remarks = append(remarks, plan.Remark{Code: f.Code, Evidence: f.Evidence, Verdict: result.Failed, Headline: f.Evidence})
+	}
+	file := d.planner.Conclude(remarks...)
+	if d.finished {
+		remarks = slices.Concat(remarks, d.unjudged(&file.Sweep), d.unprobed(&file.Sweep))
+		if d.Acceptance {
+			remarks = slices.Concat(remarks, d.inventory(&file.Sweep), d.thresholdRemarks())
+		}
+		file = d.planner.Conclude(remarks...)
+	} else if file.Finished {
+		file.Finished, file.Verdict, file.Summary = false, result.Worse(file.Verdict, result.Incomplete), "unfinished before the last probe"
+	}
+	for _, trial := range d.trials {
+		failed := slices.DeleteFunc(slices.Clone(trial.Steps), meetsItsThreshold)
+		file.Passes = append(file.Passes, result.SweepPass{Name: trial.Name, Purpose: trial.Purpose, Steps: len(trial.Steps), Failed: len(failed)})
+		file.Steps = append(file.Steps, trial.Steps...)
+	}
+	if file.Simulated, file.Acceptance = d.simulated, d.Acceptance; d.Acceptance && d.finished {
+		file.Summary = result.AcceptanceWord(file.Verdict) + file.Summary
+	}
+	return file
+}
+
+// unjudged keeps nodes from passing on each other's figures alone: all may be slow alike.
+func (d *driver) unjudged(s *result.Sweep) (remarks []plan.Remark) {
+	for _, step := range s.Steps {
+		if step.Test == result.TestAll && step.Baseline == result.Unjudged {
+			remark := plan.Remark{Code: "run-unjudged", Evidence: step.Shortfall, Verdict: result.Unjudged, Headline: "a run has no reference"}
+			if d.Acceptance {
+				remark.Verdict = result.Failed
+			}
+			remarks = append(remarks, remark)
+		}
+	}
+	return remarks
+}
+
+// unprobed names the nodes that have passed without a look at their hardware.
+func (d *driver) unprobed(s *result.Sweep) []plan.Remark {
+	hosts := slices.DeleteFunc(slices.Clone(s.HealthyNodes), func(host string) bool {
+		t := d.firstProbe(host)
+		return t != nil && len(t.GPUs)+t.InstalledGPUs > 0
+	})
+	if len(hosts) == 0 {
+		return nil
+	}
+	evidence := result.CompressHosts(hosts) + ": there was no hardware to probe, so they were judged by their bandwidth alone"
+	return []plan.Remark{{Code: "nodes-unprobed", Evidence: evidence, Verdict: result.Pass}}
+}

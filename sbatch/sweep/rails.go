@@ -1,0 +1,95 @@
+package sweep
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fabricbench/collector"
+	"fabricbench/collector/result"
+)
+
+// rail is a GPU and one of its ways into the network. Without a NIC, NCCL chooses the nearest itself.
+type rail struct {
+	gpu      int
+	nth      int    // of that GPU's ports
+	selector string // the GPU as its runtime knows it
+	nic      string
+	port     int
+}
+
+func (r rail) name() string {
+	if r.nic == "" {
+		return fmt.Sprintf("GPU %d's NIC", r.gpu)
+	}
+	return result.NIC{Name: r.nic, Port: r.port}.Label()
+}
+
+// railsOf gives one for each compute port that the probe has placed, or else for each GPU. EFA's plug-in cannot be told
+// which port to use.
+func (d *driver) railsOf(topology *result.Topology) (rails []rail) {
+	if d.Hardware.Fabric == "tcp" {
+		return nil
+	}
+	topology = cmp.Or(topology, &result.Topology{})
+	for _, placed := range collector.Rails(topology, d.expected()) {
+		if placed.NIC.Fabric == "efa" || placed.GPU.Index >= d.GPUsPerNode {
+			continue
+		}
+		next := rail{gpu: placed.GPU.Index, selector: selectorOf(placed.GPU), nic: placed.NIC.Name, port: placed.NIC.Port}
+		if last := len(rails) - 1; last >= 0 && rails[last].gpu == next.gpu {
+			next.nth = rails[last].nth + 1
+		}
+		rails = append(rails, next)
+	}
+	if rails != nil {
+		return rails
+	}
+	for index := range d.GPUsPerNode {
+		gpu := result.GPU{Index: index}
+		if index < len(topology.GPUs) {
+			gpu = topology.GPUs[index]
+		}
+		rails = append(rails, rail{gpu: index, selector: selectorOf(gpu)})
+	}
+	return rails
+}
+
+// selectorOf goes by the index for CUDA, which can be told to count as the probe does. ROCm cannot.
+func selectorOf(gpu result.GPU) string {
+	if gpu.Vendor == "amd" && gpu.UUID != "" {
+		return "GPU-" + strings.TrimPrefix(gpu.UUID, "0x")
+	}
+	return strconv.Itoa(gpu.Index)
+}
+
+func (d *driver) railOf(step *result.SweepStep) rail {
+	rails := d.rails[step.Hosts[0]]
+	return rails[slices.IndexFunc(rails, func(r rail) bool { return r.name() == step.Rail })]
+}
+
+// railVariables give both ends the same port of the same GPU, which are on one rail whatever they are called.
+func (d *driver) railVariables(step *result.SweepStep) []string {
+	if step.Test != result.TestRail {
+		return nil
+	}
+	own := d.railOf(step)
+	theirs := rail{selector: strconv.Itoa(own.gpu)}
+	for _, other := range d.rails[step.Hosts[1]] {
+		if other.gpu == own.gpu && other.nth <= own.nth {
+			theirs = other
+		}
+	}
+	return []string{"FABRICBENCH_RAIL=" + own.word(step.Hosts[0]) + " " + theirs.word(step.Hosts[1])}
+}
+
+// word names the port too on a card that has several under one name, where NCCL would take them all.
+func (r rail) word(host string) string {
+	nic := r.nic
+	if r.port > 1 || strings.HasPrefix(nic, "mlx4") {
+		nic += ":" + strconv.Itoa(r.port)
+	}
+	return host + "=" + r.selector + "=" + nic
+}
