@@ -15,7 +15,7 @@ func (d *driver) conclude() result.SweepFile {
 	}
 	file := d.planner.Conclude(remarks...)
 	if d.finished {
-		remarks = slices.Concat(remarks, d.unjudged(&file.Sweep), d.unprobed(&file.Sweep))
+		remarks = slices.Concat(remarks, d.unjudged(&file), d.unprobed(&file.Sweep))
 		if d.Acceptance {
 			remarks = slices.Concat(remarks, d.inventory(&file.Sweep), d.thresholdRemarks())
 		}
@@ -35,9 +35,9 @@ func (d *driver) conclude() result.SweepFile {
 }
 
 // unjudged keeps nodes from passing on each other's figures alone: all may be slow alike.
-func (d *driver) unjudged(s *result.Sweep) (remarks []plan.Remark) {
-	for _, step := range s.Steps {
-		if step.Test == result.TestAll && step.Baseline == result.Unjudged {
+func (d *driver) unjudged(file *result.SweepFile) (remarks []plan.Remark) {
+	for _, step := range file.Steps {
+		if step.Test == result.TestAll && step.Baseline == result.Unjudged && (d.Acceptance || file.Verdict.OK()) {
 			remark := plan.Remark{Code: "run-unjudged", Evidence: step.Shortfall, Verdict: result.Unjudged, Headline: "a run has no reference"}
 			if d.Acceptance {
 				remark.Verdict = result.Failed

@@ -94,6 +94,9 @@ func (d *driver) inspect(ctx context.Context) {
 		for _, f := range standings[host].Own {
 			own = append(own, f.Evidence+" ("+f.Code+")")
 		}
+		if node := d.probed[host]; !isFirst && node.Before != nil && node.After == nil && ctx.Err() == nil {
+			d.planner.SetAside(host, "it answered the probe before the tests, but not after them")
+		}
 		if own != nil {
 			d.planner.Unfit(host, strings.Join(own, "; "), standings[host].Ports)
 		}
