@@ -57,7 +57,8 @@ has_lasted() {
   printf -v now '%(%s)T' -1
   if ! read -r first <"$since" || [[ ! $first =~ ^[0-9]+$ ]]; then
     first=$now
-    mkdir -p "$STATE" && echo "$now" >"$since" || log "cannot write $since, so no fault can be seen to last"
+    mkdir -p "$STATE"
+    echo "$now" >"$since" || log "cannot write $since, so no fault can be seen to last"
   fi
   ((now - first >= LINK_SECONDS))
 }

@@ -40,5 +40,5 @@ for file in "$from"/hooks/*.sh; do put_with_path 755 "hooks/${file##*/}" share/f
 # The admin's settings outlive an upgrade.
 [[ -e $to/share/fabricbench/hooks/hooks.conf ]] || put_with_path 644 hooks/hooks.conf share/fabricbench/hooks
 mkdir -p "$to/share/doc/fabricbench"
-cp -r --no-preserve=mode "$from"/{README.md,LICENSE,docs} "$to/share/doc/fabricbench"
+cp -r --no-preserve=mode "$from"/{README.md,CHANGELOG.md,LICENSE,docs} "$to/share/doc/fabricbench"
 echo "Installed $to/bin/fabricbench"

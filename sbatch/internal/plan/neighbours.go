@@ -31,7 +31,7 @@ func (n *node) likelyMates() (mates []*node) {
 	}
 	for _, way := range []int{-1, 1} {
 		metGood, metTroubled := false, false
-		for i := n.place + way; 0 <= i && i < len(n.leaf.nodes) && !(metGood && metTroubled); i += way {
+		for i := n.place + way; 0 <= i && i < len(n.leaf.nodes) && (!metGood || !metTroubled); i += way {
 			other := n.leaf.nodes[i]
 			isTroubled := other.isTroubled()
 			if (metGood && !isTroubled) || !other.canPair() || other.returnsWrongData() {
