@@ -47,6 +47,8 @@ var sweepCauses = []result.Cause{
 		Advice: "Have the missing or wrong parts put right. If it is the profile that is wrong or silent, correct gpu, gpus_per_node, fabric, nics and nic_gbps."},
 	{Code: "run-unjudged", Severity: result.Error,
 		Advice: "Give --profile, or write what the vendor has promised under `thresholds:` in fabricbench.yaml."},
+	{Code: "reference-missed", Severity: result.Error,
+		Advice: "They are too near their peers to be accused, so the whole cluster is near the mark. Look for a setting, and sweep them again."},
 	{Code: "threshold-missed", Severity: result.Error,
 		Advice: "Hold the step's log against what the vendor has promised. If all groups miss it, look for a setting and not for a node."},
 	{Code: "threshold-not-applied", Severity: result.Warning,

@@ -113,8 +113,11 @@ const (
 	PCIeReplays    = "pcie_replays"
 )
 
-// NoRecovery is the recovery action of a GPU that needs none.
-const NoRecovery = "none"
+// These recovery actions are of a GPU that needs none, and of one whose rack's NVLink domain must be set up again.
+const (
+	NoRecovery  = "none"
+	RecoverIMEX = "recover IMEX"
+)
 
 // PCIPaths are the ways between two devices, nearest first.
 var PCIPaths = []string{"PIX", "PXB", "PHB", "NODE", "SYS"}

@@ -45,7 +45,7 @@ while [[ $rest =~ $fault ]]; do
   code=${BASH_REMATCH[1]} rest=${BASH_REMATCH[2]}
   [[ ,$codes, == *,$code,* ]] || codes+=${codes:+,}$code
   # A switch or a wrong configuration gives these to many nodes at once, and a link may come back.
-  case $code in ib-port-* | nic-missing | gpu-missing | pcie-link-slow) ;; *) own=yes ;; esac
+  case $code in ib-port-* | nvlink-down | fabric-not-ready | nic-missing | gpu-missing | pcie-link-slow) ;; *) own=yes ;; esac
 done
 if ((status != 1)) || [[ -z $codes ]]; then
   log "$FABRICBENCH ended with status $status and no verdict, so nothing was checked"
@@ -75,9 +75,11 @@ within_limit() {
 # drain prints what came of it.
 drain() {
   local state error over="not drained, since that would pass DRAIN_LIMIT=${DRAIN_LIMIT%\%}%"
-  state=$(timeout 10 sinfo --all --noheader --Node --nodes="$node" --format=%T)
+  state=$(timeout 10 sinfo --all --noheader --Node --nodes="$node" --format='%T %G')
   if [[ $state == *drain* || $state == *down* || $state == *fail* ]]; then
     echo 'out of service already' # and the reason may be an admin's
+  elif [[ $codes == *gpu-missing* && $state != *gpu* ]]; then
+    echo 'not drained, since Slurm gives it no GPU, and CONFIG is for other nodes'
   elif [[ -z $own ]] && ! has_lasted; then
     echo "not drained, since it has not lasted LINK_SECONDS=$LINK_SECONDS"
   elif [[ -z $own ]] && ! within_limit 1; then

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"slices"
 
 	"fabricbench/collector/result"
@@ -15,7 +16,7 @@ func (d *driver) conclude() result.SweepFile {
 	}
 	file := d.planner.Conclude(remarks...)
 	if d.finished {
-		remarks = slices.Concat(remarks, d.unjudged(&file), d.unprobed(&file.Sweep))
+		remarks = slices.Concat(remarks, belowReference(&file), d.unjudged(&file), d.unprobed(&file.Sweep))
 		if d.Acceptance {
 			remarks = slices.Concat(remarks, d.inventory(&file.Sweep), d.thresholdRemarks())
 		}
@@ -32,6 +33,38 @@ func (d *driver) conclude() result.SweepFile {
 		file.Summary = result.AcceptanceWord(file.Verdict) + file.Summary
 	}
 	return file
+}
+
+// belowReference keeps a sweep from passing with nodes that are too near their peers to be accused, but whose last run
+// alone or in a pair has missed its reference.
+func belowReference(file *result.SweepFile) []plan.Remark {
+	if !file.Verdict.OK() {
+		return nil
+	}
+	type key struct {
+		host string
+		test result.SweepTest
+	}
+	last := map[key]*result.SweepStep{}
+	for i, step := range file.Steps {
+		for _, host := range step.Hosts {
+			last[key{host, step.Test}] = &file.Steps[i]
+		}
+	}
+	var hosts []string
+	shortfall := ""
+	for _, host := range file.HealthyNodes {
+		for _, test := range []result.SweepTest{result.TestAlone, result.TestPair} {
+			if step := last[key{host, test}]; step != nil && step.Baseline == result.Slow {
+				hosts, shortfall = append(hosts, host), cmp.Or(shortfall, step.Shortfall)
+			}
+		}
+	}
+	if hosts == nil {
+		return nil
+	}
+	headline := "the runs on " + result.CompressHosts(slices.Compact(hosts)) + " miss their reference"
+	return []plan.Remark{{Code: "reference-missed", Evidence: headline + ": " + shortfall, Verdict: result.Slow, Headline: headline}}
 }
 
 // unjudged keeps nodes from passing on each other's figures alone: all may be slow alike.

@@ -21,6 +21,8 @@ type fault struct {
 	serious   bool    // it justifies draining the node
 	fatal     bool    // it would explain the failure of a job
 	extent    float64 // orders faults of one cause: the higher, the worse
+	// isOfNVLink is set for a GPU's fault that a rack's NVLink switches can cause.
+	isOfNVLink bool
 	// mayBeBooting is set for what a healthy node also shows while it starts.
 	mayBeBooting bool
 

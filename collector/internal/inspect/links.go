@@ -24,14 +24,14 @@ func slowed(link result.PCIe) bool {
 	return 0 < link.Generation && link.Generation < link.MaxGeneration
 }
 
-func pcieFaults(gpu result.GPU, all []result.GPU) (faults []fault) {
+func pcieFaults(gpu result.GPU, t *result.Topology) (faults []fault) {
 	if onGrace.MatchString(gpu.Name) {
 		return nil
 	}
-	link := gpu.PCIe
+	link, all := gpu.PCIe, t.GPUs
 	if narrowed(link) {
 		// Where all are equally narrow, the node was probably built so.
-		byDesign := len(all) > 1 && !slices.ContainsFunc(all, func(other result.GPU) bool { return other.PCIe.Width != link.Width })
+		byDesign := gpuCount(t) > 1 && !slices.ContainsFunc(all, func(other result.GPU) bool { return other.PCIe.Width != link.Width })
 		faults = append(faults, gpuFault(pcieNarrow, gpu, "has a PCIe link of x%d, not x%d", link.Width, link.MaxWidth).seriousIf(!byDesign))
 	}
 	// An idle GPU slows its link to save power.

@@ -34,7 +34,7 @@ func faultsOf(t *result.Topology, want Expected) []fault {
 	for _, gpu := range t.GPUs {
 		faults = append(faults, healthFaults(gpu)...)
 		if gpu.Fault == "" {
-			faults = append(append(faults, pcieFaults(gpu, t.GPUs)...), nvlinkFaults(gpu, t)...)
+			faults = append(append(faults, pcieFaults(gpu, t)...), nvlinkFaults(gpu, t)...)
 		}
 	}
 	for i, f := range faults {
@@ -89,7 +89,9 @@ func healthFaults(gpu result.GPU) (faults []fault) {
 		faults = append(faults, gpuFault(gpuNeedsReset, gpu, "refuses work until it is reset").asFatal())
 	}
 	if action := gpu.RecoveryAction; action != "" && action != result.NoRecovery {
-		faults = append(faults, gpuFault(gpuNeedsReset, gpu, "has the driver's recovery action %q", action).asFatal())
+		f := gpuFault(gpuNeedsReset, gpu, "has the driver's recovery action %q", action).asFatal()
+		f.isOfNVLink = action == result.RecoverIMEX
+		faults = append(faults, f)
 	}
 	if n := gpu.Errors[result.ECCUncorrected]; n > 0 {
 		faults = append(faults, gpuFault(gpuECC, gpu, "has %s=%d since the driver started", result.ECCUncorrected, n).seriousIf(true))

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,19 +28,43 @@ func ComputePorts(t *result.Topology, want Expected) []result.NIC {
 	if len(ports) == 0 {
 		return nil
 	}
-	compute := commonestModel(ports, want.NICs > 0)
-	wanted := want.NICs
-	if wanted == 0 && isPlaced {
-		wanted = len(t.GPUs)
+	compute := commonestModel(ports, want.NICs > 0 || want.Fabric != "")
+	if len(compute) == 0 {
+		return nil
 	}
 	// A card that has been replaced may be of another model.
-	for _, nic := range ports {
-		if len(compute) > 0 && len(compute) < wanted && !sameModel(nic, compute[0]) && nic.Fabric == compute[0].Fabric &&
-			(isPlaced && nic.RateGbps == 0 || nic.RateGbps >= fastest(compute)) && isCabled(nic) {
+	others := where(ports, func(nic result.NIC) bool {
+		return !sameModel(nic, compute[0]) && nic.Fabric == compute[0].Fabric && isCabled(nic)
+	})
+	if isPlaced {
+		compute = equalShares(t, compute, others)
+	} else {
+		others = where(others, func(nic result.NIC) bool { return nic.RateGbps >= fastest(compute) })
+		compute = append(compute, others[:min(len(others), max(0, want.NICs-len(compute)))]...)
+	}
+	slices.SortStableFunc(compute, func(a, b result.NIC) int { return strings.Compare(a.PCIBusID, b.PCIBusID) })
+	return compute
+}
+
+// equalShares gives each PCIe switch as many ports as most have: the best of the main model, and then others. One more
+// on a single switch is for storage, and makes up for none that another switch lacks.
+func equalShares(t *result.Topology, main, others []result.NIC) (compute []result.NIC) {
+	switchOf := func(nic result.NIC) int {
+		return slices.IndexFunc(t.GPUs, func(gpu result.GPU) bool { return isWithinASwitch(pathTo(t, gpu, nic)) })
+	}
+	counts := map[int]int{}
+	for _, nic := range main {
+		counts[switchOf(nic)]++
+	}
+	sorted := slices.Sorted(maps.Values(counts))
+	usual, taken := sorted[len(sorted)/2], map[int]int{}
+	main = slices.Clone(main)
+	slices.SortStableFunc(main, func(a, b result.NIC) int { return cmp.Compare(b.RateGbps, a.RateGbps) })
+	for _, nic := range slices.Concat(main, others) {
+		if taken[switchOf(nic)]++; taken[switchOf(nic)] <= usual {
 			compute = append(compute, nic)
 		}
 	}
-	slices.SortStableFunc(compute, func(a, b result.NIC) int { return strings.Compare(a.PCIBusID, b.PCIBusID) })
 	return compute
 }
 

@@ -11,6 +11,10 @@ import (
 // portFaults returns the faults of a node's ports. Only those of the ports that the GPUs need are serious.
 func portFaults(t *result.Topology, want Expected) []fault {
 	compute := ComputePorts(t, want)
+	// A card's rate may be split over two ports.
+	if rate := int(fastest(compute)); want.NICs > 0 && 2*rate == want.NICGbps && len(where(compute, isCabled)) > want.NICs {
+		want.NICs, want.NICGbps = 2*want.NICs, rate
+	}
 	faults := slices.Concat(downRails(t, compute, want), slowRails(t, compute, want))
 	for _, nic := range t.NICs {
 		isCompute := slices.ContainsFunc(compute, func(port result.NIC) bool { return port.Label() == nic.Label() })
@@ -62,15 +66,15 @@ func downRails(t *result.Topology, compute []result.NIC, want Expected) (faults 
 		wanted, whose = want.usual.ports, "most nodes like it have"
 	}
 	oneEach := gpus > 0 && up > 0 && up%gpus == 0
-	isEven := gpus == 0 || up == 0 || oneEach || gpus%up == 0
-	if want.NICs > 0 && up >= want.NICs || want.NICs == 0 && oneEach && up >= wanted {
+	isEven := gpus == 0 || oneEach || up > 0 && gpus%up == 0 || up == 0 && want.Fabric == ""
+	rails := where(down, isCabled)
+	if want.NICs > 0 && up >= want.NICs || want.NICs == 0 && oneEach && up >= wanted && len(rails) < gpus {
 		return nil
 	}
 	shortfall := fmt.Sprintf(", which leaves %d compute ports for %d GPUs", up, gpus)
 	if up < wanted {
 		shortfall = fmt.Sprintf(", which leaves %d compute ports where %s %d", up, whose, wanted)
 	}
-	rails := where(down, isCabled)
 	for _, nic := range down {
 		isLikeARail := up == 0 || len(activeSiblings(nic, compute)) > 0
 		if !isCabled(nic) && isLikeARail && (up+len(rails) < wanted || want.NICs == 0 && !isEven) {
@@ -81,11 +85,15 @@ func downRails(t *result.Topology, compute []result.NIC, want Expected) (faults 
 		faults = append(faults, downFault(nic, shortfall).seriousIf(true))
 	}
 	// Nodes of one kind may be built with different numbers of cards, but not with one that the GPUs cannot share.
-	if found := up + len(rails); found < wanted && (want.NICs > 0 || !isEven) {
-		evidence := fmt.Sprintf("the node has %d compute ports, and %s %d", found, whose, wanted)
-		faults = append(faults, fault{cause: nicMissing, evidence: evidence, serious: true, mayBeBooting: true})
+	found, missing := up+len(rails), fault{cause: nicMissing, serious: true, mayBeBooting: true}
+	if found < wanted && (want.NICs > 0 || !isEven) {
+		missing.evidence = fmt.Sprintf("the node has %d compute ports, and %s %d", found, whose, wanted)
+	} else if want.NICs == 0 && !isEven && (found == 0 || gpus >= 4 && found == gpus-1) {
+		missing.evidence = fmt.Sprintf("the node has %d compute ports for %d GPUs", found, gpus)
+	} else {
+		return faults
 	}
-	return faults
+	return append(faults, missing)
 }
 
 // slowRails holds each compute port against the configuration, else the node's peers, else most ports like it.
@@ -100,10 +108,8 @@ func slowRails(t *result.Topology, compute []result.NIC, want Expected) (faults 
 		full, whose = fastest(up), "most ports like it have"
 	}
 	fit := len(where(up, func(nic result.NIC) bool { return nic.RateGbps >= full }))
-	isAlike := !slices.ContainsFunc(up, func(nic result.NIC) bool { return nic.RateGbps != up[0].RateGbps })
-	switch wanted := cmp.Or(want.NICs, want.usual.ports, gpuCount(t)); {
-	case wanted > 0 && fit >= wanted: // the slower ones serve another network
-	case want.NICs > 0 && isAlike && float64(len(up))*fastest(up) >= float64(want.NICs)*full: // cards split in two ports
+	switch wanted, gpus := cmp.Or(want.NICs, want.usual.ports), gpuCount(t); {
+	case wanted > 0 && fit >= wanted, wanted == 0 && gpus > 0 && fit > 0 && fit%gpus == 0: // the others serve another network
 	case want.NICGbps == 0 && want.usual.gbps == 0 && 2*fit <= len(up):
 	default:
 		for _, nic := range where(up, func(nic result.NIC) bool { return nic.RateGbps < full }) {

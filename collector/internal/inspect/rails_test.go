@@ -29,6 +29,11 @@ func withStorageLikeARail(t *topology) {
 	place(t, ownSwitch)
 }
 
+func withStorageBesideAGPU(t *topology) {
+	withStorageLikeARail(t)
+	place(t, func(gpu, port int) string { return ownSwitch(gpu, port%8) })
+}
+
 func withSecondPorts(t *topology, state string) {
 	t.NICs = t.NICs[:8]
 	for i := range 8 {
@@ -59,10 +64,14 @@ func TestAgainstTheConfiguration(t *testing.T) {
 		"another kind of node": {func(t *topology) { eachGPU(t, func(gpu *result.GPU) { gpu.Name = "A100" }); t.NICs = t.NICs[:4] }, ""},
 		"a replaced card":      {func(t *topology) { t.NICs[3].Board = "newer" }, ""},
 
-		"storage does not make up for a rail": {func(t *topology) { withStorageLikeARail(t); t.NICs[2].State = "DOWN" }, "error ib-port-down n: mlx5_2 is DOWN"},
-		"storage down":                        {func(t *topology) { withStorageLikeARail(t); t.NICs[8].State, t.NICs[8].WasUp = "DOWN", true }, "warning ib-port-down n: mlx5_8"},
-		"storage slow":                        {func(t *topology) { withStorageLikeARail(t); t.NICs[8].RateGbps = 100 }, ""},
-		"storage narrow":                      {func(t *topology) { withStorageLikeARail(t); t.NICs[8].PCIe.Width = 4 }, "warning pcie-link-narrow n: mlx5_8"},
+		"storage does not make up for a rail":   {func(t *topology) { withStorageLikeARail(t); t.NICs[2].State = "DOWN" }, "error ib-port-down n: mlx5_2 is DOWN"},
+		"storage down":                          {func(t *topology) { withStorageLikeARail(t); t.NICs[8].State, t.NICs[8].WasUp = "DOWN", true }, "warning ib-port-down n: mlx5_8"},
+		"storage slow":                          {func(t *topology) { withStorageLikeARail(t); t.NICs[8].RateGbps = 100 }, ""},
+		"storage narrow":                        {func(t *topology) { withStorageLikeARail(t); t.NICs[8].PCIe.Width = 4 }, "warning pcie-link-narrow n: mlx5_8"},
+		"split, and one port down":              {func(t *topology) { withSecondPorts(t, "ACTIVE"); t.NICs[9].State = "DOWN" }, "error ib-port-down n: mlx5_11 is DOWN"},
+		"storage beside a GPU":                  {withStorageBesideAGPU, ""},
+		"storage beside a GPU, and a rail down": {func(t *topology) { withStorageBesideAGPU(t); t.NICs[3].State = "DOWN" }, "error ib-port-down n: mlx5_3"},
+		"storage beside a GPU, and a rail slow": {func(t *topology) { withStorageBesideAGPU(t); t.NICs[3].RateGbps = 100 }, "error ib-port-slow n: mlx5_3"},
 		"every slot too slow for its port": {func(t *topology) {
 			for i := range 8 {
 				t.NICs[i].PCIe.Generation = 4
@@ -75,6 +84,40 @@ func TestAgainstTheConfiguration(t *testing.T) {
 			c.change(node)
 			expect(t, Node(node, eightRails), slices.DeleteFunc([]string{c.want}, func(want string) bool { return want == "" })...)
 		})
+	}
+}
+
+func TestWithNoCountConfigured(t *testing.T) {
+	for want, change := range map[string]func(*topology){
+		"error ib-port-down n: mlx5_0 is DOWN, which leaves 0": func(t *topology) {
+			for i := range t.NICs {
+				t.NICs[i].State = "DOWN"
+			}
+		},
+		"error nic-missing n: the node has 7 compute ports for 8 GPUs": func(t *topology) { t.NICs = t.NICs[1:] },
+		"error nic-missing n: the node has 0":                          func(t *topology) { t.NICs = nil },
+		"error ib-port-slow n: mlx5_11 runs at 50":                     func(t *topology) { withSecondPorts(t, "ACTIVE"); t.NICs[9].RateGbps = 50 },
+		"error ib-port-down n: mlx5_10 is DOWN and was up": func(t *topology) {
+			withSecondPorts(t, "DOWN")
+			for i := range 8 {
+				t.NICs[8+i].WasUp = true
+			}
+		},
+	} {
+		node, fabricAlone := healthy("n"), Expected{Hardware: result.Hardware{Fabric: "infiniband"}}
+		expect(t, Node(node, fabricAlone))
+		change(node)
+		expect(t, Node(node, fabricAlone), want)
+	}
+}
+
+func TestARacksNVLinkFaultAccusesNobody(t *testing.T) {
+	for code, want := range map[int]string{149: "error gpu-xid : on n[1-4]: ", 79: "error gpu-xid n[1-4]: "} {
+		nodes := cluster(4)
+		for _, node := range nodes {
+			node.After.Xids = []result.Xid{{Code: code, PCIBusID: "0000:11:00.0"}}
+		}
+		expect(t, findingsOf(nodes, false), want)
 	}
 }
 
@@ -174,7 +217,7 @@ func TestABootingNode(t *testing.T) {
 func TestAGraceGPUHasNoPCIeToCheck(t *testing.T) {
 	for name, want := range map[string][]string{"NVIDIA GB200": nil, "NVIDIA B200": {"error pcie-link-narrow"}} {
 		node := healthy("n")
-		node.GPUs = node.GPUs[:1]
+		node.GPUs, node.InstalledGPUs = node.GPUs[:1], 1
 		node.GPUs[0].Name, node.GPUs[0].PCIe.Width = name, 1
 		expect(t, Node(node, Expected{}), want...)
 	}

@@ -13,7 +13,7 @@ const leastNeighbours = 3
 
 // canBeShared reports whether a switch, a setting or the configuration could give many nodes this fault.
 func (f fault) canBeShared() bool {
-	return f.serious && f.host != "" && (f.isOfARail() || slices.Contains([]cause{
+	return f.serious && f.host != "" && (f.isOfARail() || f.isOfNVLink || slices.Contains([]cause{
 		driverMismatch, noFabricManager, fabricNotReady, nvlinkDown, gpuMissing, nicMissing, pcieNarrow, pcieSlow,
 	}, f.cause))
 }

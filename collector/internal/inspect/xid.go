@@ -53,6 +53,7 @@ func xidFault(t *result.Topology, xid result.Xid, when string) fault {
 		cause: gpuXid, kind: strconv.Itoa(xid.Code), device: xid.PCIBusID,
 		evidence: strings.TrimSuffix(fmt.Sprintf("%s logged Xid %d %s: %s", name, xid.Code, when, xid.Text), ": "),
 	}
+	f.isOfNVLink = xid.Code == 74 || 144 <= xid.Code && xid.Code <= 150
 	switch remedy := remedyOf(xid); {
 	case remedy == restartProgram:
 		f.cause = programFault

@@ -119,7 +119,7 @@ func (n *nvmlGPU) readErrors(gpu *result.GPU) {
 }
 
 // recoveryActions names the values of nvmlDeviceGpuRecoveryAction_t.
-var recoveryActions = []string{result.NoRecovery, "reset", "reboot", "drain P2P", "drain and reset"}
+var recoveryActions = []string{result.NoRecovery, "reset", "reboot", "drain P2P", "drain and reset", result.RecoverIMEX}
 
 // readRecoveryAction asks for a field that drivers have from 570 on.
 func (n *nvmlGPU) readRecoveryAction(gpu *result.GPU) {

@@ -27,7 +27,9 @@ func (e exposition) addNodes(jobs []result.Job) {
 		}
 		for _, host := range passedBy(job) {
 			key := node{job.Cluster, host, job.Simulated}
-			standing[key] = slices.DeleteFunc(standing[key], func(a accusation) bool { return repeats(job, a.job) })
+			standing[key] = slices.DeleteFunc(standing[key], func(a accusation) bool {
+				return repeats(job, a.job) && (hasProbed(job, host) || !hasProbed(a.job, host))
+			})
 		}
 		for _, finding := range job.Findings {
 			for _, host := range finding.Nodes {
@@ -47,7 +49,8 @@ func (e exposition) addNodes(jobs []result.Job) {
 }
 
 func passedBy(job *result.Job) []string {
-	if job.Sweep != nil {
+	// A sweep that fails and can name no node has cleared none.
+	if job.Sweep != nil && (job.Verdict.OK() || len(job.Sweep.BadNodes) > 0) {
 		return job.Sweep.HealthyNodes
 	}
 	if job.Verdict != result.Pass {
@@ -60,6 +63,10 @@ func passedBy(job *result.Job) []string {
 		}
 	}
 	return slices.Compact(hosts)
+}
+
+func hasProbed(job *result.Job, host string) bool {
+	return slices.ContainsFunc(job.Nodes, func(node result.Node) bool { return node.Host == host })
 }
 
 // repeats reports whether a later job tests what an earlier one did. A sweep tests all, and only a sweep tests each NIC.
