@@ -86,11 +86,12 @@ func downRails(t *result.Topology, compute []result.NIC, want Expected) (faults 
 	}
 	// Nodes of one kind may be built with different numbers of cards, but not with one that the GPUs cannot share.
 	found, missing := up+len(rails), fault{cause: nicMissing, serious: true, mayBeBooting: true}
-	if found < wanted && (want.NICs > 0 || !isEven) {
+	switch {
+	case found < wanted && (want.NICs > 0 || !isEven):
 		missing.evidence = fmt.Sprintf("the node has %d compute ports, and %s %d", found, whose, wanted)
-	} else if want.NICs == 0 && !isEven && (found == 0 || gpus >= 4 && found == gpus-1) {
+	case want.NICs == 0 && !isEven && (found == 0 || gpus >= 4 && found == gpus-1):
 		missing.evidence = fmt.Sprintf("the node has %d compute ports for %d GPUs", found, gpus)
-	} else {
+	default:
 		return faults
 	}
 	return append(faults, missing)
