@@ -43,6 +43,9 @@ type Topology struct {
 	Notes []string `json:"notes,omitempty"` // what could not be read, and why
 }
 
+// GPUCount includes the GPUs that are hidden from the probe.
+func (t *Topology) GPUCount() int { return max(len(t.GPUs), t.InstalledGPUs) }
+
 // Unlimited is the value of a limit that is not set.
 const Unlimited = -1
 
@@ -189,6 +192,9 @@ func (n NIC) Label() string {
 	}
 	return n.Name
 }
+
+// Is reports whether both are the same port of one node.
+func (n NIC) Is(other NIC) bool { return n.Label() == other.Label() }
 
 // Node is a node as a job's probes saw it.
 type Node struct {

@@ -39,7 +39,7 @@ func differences(profile result.Hardware, node *result.Topology) (found []string
 	if node == nil {
 		return []string{"there is no probe to take the inventory from"}
 	}
-	if count := max(len(node.GPUs), node.InstalledGPUs); count != profile.GPUsPerNode {
+	if count := node.GPUCount(); count != profile.GPUsPerNode {
 		found = append(found, fmt.Sprintf("%d GPUs, and the profile has %d", count, profile.GPUsPerNode))
 	}
 	if at := slices.IndexFunc(node.GPUs, func(gpu result.GPU) bool { return !profile.HasModelOf(gpu) }); at >= 0 && profile.GPU != "" {

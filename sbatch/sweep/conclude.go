@@ -85,7 +85,7 @@ func (d *driver) unjudged(file *result.SweepFile) (remarks []plan.Remark) {
 func (d *driver) unprobed(s *result.Sweep) []plan.Remark {
 	hosts := slices.DeleteFunc(slices.Clone(s.HealthyNodes), func(host string) bool {
 		t := d.firstProbe(host)
-		return t != nil && len(t.GPUs)+t.InstalledGPUs > 0
+		return t != nil && t.GPUCount() > 0
 	})
 	if len(hosts) == 0 {
 		return nil

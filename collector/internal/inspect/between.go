@@ -30,12 +30,12 @@ func between(before, after *result.Topology, want Expected) (faults []fault) {
 	compute := ComputePorts(before, want)
 	for _, was := range before.NICs {
 		var events []fault
-		if i := slices.IndexFunc(after.NICs, func(now result.NIC) bool { return now.Label() == was.Label() }); i >= 0 {
+		if i := slices.IndexFunc(after.NICs, was.Is); i >= 0 {
 			events = portEvents(was, after.NICs[i], after.Time.Sub(before.Time))
 		} else if was.Active() {
 			events = []fault{portFault(portDown, was, "disappeared during the job").ofKind("went down").asFatal()}
 		}
-		isCompute := slices.ContainsFunc(compute, func(nic result.NIC) bool { return nic.Label() == was.Label() })
+		isCompute := slices.ContainsFunc(compute, was.Is)
 		for _, f := range events {
 			faults = append(faults, f.seriousIf(f.serious && isCompute))
 		}

@@ -37,13 +37,11 @@ func (e Expected) of(t *result.Topology) Expected {
 	return e
 }
 
-func gpuCount(t *result.Topology) int { return max(len(t.GPUs), t.InstalledGPUs) }
-
 func missingGPUs(t *result.Topology, want Expected) []fault {
-	if gpuCount(t) >= want.GPUsPerNode {
+	if t.GPUCount() >= want.GPUsPerNode {
 		return nil
 	}
-	evidence := fmt.Sprintf("the node has %d GPUs, and the configuration %d", gpuCount(t), want.GPUsPerNode)
+	evidence := fmt.Sprintf("the node has %d GPUs, and the configuration %d", t.GPUCount(), want.GPUsPerNode)
 	return []fault{{cause: gpuMissing, evidence: evidence, serious: true}}
 }
 
@@ -63,7 +61,7 @@ func expectedOfEach(nodes []result.Node, want Expected) map[string]Expected {
 		if t == nil {
 			continue
 		}
-		hasGPUs, hasNICs = hasGPUs || gpuCount(t) > 0, hasNICs || len(t.NICs) > 0
+		hasGPUs, hasNICs = hasGPUs || t.GPUCount() > 0, hasNICs || len(t.NICs) > 0
 		ports := ComputePorts(t, want)
 		if len(ports) == 0 {
 			continue

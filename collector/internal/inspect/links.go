@@ -31,7 +31,7 @@ func pcieFaults(gpu result.GPU, t *result.Topology) (faults []fault) {
 	link, all := gpu.PCIe, t.GPUs
 	if narrowed(link) {
 		// Where all are equally narrow, the node was probably built so.
-		byDesign := gpuCount(t) > 1 && !slices.ContainsFunc(all, func(other result.GPU) bool { return other.PCIe.Width != link.Width })
+		byDesign := t.GPUCount() > 1 && !slices.ContainsFunc(all, func(other result.GPU) bool { return other.PCIe.Width != link.Width })
 		faults = append(faults, gpuFault(pcieNarrow, gpu, "has a PCIe link of x%d, not x%d", link.Width, link.MaxWidth).seriousIf(!byDesign))
 	}
 	// An idle GPU slows its link to save power.
@@ -87,7 +87,7 @@ func nvlinkFaults(gpu result.GPU, t *result.Topology) []fault {
 		return []fault{f.seriousIf(true)}
 	case switched && !linksAreOff.MatchString(gpu.Name):
 		// A virtual machine with part of the GPUs may get only part of the switches.
-		isWhole := gpuCount(t) >= 8 || onGrace.MatchString(gpu.Name)
+		isWhole := t.GPUCount() >= 8 || onGrace.MatchString(gpu.Name)
 		return []fault{f.seriousIf(isWhole && usesAllLinks.MatchString(gpu.Name))}
 	}
 	return nil

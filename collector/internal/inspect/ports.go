@@ -97,7 +97,7 @@ func pathTo(t *result.Topology, gpu result.GPU, nic result.NIC) string {
 	if len(gpu.ToNICs) != len(t.NICs) {
 		return ""
 	}
-	return gpu.ToNICs[slices.IndexFunc(t.NICs, func(other result.NIC) bool { return other.Label() == nic.Label() })]
+	return gpu.ToNICs[slices.IndexFunc(t.NICs, nic.Is)]
 }
 
 func isWithinASwitch(path string) bool { return path == "PIX" || path == "PXB" }

@@ -17,7 +17,7 @@ func portFaults(t *result.Topology, want Expected) []fault {
 	}
 	faults := slices.Concat(downRails(t, compute, want), slowRails(t, compute, want))
 	for _, nic := range t.NICs {
-		isCompute := slices.ContainsFunc(compute, func(port result.NIC) bool { return port.Label() == nic.Label() })
+		isCompute := slices.ContainsFunc(compute, nic.Is)
 		switch {
 		case nic.Fault != "":
 			faults = append(faults, portFault(nicUnresponsive, nic, "did not answer in time"))
@@ -59,7 +59,7 @@ func downRails(t *result.Topology, compute []result.NIC, want Expected) (faults 
 		return nil
 	}
 	isDown := func(nic result.NIC) bool { return nic.State != "" && !nic.Active() }
-	down, gpus := where(compute, isDown), gpuCount(t)
+	down, gpus := where(compute, isDown), t.GPUCount()
 	up := len(compute) - len(down)
 	wanted, whose := want.NICs, "the configuration has"
 	if wanted == 0 {
@@ -109,7 +109,7 @@ func slowRails(t *result.Topology, compute []result.NIC, want Expected) (faults 
 		full, whose = fastest(up), "most ports like it have"
 	}
 	fit := len(where(up, func(nic result.NIC) bool { return nic.RateGbps >= full }))
-	switch wanted, gpus := cmp.Or(want.NICs, want.usual.ports), gpuCount(t); {
+	switch wanted, gpus := cmp.Or(want.NICs, want.usual.ports), t.GPUCount(); {
 	case wanted > 0 && fit >= wanted, wanted == 0 && gpus > 0 && fit > 0 && fit%gpus == 0: // the others serve another network
 	case want.NICGbps == 0 && want.usual.gbps == 0 && 2*fit <= len(up):
 	default:

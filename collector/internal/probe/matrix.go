@@ -39,9 +39,7 @@ func (p prober) connect(t *result.Topology) {
 	}
 	// Where a storage port is as near as a compute port, a GPU's traffic still takes the latter.
 	compute := inspect.ComputePorts(t, inspect.Expected{})
-	isUsable := func(nic result.NIC) bool {
-		return nic.Active() && slices.ContainsFunc(compute, func(port result.NIC) bool { return port.Label() == nic.Label() })
-	}
+	isUsable := func(nic result.NIC) bool { return nic.Active() && slices.ContainsFunc(compute, nic.Is) }
 	taken := make([]int, len(nics))
 	for i := range t.GPUs {
 		j := nearest(t.GPUs[i].ToNICs, t.NICs, isUsable, taken)
