@@ -25,8 +25,7 @@ func (d *driver) conclude() result.SweepFile {
 		file.Finished, file.Verdict, file.Summary = false, result.Worse(file.Verdict, result.Incomplete), "unfinished before the last probe"
 	}
 	for _, trial := range d.trials {
-		failed := slices.DeleteFunc(slices.Clone(trial.Steps), meetsItsThreshold)
-		file.Passes = append(file.Passes, result.SweepPass{Name: trial.Name, Purpose: trial.Purpose, Steps: len(trial.Steps), Failed: len(failed)})
+		file.Passes = append(file.Passes, result.SweepPass{Name: trial.Name, Purpose: trial.Purpose, Steps: len(trial.Steps), Failed: len(misses(trial))})
 		file.Steps = append(file.Steps, trial.Steps...)
 	}
 	if file.Simulated, file.Acceptance = d.simulated, d.Acceptance; d.Acceptance && d.finished {

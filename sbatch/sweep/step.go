@@ -101,11 +101,14 @@ func (d *driver) logName(step *result.SweepStep) string {
 }
 
 func (d *driver) runStep(ctx context.Context, step *result.SweepStep, path string) (output, error) {
-	limit := map[result.SweepTest]time.Duration{result.TestAll: timeTogether(d.StepTimeout, len(step.Hosts), d.Collectives), unpacking: unpackTime}[step.Test]
-	if limit == 0 && len(step.Hosts) > 2 {
+	limit := d.StepTimeout
+	switch {
+	case step.Test == result.TestAll:
+		limit = timeTogether(d.StepTimeout, len(step.Hosts), d.Collectives)
+	case step.Test == unpacking:
+		limit = unpackTime
+	case len(step.Hosts) > 2:
 		limit = timeTogether(d.StepTimeout, len(step.Hosts), 1)
-	} else if limit == 0 {
-		limit = d.StepTimeout
 	}
 	log, err := os.Create(path)
 	if err != nil {

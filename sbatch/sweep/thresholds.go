@@ -72,13 +72,16 @@ func (d *driver) tryThreshold(ctx context.Context, t threshold, name string, gro
 	return nil
 }
 
-func meetsItsThreshold(step result.SweepStep) bool {
-	return step.Outcome == result.StepGood && step.Baseline != result.Slow
+// misses returns the steps of a trial that have not met its threshold.
+func misses(trial plan.Pass) []result.SweepStep {
+	return slices.DeleteFunc(slices.Clone(trial.Steps), func(step result.SweepStep) bool {
+		return step.Outcome == result.StepGood && step.Baseline != result.Slow
+	})
 }
 
 func (d *driver) thresholdRemarks() (remarks []plan.Remark) {
 	for _, trial := range d.trials {
-		if failed := slices.DeleteFunc(slices.Clone(trial.Steps), meetsItsThreshold); len(failed) > 0 {
+		if failed := misses(trial); len(failed) > 0 {
 			first, verdict := failed[0], result.Slow
 			if first.Outcome != result.StepGood {
 				first.Shortfall, verdict = string(first.Outcome), result.Failed

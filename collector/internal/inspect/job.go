@@ -19,7 +19,7 @@ func Job(nodes []result.Node, want Expected, failed bool) (causes, others []resu
 		}
 	}
 	var explaining, rest []fault
-	for _, f := range append(jobFaults(nodes, want), strangers(nodes)...) {
+	for _, f := range faultsAndStrangers(nodes, want) {
 		if failed && (f.fatal || f.cause == portDown && cutOff[f.host] && connected > 0) {
 			explaining = append(explaining, f.seriousIf(true))
 		} else {
@@ -37,7 +37,7 @@ type Standing struct {
 
 // Standings returns those of the nodes that have a finding. A shared one has no Nodes.
 func Standings(nodes []result.Node, want Expected) map[string]Standing {
-	faults, own := append(jobFaults(nodes, want), strangers(nodes)...), map[string][]fault{}
+	faults, own := faultsAndStrangers(nodes, want), map[string][]fault{}
 	for _, f := range faults {
 		if f.host != "" && !f.isShared {
 			own[f.host] = append(own[f.host], f)
@@ -62,6 +62,11 @@ func Standings(nodes []result.Node, want Expected) map[string]Standing {
 		}
 	}
 	return standings
+}
+
+// faultsAndStrangers is for probes from before a job and after it, when none of its own processes uses a GPU.
+func faultsAndStrangers(nodes []result.Node, want Expected) []fault {
+	return append(jobFaults(nodes, want), strangers(nodes)...)
 }
 
 func jobFaults(nodes []result.Node, want Expected) (faults []fault) {
@@ -123,7 +128,7 @@ type Mark struct {
 // Marks returns what a job's probes show on each host.
 func Marks(job *result.Job) map[string][]Mark {
 	marks := map[string][]Mark{}
-	for _, f := range append(jobFaults(job.Nodes, ExpectedBy(job)), strangers(job.Nodes)...) {
+	for _, f := range faultsAndStrangers(job.Nodes, ExpectedBy(job)) {
 		if f.severity() != result.Info {
 			marks[f.host] = append(marks[f.host], Mark{f.device, f.evidence})
 		}

@@ -163,18 +163,23 @@ type Rail struct {
 func Rails(t *result.Topology, want Expected) (rails []Rail) {
 	taken := make([]int, len(t.GPUs))
 	for _, nic := range where(ComputePorts(t, want), result.NIC.Active) {
-		best, least := -1, len(result.PCIPaths)
-		for i, gpu := range t.GPUs {
-			distance := slices.Index(result.PCIPaths, pathTo(t, gpu, nic))
-			if distance >= 0 && (distance < least || distance == least && taken[i] < taken[best]) {
-				best, least = i, distance
-			}
-		}
-		if best >= 0 {
+		if best := Nearest(taken, func(i int) string { return pathTo(t, t.GPUs[i], nic) }); best >= 0 {
 			rails = append(rails, Rail{t.GPUs[best], nic})
 			taken[best]++
 		}
 	}
 	slices.SortStableFunc(rails, func(a, b Rail) int { return a.GPU.Index - b.GPU.Index })
 	return rails
+}
+
+// Nearest returns the device with the shortest path, and of several the one least often taken, or -1 if none has a path.
+func Nearest(taken []int, path func(device int) string) int {
+	best, least := -1, len(result.PCIPaths)
+	for i := range taken {
+		distance := slices.Index(result.PCIPaths, path(i))
+		if distance >= 0 && (distance < least || distance == least && taken[i] < taken[best]) {
+			best, least = i, distance
+		}
+	}
+	return best
 }

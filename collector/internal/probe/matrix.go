@@ -55,14 +55,12 @@ func (p prober) connect(t *result.Topology) {
 
 // nearest picks a usable port, or -1. GPUs that share a switch spread over its ports.
 func nearest(paths []string, nics []result.NIC, isUsable func(result.NIC) bool, taken []int) int {
-	best, least := -1, len(result.PCIPaths)
-	for i, path := range paths {
-		distance := slices.Index(result.PCIPaths, path)
-		if distance >= 0 && isUsable(nics[i]) && (distance < least || distance == least && taken[i] < taken[best]) {
-			best, least = i, distance
+	return inspect.Nearest(taken, func(i int) string {
+		if !isUsable(nics[i]) {
+			return ""
 		}
-	}
-	return best
+		return paths[i]
+	})
 }
 
 func directPath(a, b result.GPU) string {
