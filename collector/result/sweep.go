@@ -7,7 +7,7 @@ type Sweep struct {
 	Summary    string `json:"summary"`
 	Finished   bool   `json:"finished"`
 	Acceptance bool   `json:"acceptance,omitempty"`
-	// Rounds counts the passes that look for faults between nodes: not the first, nor the confirmation.
+	// Rounds counts the passes that test pairs of nodes over their NICs.
 	Rounds int `json:"rounds"`
 
 	BadNodes       []string `json:"bad_nodes"`
@@ -15,6 +15,10 @@ type Sweep struct {
 	UndecidedNodes []string `json:"undecided_nodes"`
 	UntestedNodes  []string `json:"untested_nodes"`
 	BadSwitches    []string `json:"bad_switches"`
+	// BadDomains are the NVLink domains with a fault that no tray explains.
+	BadDomains []string `json:"bad_domains,omitempty"`
+	// NVLinkUntested are the healthy nodes whose NVLink to other nodes was not tested, though they seem to have one.
+	NVLinkUntested []string `json:"nvlink_untested_nodes,omitempty"`
 	// Exclude is what jobs should avoid: the bad and the undecided nodes, and those behind a bad switch.
 	Exclude []string `json:"exclude"`
 
@@ -36,11 +40,17 @@ type SweepFile struct {
 type SweepNode struct {
 	Host   string    `json:"host"`
 	Switch string    `json:"switch,omitempty"` // its leaf
+	Domain string    `json:"domain,omitempty"` // its NVLink domain
+	Tray   string    `json:"tray,omitempty"`   // its place in the rack, as its probe gives it
 	GPU    string    `json:"gpu,omitempty"`
 	State  NodeState `json:"state"`
 	Code   string    `json:"code,omitempty"`   // of a bad node's finding
 	Reason string    `json:"reason,omitempty"` // unless it is healthy
 	NICs   []string  `json:"nics,omitempty"`   // those at fault
+	// Passed are the parts that it has shown to work. Failed is the part that makes it bad; it is empty if a probe or
+	// the scheduler has found the fault.
+	Passed []NodePart `json:"passed,omitempty"`
+	Failed NodePart   `json:"failed,omitempty"`
 	// Percent is its best pair's bandwidth as a share of the peers'; for a bad node, that of the step that shows its
 	// fault.
 	Percent float64 `json:"percent,omitempty"`
@@ -48,6 +58,17 @@ type SweepNode struct {
 	Sweeps   int `json:"sweeps,omitempty"`
 	TimesBad int `json:"times_bad,omitempty"`
 }
+
+// NodePart is what one kind of a sweep's steps tests of a node.
+type NodePart string
+
+// The parts.
+const (
+	PartGPU    NodePart = "gpu"    // its GPUs and the links among them: the node by itself
+	PartNIC    NodePart = "nic"    // its rails: pairs over the network
+	PartNVLink NodePart = "nvlink" // its NVLink to the other nodes of its domain
+	PartScale  NodePart = "scale"  // what shows only in a run on many nodes over the network
+)
 
 // NodeState is what a sweep concludes about a node.
 type NodeState string
@@ -74,12 +95,15 @@ type SweepStep struct {
 	Pass    string      `json:"pass"`
 	Test    SweepTest   `json:"test"`
 	Hosts   []string    `json:"hosts"`
-	Rail    string      `json:"rail,omitempty"` // the first host's NIC
+	Rail    string      `json:"rail,omitempty"`   // the first host's NIC
+	Domain  string      `json:"domain,omitempty"` // set if the step is meant to run over that domain's NVLink
 	Outcome StepOutcome `json:"outcome"`
 	BusBW   float64     `json:"busbw_GBps,omitempty"` // at the largest size
 	Percent float64     `json:"percent,omitempty"`    // of its peers'
 	// SlowestRail is a pair's second figure, from a run in which each GPU sends through its own NIC alone.
 	SlowestRail float64 `json:"slowest_rail_GBps,omitempty"`
+	// OverNICs is set if NCCL's log shows that a step in a domain has sent through the network.
+	OverNICs bool `json:"over_nics,omitempty"`
 	// Baseline is the verdict against a reference from outside the sweep, and Shortfall explains any but a pass.
 	Baseline  Verdict  `json:"baseline,omitempty"`
 	Shortfall string   `json:"shortfall,omitempty"`
@@ -98,6 +122,9 @@ const (
 	TestAcross SweepTest = "across" // a pair of good nodes, to test the uplinks between them
 	TestRail   SweepTest = "rail"   // a pair, through one NIC
 	TestAll    SweepTest = "all"
+	TestNVLink SweepTest = "nvlink" // a pair of one domain, over NVLink
+	TestDomain SweepTest = "domain" // all good nodes of one domain, over NVLink
+	TestSubset SweepTest = "subset" // some nodes of a failed run on all nodes or on a domain, to bisect it
 	// TestThreshold is an acceptance's run in the shape of one of the site's thresholds.
 	TestThreshold SweepTest = "threshold"
 )
