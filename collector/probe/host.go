@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"strings"
 
@@ -67,19 +68,33 @@ func (p prober) readMemlock(t *result.Topology) {
 }
 
 func (p prober) findFabricManager(t *result.Topology) {
-	if t.NVSwitches == 0 {
-		return
+	if t.NVSwitches > 0 {
+		t.FabricManager = p.isRunning("nv-fabricmanage")
 	}
+}
+
+// isRunning reports whether a process has this name, of which the kernel keeps 15 characters. It returns nil if the
+// host's processes cannot be seen.
+func (p prober) isRunning(name string) *bool {
 	processes := p.root.sub("proc")
 	for _, pid := range processes.list(".") {
-		// The kernel keeps 15 characters of a name.
-		if parseCount(pid) != nil && processes.text(pid+"/comm") == "nv-fabricmanage" {
-			t.FabricManager = new(true)
-			return
+		if parseCount(pid) != nil && processes.text(pid+"/comm") == name {
+			return new(true)
 		}
 	}
 	// A container or hidepid hides the host's daemons, and the kernel's threads with them.
 	if processes.text("2/comm") == "kthreadd" {
-		t.FabricManager = new(false)
+		return new(false)
 	}
+	return nil
+}
+
+// slurmBlock returns a host's block under topology/block, from what slurmd tells each task: "BLOCK.HOST". A launcher
+// may have passed on another host's.
+func slurmBlock(host string) string {
+	block, isOwn := strings.CutSuffix(os.Getenv("SLURM_TOPOLOGY_ADDR"), "."+host)
+	if !isOwn || os.Getenv("SLURM_TOPOLOGY_ADDR_PATTERN") != "block.node" {
+		return ""
+	}
+	return block
 }

@@ -1,10 +1,12 @@
 package probe
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -119,6 +121,7 @@ func switchPort(pciSwitch, port int) string {
 func eightGPUs(t *testing.T) *machine {
 	m := bareMachine(t)
 	m.server = dgxa100.New()
+	m.lackFunctions()
 	m.write("dev", "kmsg", "6,1,0,-;Linux version 6.8.0")
 	for i, device := range m.server.Devices {
 		gpu, numa := device.(*server.Device), fmt.Sprint(i/4)
@@ -131,6 +134,17 @@ func eightGPUs(t *testing.T) *machine {
 			"vendor", "0x15b3", "numa_node", numa)
 	}
 	return m
+}
+
+// lackFunctions takes functions out of the driver. It never has nvmlDeviceGetGpuFabricInfoV, which go-nvml's mock
+// would pass on to the real library; testdata/script/rack.txtar covers that.
+func (m *machine) lackFunctions(symbols ...string) {
+	m.server.LookupSymbolFunc = func(symbol string) error {
+		if symbol == "nvmlDeviceGetGpuFabricInfoV" || slices.Contains(symbols, symbol) {
+			return errors.New("undefined symbol")
+		}
+		return nil
+	}
 }
 
 func refuseTheRest(gpu *server.Device) {

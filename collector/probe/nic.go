@@ -14,6 +14,7 @@ var portCounters = [...]string{
 	"counters/local_link_integrity_errors", "counters/excessive_buffer_overrun_errors", "counters/port_xmit_discards",
 	// mlx5
 	"hw_counters/local_ack_timeout_err", "hw_counters/packet_seq_err", "hw_counters/req_transport_retries_exceeded",
+	"hw_counters/rnr_nak_retry_err",
 	// EFA
 	"hw_counters/rx_drops", "hw_counters/retrans_timeout_events", "hw_counters/unresponsive_remote_events",
 	"hw_counters/impaired_remote_conn_events", "hw_counters/rdma_read_wr_err", "hw_counters/rdma_write_wr_err",

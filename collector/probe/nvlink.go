@@ -1,29 +1,16 @@
 package probe
 
 import (
-	"encoding/binary"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"fabricbench/collector/result"
 )
-
-func (n *nvmlGPU) readFabric(gpu *result.GPU) {
-	switch info := orZero(query(n, "GetGpuFabricInfo", n.device.GetGpuFabricInfo)); info.State {
-	case nvml.GPU_FABRIC_STATE_NOT_STARTED:
-		gpu.Fabric = "not started"
-	case nvml.GPU_FABRIC_STATE_IN_PROGRESS:
-		gpu.Fabric = "in progress"
-	case nvml.GPU_FABRIC_STATE_COMPLETED:
-		if status := nvml.Return(info.Status); status == nvml.SUCCESS {
-			gpu.Fabric = result.FabricReady
-		} else if status != nvml.ERROR_NOT_SUPPORTED {
-			gpu.Fabric = "failed: " + status.Error()
-		}
-	}
-}
 
 func (n *nvmlGPU) readNVLinks(gpu *result.GPU) {
 	links := result.NVLinks{Peers: map[string]int{}}
@@ -43,10 +30,10 @@ func (n *nvmlGPU) readNVLinks(gpu *result.GPU) {
 	}
 	for _, link := range active {
 		if time.Now().After(n.countUntil) {
-			links.Errors = nil
+			links.Errors, links.BitErrorRates = nil, nil
 			break
 		}
-		n.readLinkErrors(link, &links.Errors)
+		n.readLinkErrors(link, &links)
 	}
 	if links.Active+len(links.Inactive) > 0 && n.fault == "" {
 		gpu.NVLinks = &links
@@ -66,7 +53,7 @@ func (n *nvmlGPU) linkPeer(link int) string {
 	return busID(*pci)
 }
 
-func (n *nvmlGPU) readLinkErrors(link int, errors *result.Counters) {
+func (n *nvmlGPU) readLinkErrors(link int, links *result.NVLinks) {
 	counted := false
 	for counter, name := range []string{
 		nvml.NVLINK_ERROR_DL_REPLAY: "replay", nvml.NVLINK_ERROR_DL_RECOVERY: "recovery",
@@ -75,26 +62,41 @@ func (n *nvmlGPU) readLinkErrors(link int, errors *result.Counters) {
 		value := query(n, "GetNvLinkErrorCounter", func() (uint64, nvml.Return) {
 			return n.device.GetNvLinkErrorCounter(link, nvml.NvLinkErrorCounter(counter))
 		})
-		addCounter(errors, fmt.Sprintf("%d/%s", link, name), value)
+		addCounter(&links.Errors, fmt.Sprintf("%d/%s", link, name), value)
 		counted = counted || value != nil
 	}
-	if counted || !n.exports("GetFieldValues") {
-		return
+	if !counted {
+		n.readLinkFields(link, links)
 	}
-	// Blackwell has other counters, and gives them only as fields.
-	names := []string{"recovery", "receive_errors", "integrity_errors"}
-	fields := []nvml.FieldValue{
-		{FieldId: nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, ScopeId: uint32(link)},
-		{FieldId: nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS, ScopeId: uint32(link)},
-		{FieldId: nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS, ScopeId: uint32(link)},
+}
+
+// readLinkFields reads Blackwell's counters, which are others, and which it gives only as fields.
+func (n *nvmlGPU) readLinkFields(link int, links *result.NVLinks) {
+	names := map[uint32]string{
+		nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS:        "recovery",
+		nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS:                  "receive_errors",
+		nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS: "integrity_errors",
 	}
-	if !n.succeeded(n.device.GetFieldValues(fields)) {
-		return
+	values := n.readFields(link, append(slices.Sorted(maps.Keys(names)), nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_BER)...)
+	for field, name := range names {
+		addCounter(&links.Errors, fmt.Sprintf("%d/%s", link, name), values[field])
 	}
-	for i, field := range fields {
-		isCounter := nvml.ValueType(field.ValueType) == nvml.VALUE_TYPE_UNSIGNED_LONG_LONG
-		if nvml.Return(field.NvmlReturn) == nvml.SUCCESS && isCounter {
-			addCounter(errors, fmt.Sprintf("%d/%s", link, names[i]), new(binary.NativeEndian.Uint64(field.Value[:])))
+	if encoded := values[nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_BER]; encoded != nil {
+		if links.BitErrorRates == nil {
+			links.BitErrorRates = map[int]float64{}
+		}
+		if rate := bitErrorRate(*encoded); rate > 0 {
+			links.BitErrorRates[link] = rate
 		}
 	}
+}
+
+// bitErrorRate decodes a mantissa and a negative power of ten. A link without errors has 15e-255.
+func bitErrorRate(encoded uint64) float64 {
+	mantissa, exponent := encoded>>8&0xf, encoded&0xff
+	if exponent == 0xff {
+		return 0
+	}
+	rate, _ := strconv.ParseFloat(fmt.Sprintf("%de-%d", mantissa, exponent), 64) // exact, unlike a product
+	return rate
 }

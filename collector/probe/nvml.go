@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -18,6 +19,7 @@ type driverInfo struct {
 	isCounted     bool // count is known
 	count         int
 	gpus          []result.GPU
+	tray          *result.Tray
 	notes         []string
 }
 
@@ -29,13 +31,15 @@ func (p prober) readDriver(ctx context.Context) driverInfo {
 		d.fault = result.Unresponsive
 	}
 	var reads []*asyncRead[result.GPU]
+	var tray atomic.Pointer[result.Tray]
 	for index := range d.count {
-		reader := &nvmlGPU{library: p.library, root: p.root, countUntil: time.Now().Add(p.readLimit / 2)}
+		reader := &nvmlGPU{library: p.library, root: p.root, tray: &tray, countUntil: time.Now().Add(p.readLimit / 2)}
 		reads = append(reads, readAsync(p.readLimit, result.GPU{Index: index, Vendor: "nvidia"}, reader.steps()...))
 	}
 	d.gpus = slices.DeleteFunc(waitForGPUs(ctx, reads), func(gpu result.GPU) bool {
 		return gpu.Fault == "" && gpu.UUID == "" && gpu.PCIBusID == ""
 	})
+	d.tray = tray.Load()
 	if denied := d.count - len(d.gpus); denied > 0 {
 		d.notes = append(d.notes, fmt.Sprintf("NVML gave no access to %d of its %d GPUs", denied, d.count))
 	}
@@ -78,6 +82,7 @@ type nvmlGPU struct {
 	root    dir
 	device  nvml.Device
 	fault   result.Fault
+	tray    *atomic.Pointer[result.Tray] // the node's, which any of its GPUs may tell
 	// NVLink's counters take hundreds of calls. Past this time they stay unknown, lest a slow GPU pass for hung.
 	countUntil time.Time
 }
@@ -86,8 +91,8 @@ type nvmlGPU struct {
 func (n *nvmlGPU) steps() []func(*result.GPU) {
 	steps := []func(*result.GPU){n.open}
 	for _, step := range []func(*result.GPU){
-		n.locate, n.identify, n.readPCIe, n.readAffinity, n.readLoad, n.readThrottle, n.readErrors,
-		n.readRecoveryAction, n.readFabric, n.readProcesses, n.readNVLinks,
+		n.locate, n.identify, n.readPCIe, n.readAffinity, n.readLoad, n.readThrottle, n.readThrottledTime,
+		n.readErrors, n.readRecoveryAction, n.readFabric, n.readTray, n.readProcesses, n.readNVLinks,
 	} {
 		steps = append(steps, func(gpu *result.GPU) {
 			if n.device != nil && n.fault != result.Lost {

@@ -1,7 +1,7 @@
 package probe
 
 import (
-	"encoding/binary"
+	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
@@ -101,6 +101,27 @@ func (n *nvmlGPU) readThrottle(gpu *result.GPU) {
 	}
 }
 
+// readThrottledTime reads the counters that show throttling between two probes. Older drivers count only the power cap
+// and heat.
+func (n *nvmlGPU) readThrottledTime(gpu *result.GPU) {
+	const (
+		powerCap   = nvml.FI_DEV_PERF_POLICY_POWER
+		oldThermal = nvml.FI_DEV_PERF_POLICY_THERMAL
+		swThermal  = nvml.FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN
+		hwThermal  = nvml.FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN
+		powerBrake = nvml.FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN
+	)
+	values := n.readFields(0, powerCap, oldThermal, swThermal, hwThermal, powerBrake)
+	for reason, nanoseconds := range map[string]*uint64{
+		"sw_power_cap":   values[powerCap],
+		"sw_thermal":     cmp.Or(values[swThermal], values[oldThermal]),
+		"hw_thermal":     values[hwThermal],
+		"hw_power_brake": values[powerBrake],
+	} {
+		addCounter(&gpu.ThrottledMS, reason, scaled(nanoseconds, 1e6))
+	}
+}
+
 func (n *nvmlGPU) readErrors(gpu *result.GPU) {
 	gpu.ECC = query(n, "GetEccMode", func() (bool, nvml.Return) {
 		current, _, status := n.device.GetEccMode()
@@ -129,20 +150,20 @@ func (n *nvmlGPU) readErrors(gpu *result.GPU) {
 }
 
 // recoveryActions names the values of nvmlDeviceGpuRecoveryAction_t.
-var recoveryActions = []string{result.NoRecovery, "reset", "reboot", "drain P2P", "drain and reset", result.RecoverIMEX}
+var recoveryActions = []string{
+	result.NoRecovery, "reset", "reboot", "drain P2P", "drain and reset", result.RecoverIMEX, "bus reset",
+	"system reboot",
+}
 
 // readRecoveryAction reads what the driver says that the GPU needs. Drivers say so from 570 on.
 func (n *nvmlGPU) readRecoveryAction(gpu *result.GPU) {
-	fields := []nvml.FieldValue{{FieldId: nvml.FI_DEV_GET_GPU_RECOVERY_ACTION}}
-	if !n.exports("GetFieldValues") || !n.succeeded(n.device.GetFieldValues(fields)) {
-		return
-	}
-	if nvml.Return(fields[0].NvmlReturn) != nvml.SUCCESS {
-		return
-	}
-	action := int(binary.NativeEndian.Uint32(fields[0].Value[:]))
-	if gpu.RecoveryAction = fmt.Sprint("number ", action); action < len(recoveryActions) {
-		gpu.RecoveryAction = recoveryActions[action]
+	const field = nvml.FI_DEV_GET_GPU_RECOVERY_ACTION
+	switch action := n.readFields(0, field)[field]; {
+	case action == nil:
+	case *action < uint64(len(recoveryActions)):
+		gpu.RecoveryAction = recoveryActions[*action]
+	default:
+		gpu.RecoveryAction = fmt.Sprint("number ", *action)
 	}
 }
 

@@ -3,7 +3,6 @@ package probe
 import (
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -108,9 +107,10 @@ func TestEveryField(t *testing.T) {
 			Active: 17, Inactive: []int{0}, Peers: map[string]int{"nvswitch": 17},
 			Errors: result.Counters{"3/recovery": 4},
 		},
-		Fabric: "ready", Processes: []result.Process{{PID: 77, Name: "python3", MemoryMiB: new(5)}, {PID: 78}},
-		ToGPUs: strings.Fields("NV17 NV17 NV17 NV17 NV17 NV17 NV17 X"),
-		ToNICs: strings.Fields("SYS SYS SYS SYS NODE NODE PIX PIX"), NearestNIC: "mlx5_7",
+		Fabric: "ready", CliqueID: new(uint32(0)),
+		Processes: []result.Process{{PID: 77, Name: "python3", MemoryMiB: new(5)}, {PID: 78}},
+		ToGPUs:    strings.Fields("NV17 NV17 NV17 NV17 NV17 NV17 NV17 X"),
+		ToNICs:    strings.Fields("SYS SYS SYS SYS NODE NODE PIX PIX"), NearestNIC: "mlx5_7",
 	})
 
 	text, err := json.Marshal(got)
@@ -138,16 +138,8 @@ func TestNotSupportedIsUnknown(t *testing.T) {
 
 func TestOtherGenerations(t *testing.T) {
 	m := eightGPUs(t)
-	absent := []string{
-		"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetRemappedRows",
-		"nvmlDeviceGetGpuFabricInfo", "nvmlDeviceGetMigMode",
-	}
-	m.server.LookupSymbolFunc = func(symbol string) error {
-		if slices.Contains(absent, symbol) {
-			return errors.New("undefined symbol")
-		}
-		return nil
-	}
+	m.lackFunctions("nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetRemappedRows",
+		"nvmlDeviceGetGpuFabricInfo", "nvmlDeviceGetMigMode")
 	for _, gpu := range m.gpus { // calling one of these panics
 		gpu.GetCurrentClocksEventReasonsFunc = nil
 		gpu.GetRemappedRowsFunc = nil

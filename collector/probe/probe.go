@@ -44,6 +44,7 @@ func (p prober) read(ctx context.Context) result.Topology {
 	fromNVML := make(chan driverInfo, 1)
 	go func() { fromNVML <- p.readDriver(ctx) }()
 
+	imex := readAsync(p.readLimit, imexInfo{}, func(info *imexInfo) { *info = p.readIMEX(ctx) })
 	ports := p.startPorts()
 	bus, busHung := readAsync(p.readLimit, result.Topology{}, p.scanBus).wait(ctx)
 	installed := bus.GPUs
@@ -61,6 +62,7 @@ func (p prober) read(ctx context.Context) result.Topology {
 	t.Schema = 1
 	t.Host = p.host
 	t.Time = began
+	t.Block = slurmBlock(p.host)
 	t.InstalledGPUs = len(installed)
 	t.NICs = waitForPorts(ctx, ports)
 	installed = waitForGPUs(ctx, onBus)
@@ -69,9 +71,16 @@ func (p prober) read(ctx context.Context) result.Topology {
 	t.Driver = cmp.Or(driver.version, t.Driver)
 	t.CUDA = driver.cuda
 	t.DriverFault = driver.fault
+	t.Tray = driver.tray
 	t.GPUs = joinGPUs(driver, installed)
 	if onlyAMD := len(t.GPUs) > 0 && !slices.ContainsFunc(t.GPUs, isNVIDIA); !onlyAMD {
 		t.Notes = append(t.Notes, driver.notes...)
+	}
+	fromIMEX, _ := imex.wait(ctx)
+	t.IMEX = fromIMEX.imex
+	// Many nodes outside racks have IMEX installed, and never use it.
+	if fromIMEX.note != "" && t.NVLinkDomains() != nil {
+		t.Notes = append(t.Notes, fromIMEX.note)
 	}
 	if ctx.Err() != nil {
 		t.Notes = append(t.Notes, "the probe was interrupted")

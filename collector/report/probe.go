@@ -98,10 +98,38 @@ func (out *textWriter) hostFacts(t result.Topology) {
 		labelled("Xids ", xids),
 		labelled("profiling ", either(t.ProfilingRestricted, "only for root", "for all")),
 	)
+	out.rackFacts(t)
 	out.factLine("modules ",
 		"gdrdrv "+either(&t.GDRDrv, "loaded", "not loaded"),
 		"peer memory "+cmp.Or(t.PeerMemory, "not loaded"),
 	)
+}
+
+// rackFacts adds a node's place in an NVLink rack, and the state of IMEX there.
+func (out *textWriter) rackFacts(t result.Topology) {
+	if t.Tray == nil && t.NVLinkDomains() == nil {
+		return
+	}
+	out.factLine("rack    ",
+		trayName(t.Tray),
+		labelled("NVLink domain ", strings.Join(t.NVLinkDomains(), " and ")),
+		labelled("Slurm's block ", t.Block),
+	)
+	if imex := t.IMEX; imex != nil {
+		out.factLine("IMEX    ",
+			imex.State,
+			labelled("domain ", imex.Domain),
+			textutil.Plural(len(imex.Members), "member"),
+			textutil.Plural(imex.Channels, "channel"),
+		)
+	}
+}
+
+func trayName(tray *result.Tray) string {
+	if tray == nil {
+		return ""
+	}
+	return tray.String()
 }
 
 // factLine adds the facts that are not empty, if there are any.

@@ -25,7 +25,7 @@ func (out *textWriter) gpuTables(gpus []result.GPU) {
 		inventory = append(inventory,
 			[]string{gpuLabel(gpu), gpu.Name, memory, gpu.PCIBusID, gpu.CPUAffinity, gpu.NearestNIC})
 		states = append(states, []string{
-			gpuLabel(gpu), pcieLink(gpu.PCIe), nvlinks, gpu.Fabric, outOf(gpu.ClockMHz, gpu.MaxClockMHz, " MHz"),
+			gpuLabel(gpu), pcieLink(gpu.PCIe), nvlinks, fabricState(gpu), outOf(gpu.ClockMHz, gpu.MaxClockMHz, " MHz"),
 			outOf(gpu.PowerW, gpu.PowerLimitW, " W"), withUnit(gpu.TemperatureC, " °C"),
 			withUnit(gpu.UtilizationPercent, "%"),
 			either(gpu.ECC, "on", "off"), either(gpu.MIG, "on", "off"),
@@ -46,11 +46,20 @@ func (out *textWriter) gpuTables(gpus []result.GPU) {
 		out.factLine("  "+gpuLabel(gpu)+": ",
 			string(gpu.Fault),
 			labelled("held back by ", strings.Join(gpu.Throttle, " ")),
+			labelled("ms throttled ", counterList(gpu.ThrottledMS)),
 			counterList(gpu.Errors),
 			labelled("NVLink errors ", counterList(linkErrors)),
 			labelled("used by ", strings.Join(processes, " and ")),
 		)
 	}
+}
+
+// fabricState joins how far a GPU has got with the switches and the summary of its health: "ready, healthy".
+func fabricState(gpu result.GPU) string {
+	if gpu.FabricHealth == nil {
+		return gpu.Fabric
+	}
+	return joinNonEmpty(", ", gpu.Fabric, gpu.FabricHealth.Summary)
 }
 
 // nicTable adds a row for each port, then their faults and error counters.

@@ -109,7 +109,8 @@ func viewOfNode(node result.Node, marks []inspect.Mark) nodeView {
 		}
 	}
 	v.Facts = joinNonEmpty(" · ",
-		t.Product, labelled("serial ", t.Serial), model, labelled("driver ", t.Driver), labelled("kernel ", t.Kernel))
+		t.Product, labelled("serial ", t.Serial), model, labelled("driver ", t.Driver), labelled("kernel ", t.Kernel),
+		trayName(t.Tray), labelled("NVLink domain ", t.NVLinkDomain()))
 	return v
 }
 

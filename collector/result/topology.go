@@ -43,6 +43,11 @@ type Topology struct {
 	FabricManager       *bool  `json:"fabric_manager,omitempty"`       // whether it runs, where that can be seen
 	ProfilingRestricted *bool  `json:"profiling_restricted,omitempty"` // to root
 
+	Tray *Tray `json:"tray,omitempty"`
+	IMEX *IMEX `json:"imex,omitempty"`
+	// Block is the node's block in Slurm's topology/block. Only a probe that srun has started knows it.
+	Block string `json:"slurm_block,omitempty"`
+
 	Notes []string `json:"notes,omitempty"` // what could not be read, and why
 }
 
@@ -94,6 +99,8 @@ type GPU struct {
 	PowerW             *int     `json:"power_W,omitempty"`
 	PowerLimitW        int      `json:"power_limit_W,omitempty"`
 	Throttle           []string `json:"throttle,omitzero"` // why the clock is held down, idleness apart
+	// ThrottledMS is for how long each such reason has held it down since the driver started.
+	ThrottledMS Counters `json:"throttled_ms,omitzero"`
 
 	ECC          *bool    `json:"ecc,omitempty"`           // whether it is on
 	RemapPending *bool    `json:"remap_pending,omitempty"` // bad rows or pages stay in use until a reset
@@ -103,6 +110,11 @@ type GPU struct {
 	NVLinks  *NVLinks `json:"nvlinks,omitempty"`
 	Fabric   string   `json:"fabric,omitempty"` // FabricReady, or how far registration with NVSwitch got
 	XGMIHive string   `json:"xgmi_hive,omitempty"`
+
+	// CliqueID is set where the fabric is ready, and ClusterUUID too if that reaches beyond the node.
+	ClusterUUID  string        `json:"cluster_uuid,omitempty"`
+	CliqueID     *uint32       `json:"clique_id,omitempty"`
+	FabricHealth *FabricHealth `json:"fabric_health,omitempty"`
 
 	Processes []Process `json:"processes,omitzero"`
 
@@ -146,6 +158,8 @@ type NVLinks struct {
 	Inactive []int          `json:"inactive,omitempty"` // their numbers
 	Peers    map[string]int `json:"peers,omitempty"`    // active links to each PCI address, or to NVSwitch
 	Errors   Counters       `json:"errors,omitzero"`    // by link and counter, such as 3/replay
+	// BitErrorRates has the effective rate of each link on which that is above zero. It is nil before NVLink 5.
+	BitErrorRates map[int]float64 `json:"bit_error_rates,omitzero"`
 }
 
 // NVSwitch is the peer of every link that leads to a switch.

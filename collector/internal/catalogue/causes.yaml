@@ -387,6 +387,21 @@
     start it again.
 - code: nvlink-down
   advice: Confirm with `nvidia-smi nvlink -s`, drain the node and reset its GPUs. A link that stays down needs service.
+- code: fabric-unhealthy
+  advice: Read the Fabric section of `nvidia-smi -q`. If one tray has this, drain it, reset its GPUs and reseat it. If
+    its neighbours have it too, look at the NVLink switches.
+- code: nvlink-bit-errors
+  advice: Confirm with `nvidia-smi nvlink -e`. Drain the node and reseat it; in a rack, have its cable cartridge
+    checked. The same link on many nodes points to a switch.
+- code: nvlink-domain-mismatch
+  advice: Jobs on these nodes cannot use NVLink between them. Compare ClusterUUID and CliqueId in `nvidia-smi -q` with
+    `scontrol show topology`. Correct Slurm's topology, or add the tray to its rack's NVLink partition.
+- code: imex-members-differ
+  advice: Give every node of the NVLink domain the same /etc/nvidia-imex/nodes_config.cfg, with all of them in it, and
+    restart nvidia-imex.
+- code: imex-not-ready
+  advice: NVLink between nodes needs IMEX on each. Check `nvidia-imex-ctl -N` and /var/log/nvidia-imex.log, and restart
+    nvidia-imex. If your prolog starts it for each job, this is normal on an idle node.
 - code: gpu-missing
   advice: Power-cycle the node, and have it serviced if `lspci` still lacks the GPU. If the node was built so, correct
     gpus_per_node.

@@ -79,6 +79,11 @@ func gpuEvents(was, now result.GPU) (faults []fault) {
 			faults = append(faults, gpuFault(gpuErrors, now, "%s", r).ofKind(r.name).withExtent(r.size()))
 		}
 	}
+	faults = append(faults, throttledSince(was, now)...)
+	if from, to := was.NVLinkDomain(), now.NVLinkDomain(); from != to && from != "" && to != "" {
+		f := gpuFault(domainMismatch, now, "went from the NVLink domain %s to %s during the job", from, to)
+		faults = append(faults, f.ofKind("changed").asFatal())
+	}
 	if was.NVLinks == nil || now.NVLinks == nil {
 		return faults
 	}
@@ -92,6 +97,20 @@ func gpuEvents(was, now result.GPU) (faults []fault) {
 		faults = append(faults, f.withExtent(risen[0].size()))
 	}
 	return faults
+}
+
+// leastThrottling is for how long a GPU must have been held back between two probes to be worth a finding.
+const leastThrottling = time.Second
+
+// throttledSince returns a fault if heat or the power brake has held a GPU back between two probes.
+func throttledSince(was, now result.GPU) []fault {
+	for _, r := range rises(was.ThrottledMS, now.ThrottledMS) {
+		if held := time.Duration(r.to-r.from) * time.Millisecond; isAbnormal(r.name) && held >= leastThrottling {
+			f := gpuFault(gpuThrottled, now, "was throttled by %s for %.0f s during the job", r.name, held.Seconds())
+			return []fault{f.withExtent(held.Seconds())}
+		}
+	}
+	return nil
 }
 
 // portEvents returns what went wrong with a port between two probes.

@@ -15,6 +15,11 @@ const (
 	noFabricManager
 	fabricNotReady
 	nvlinkDown
+	fabricUnhealthy
+	nvlinkBitErrors
+	domainMismatch
+	imexMismatch
+	imexNotReady
 	gpuMissing
 	railFaulty
 	portDown
@@ -50,6 +55,11 @@ var codes = [...]string{
 	noFabricManager: "fabric-manager-not-running",
 	fabricNotReady:  "fabric-not-ready",
 	nvlinkDown:      "nvlink-down",
+	fabricUnhealthy: "fabric-unhealthy",
+	nvlinkBitErrors: "nvlink-bit-errors",
+	domainMismatch:  "nvlink-domain-mismatch",
+	imexMismatch:    "imex-members-differ",
+	imexNotReady:    "imex-not-ready",
 	gpuMissing:      "gpu-missing",
 	railFaulty:      "rail-faulty",
 	nicMissing:      "nic-missing",

@@ -31,7 +31,10 @@ type fault struct {
 	isShared   bool   // with other nodes, so that none is accused
 	host, file string // no host: nobody is accused
 	line       int
+	tray       *result.Tray // of the host
 }
+
+func (f fault) isOfIMEX() bool { return f.cause == imexNotReady || f.cause == imexMismatch }
 
 func (f fault) severity() result.Severity {
 	switch {
@@ -60,6 +63,9 @@ const beforeLine, afterLine = 1, 2
 func locate(node result.Node, line int, faults []fault) []fault {
 	for i := range faults {
 		faults[i].host, faults[i].file, faults[i].line = node.Host, node.File, line
+		if t := node.First(); t != nil {
+			faults[i].tray = t.Tray
+		}
 	}
 	return faults
 }
@@ -136,26 +142,46 @@ func findingOf(group []fault) result.Finding {
 	finding.File, finding.Line = first.file, first.line
 	if first.isShared {
 		finding.Evidence = sharedEvidence(group)
-		return finding
+	} else {
+		finding.Nodes = hostsOf(group)
+		finding.Evidence = examples(group, len(finding.Nodes) > 1)
 	}
-	finding.Nodes = hostsOf(group)
-	if !slices.ContainsFunc(group, func(f fault) bool { return f.evidence != first.evidence }) {
-		finding.Evidence = first.evidence
-		return finding
+	finding.Evidence += trayNames(group)
+	return finding
+}
+
+// examples returns the evidence of the worst of some faults, with their hosts if there are several.
+func examples(group []fault, withHosts bool) string {
+	if !slices.ContainsFunc(group, func(f fault) bool { return f.evidence != group[0].evidence }) {
+		return group[0].evidence
 	}
 	slices.SortStableFunc(group, worstFirst)
-	var examples []string
+	var texts []string
 	for _, f := range group[:min(len(group), maxExamples)] {
-		if len(finding.Nodes) > 1 {
+		if withHosts {
 			f.evidence = f.host + ": " + f.evidence
 		}
-		examples = append(examples, f.evidence)
+		texts = append(texts, f.evidence)
 	}
-	if more := len(group) - len(examples); more > 0 {
-		examples = append(examples, fmt.Sprintf("and %d more", more))
+	if more := len(group) - len(texts); more > 0 {
+		texts = append(texts, fmt.Sprintf("and %d more", more))
 	}
-	finding.Evidence = strings.Join(examples, "; ")
-	return finding
+	return strings.Join(texts, "; ")
+}
+
+// trayNames says where in their racks the hosts of some errors are, if they are few.
+func trayNames(group []fault) (text string) {
+	hosts := hostsOf(group)
+	if !group[0].serious || len(hosts) > maxExamples {
+		return ""
+	}
+	for _, host := range hosts {
+		at := slices.IndexFunc(group, func(f fault) bool { return f.host == host })
+		if tray := group[at].tray; tray != nil {
+			text += fmt.Sprintf("; %s is %s", host, tray)
+		}
+	}
+	return text
 }
 
 // gpuFault returns a fault whose evidence starts with the GPU's name.

@@ -90,7 +90,12 @@ func jobFaults(nodes []result.Node, want Expected) (faults []fault) {
 	present = slices.DeleteFunc(present, func(f fault) bool {
 		return f.cause == booting && f.line == beforeLine && hasAfter[f.host]
 	})
-	return markShared(distinct(slices.Concat(faults, present, differences)), nodes, want.Leaves)
+	faults = distinct(slices.Concat(faults, domainFaults(nodes, want), present, differences))
+	// The others' warning that they cannot reach a node adds nothing to that node's own error.
+	if slices.ContainsFunc(faults, func(f fault) bool { return f.serious && f.isOfIMEX() }) {
+		faults = slices.DeleteFunc(faults, func(f fault) bool { return !f.serious && f.isShared && f.isOfIMEX() })
+	}
+	return markShared(faults, nodes, want.Leaves)
 }
 
 // busyBeforeJob returns the GPUs that were in use before the job began.

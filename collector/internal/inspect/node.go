@@ -18,7 +18,7 @@ func Node(t *result.Topology, want Expected) []result.Finding {
 	if t == nil {
 		return toFindings(nil)
 	}
-	faults := distinct(locate(result.Node{Host: t.Host}, 0, faultsOf(t, want)))
+	faults := distinct(locate(result.Node{Host: t.Host, Before: t}, 0, faultsOf(t, want)))
 	for i, f := range faults {
 		faults[i].serious = f.serious && f.cause != booting
 	}
@@ -31,7 +31,8 @@ func faultsOf(t *result.Topology, want Expected) []fault {
 		return nil
 	}
 	want = want.forNode(t)
-	faults := slices.Concat(driverFaults(t), missingGPUs(t, want), portFaults(t, want), xidsSinceBoot(t))
+	faults := slices.Concat(driverFaults(t), missingGPUs(t, want), portFaults(t, want), xidsSinceBoot(t),
+		fabricFaults(t, want))
 	for _, gpu := range t.GPUs {
 		faults = append(faults, healthFaults(gpu)...)
 		if gpu.Fault == "" {
@@ -107,10 +108,7 @@ func healthFaults(gpu result.GPU) (faults []fault) {
 	} else if isTrue(gpu.RemapPending) {
 		faults = append(faults, gpuFault(remapPending, gpu, "has bad memory that waits to be remapped"))
 	}
-	// The power cap and the clock settings also hold back a healthy GPU.
-	reasons := slices.DeleteFunc(slices.Clone(gpu.Throttle), func(reason string) bool {
-		return !strings.HasPrefix(reason, "hw_") && reason != "sw_thermal"
-	})
+	reasons := filter(gpu.Throttle, isAbnormal)
 	if len(reasons) > 0 {
 		f := gpuFault(gpuThrottled, gpu, "is throttled by %s", strings.Join(reasons, ", "))
 		if gpu.ClockMHz != nil && gpu.MaxClockMHz > 0 {
@@ -123,6 +121,12 @@ func healthFaults(gpu result.GPU) (faults []fault) {
 		faults = append(faults, f)
 	}
 	return faults
+}
+
+// isAbnormal reports whether a reason for throttling is a fault. The power cap and the clock settings also hold back a
+// healthy GPU.
+func isAbnormal(reason string) bool {
+	return strings.HasPrefix(reason, "hw_") || reason == "sw_thermal"
 }
 
 func underLoad(gpu result.GPU) bool {

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"fabricbench/collector/hostlist"
@@ -15,9 +16,14 @@ const leastNeighbours = 3
 
 // canBeShared reports whether a switch, a setting or the configuration could give many nodes this fault.
 func (f fault) canBeShared() bool {
-	return f.serious && f.host != "" && (f.isRailFault() || f.isNVLink || slices.Contains([]cause{
-		driverMismatch, noFabricManager, fabricNotReady, nvlinkDown, gpuMissing, nicMissing, pcieNarrow, pcieSlow,
-	}, f.cause))
+	causes := []cause{driverMismatch, noFabricManager, gpuMissing, nicMissing, pcieNarrow, pcieSlow}
+	return f.serious && f.host != "" && (f.isRailFault() || f.isRackFault() || slices.Contains(causes, f.cause))
+}
+
+// isRackFault reports whether the switches or the management of an NVLink rack could cause this fault.
+func (f fault) isRackFault() bool {
+	causes := []cause{fabricNotReady, nvlinkDown, fabricUnhealthy, nvlinkBitErrors, domainMismatch}
+	return f.isNVLink || f.isOfIMEX() || slices.Contains(causes, f.cause)
 }
 
 func (f fault) isRailFault() bool {
@@ -25,16 +31,18 @@ func (f fault) isRailFault() bool {
 }
 
 // markShared marks the serious faults that accuse nobody: those of a node that is still booting, and those that a node
-// has in common with most of the job, most of its leaf, or its neighbours.
+// has in common with most of the job, most of its leaf or NVLink rack, or its neighbours.
 func markShared(faults []fault, nodes []result.Node, leaves map[string]string) []fault {
 	type key struct {
-		cause  cause
-		device string
+		cause    cause
+		device   string
+		isOfRack bool
 	}
+	keyOf := func(f fault) key { return key{f.cause, f.device, f.isRackFault()} }
 	hostsWith := map[key][]string{}
 	for _, f := range faults {
 		if f.canBeShared() {
-			hostsWith[key{f.cause, f.device}] = append(hostsWith[key{f.cause, f.device}], f.host)
+			hostsWith[keyOf(f)] = append(hostsWith[keyOf(f)], f.host)
 		}
 	}
 	var hosts []string
@@ -45,11 +53,15 @@ func markShared(faults []fault, nodes []result.Node, leaves map[string]string) [
 	}
 	slices.SortFunc(hosts, textutil.CompareNaturally)
 	sharers := map[key]map[string]bool{}
+	racks := racksOf(nodes)
 	for k, affected := range hostsWith {
 		sharers[k] = sharing(affected, hosts, leaves)
+		if k.isOfRack {
+			maps.Copy(sharers[k], sharing(affected, hosts, racks))
+		}
 	}
 	for i, f := range faults {
-		faults[i].isShared = f.cause == booting || f.canBeShared() && sharers[key{f.cause, f.device}][f.host]
+		faults[i].isShared = f.isShared || f.cause == booting || f.canBeShared() && sharers[keyOf(f)][f.host]
 		if faults[i].isShared && f.isRailFault() {
 			faults[i].cause, faults[i].kind = railFaulty, f.device
 		}
