@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector/hostlist"
 	"fabricbench/collector/report"
-	"fabricbench/sbatch"
 	"fabricbench/sbatch/cores"
+	"fabricbench/sbatch/slurm"
 )
 
 func (s *invocation) coresCommand() *cli.Command {
@@ -80,7 +79,7 @@ func (s *invocation) cores(c *cli.Context) error {
 
 // coresNodes selects the nodes for `cores`. The nodes to change never come from the configuration or a FABRICBENCH_*
 // variable.
-func (s *invocation) coresNodes(c *cli.Context, verb string) (sbatch.Nodes, error) {
+func (s *invocation) coresNodes(c *cli.Context, verb string) (slurm.Selection, error) {
 	where, err := nodeSelection(c)
 	if err != nil {
 		return where, err
@@ -89,13 +88,13 @@ func (s *invocation) coresNodes(c *cli.Context, verb string) (sbatch.Nodes, erro
 		return where, usagef("--nodelist: %w", err)
 	}
 	named := where.Hosts != nil || c.String("partition") != "" || where.Job != ""
-	switch allocation := os.Getenv("SLURM_JOB_ID"); {
+	switch allocation := slurm.CurrentJob(); {
 	case c.IsSet("nodelist") && where.Hosts == nil || c.IsSet("partition") && c.String("partition") == "":
 		return where, usagef("--nodelist or --partition is empty; name the nodes")
 	case c.Bool("local") && named || where.Job != "" && c.IsSet("partition"):
 		return where, usagef("choose the nodes in one way: --nodelist, --partition, --job or --local")
-	case c.Bool("local") || !named && !sbatch.Installed():
-		return sbatch.Nodes{Local: true}, nil
+	case c.Bool("local") || !named && !slurm.Installed():
+		return slurm.Selection{Local: true}, nil
 	case !named && allocation != "":
 		where.Job = allocation
 	case !named && verb != "check":
@@ -122,7 +121,7 @@ const coresCaution = "core_pattern is one setting for the whole host: " +
 
 // changeCores runs `cores setup` or `cores restore`.
 func (s *invocation) changeCores(
-	ctx context.Context, c *cli.Context, where sbatch.Nodes, format report.Format,
+	ctx context.Context, c *cli.Context, where slurm.Selection, format report.Format,
 ) error {
 	request := cores.Request{Act: c.Bool("yes"), Sudo: c.Bool("sudo")}
 	if c.Args().First() == "setup" {

@@ -45,11 +45,11 @@ func (s *invocation) doctor(c *cli.Context) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
-	jobs, err := s.jobsToCheck(ctx, c)
+	jobs, scheduler, err := s.jobsToCheck(ctx, c, schedulerOptions{where: where})
 	if err != nil {
 		return err
 	}
-	report, err := doctor.Check(ctx, jobs, c.String("output"), where, s.log)
+	report, err := doctor.Check(ctx, scheduler, jobs, c.String("output"), s.log)
 	if err != nil {
 		return runStatus(err)
 	}
@@ -60,27 +60,26 @@ func (s *invocation) doctor(c *cli.Context) error {
 }
 
 // jobsToCheck renders the jobs as run would.
-func (s *invocation) jobsToCheck(ctx context.Context, c *cli.Context) ([]*templates.RenderedJob, error) {
+func (s *invocation) jobsToCheck(
+	ctx context.Context, c *cli.Context, options schedulerOptions,
+) ([]*templates.RenderedJob, sbatch.Scheduler, error) {
 	catalog, err := s.loadCatalog(c)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	workloads := c.Args().Slice()
 	if len(workloads) == 0 {
 		workloads = []string{defaultWorkload}
 	}
-	jobs, err := catalog.Render("", workloads, append(jobSettings(c), sbatch.ClusterSettings(ctx))...)
-	if err != nil {
-		return nil, usageError(err)
+	render := func(forced []templates.Setting) ([]*templates.RenderedJob, error) {
+		jobs, err := catalog.Render("", workloads, append(jobSettings(c), forced)...)
+		return jobs, usageError(err)
 	}
+	jobs, scheduler, err := s.renderForScheduler(ctx, options, render)
 	for _, job := range jobs {
-		if job.Target != "slurm" {
-			return nil, usagef("doctor checks Slurm clusters only, not the target %s; "+
-				"`fabricbench probe` works on any node", job.Target)
-		}
 		for _, warning := range job.Warnings {
 			s.log.Warn(warning)
 		}
 	}
-	return jobs, nil
+	return jobs, scheduler, err
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector/probe"
-	"fabricbench/sbatch"
+	"fabricbench/sbatch/slurm"
 	"fabricbench/templates"
 )
 
@@ -44,7 +44,7 @@ func (s *invocation) init(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	site, err := sbatch.Survey(c.Context, flagOrVariable(c, "partition"), "/")
+	site, err := slurm.DescribeSite(c.Context, flagOrVariable(c, "partition"), "/")
 	if err != nil {
 		return runStatus(err)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"fabricbench/sbatch"
+	"fabricbench/sbatch/slurm"
 )
 
 // This file has the flags of the commands that run something on each node: doctor, cores and probe.
@@ -20,7 +20,7 @@ func waitFlag() cli.Flag {
 }
 
 // nodeSelection returns what --job and --wait say about reaching the nodes.
-func nodeSelection(c *cli.Context) (where sbatch.Nodes, err error) {
+func nodeSelection(c *cli.Context) (where slurm.Selection, err error) {
 	where.Job, where.QueueForBusy = c.String("job"), flagOrVariable(c, "wait") != ""
 	// An array's task is 4711_3, and a heterogeneous job's part 4711+1.
 	for _, number := range strings.SplitN(strings.Replace(where.Job, "+", "_", 1), "_", 2) {

@@ -13,7 +13,7 @@ import (
 	"fabricbench/collector/probe"
 	"fabricbench/collector/report"
 	"fabricbench/collector/result"
-	"fabricbench/sbatch"
+	"fabricbench/sbatch/slurm"
 )
 
 const defaultInterval = 10 * time.Second
@@ -111,8 +111,8 @@ func (s *invocation) probeJob(c *cli.Context, format report.Format) error {
 	}
 	ctx, stop := untilInterrupted(c)
 	defer stop()
-	options := sbatch.SampleOptions{Job: where.Job, Interval: interval, RAS: c.Bool("ras")}
-	samples, err := sbatch.Sample(ctx, options, s.log)
+	options := slurm.SampleOptions{Job: where.Job, Interval: interval, RAS: c.Bool("ras")}
+	samples, err := slurm.Sample(ctx, options, s.log)
 	if err != nil {
 		return runStatus(err)
 	}

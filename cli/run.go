@@ -55,15 +55,14 @@ func (s *invocation) run(c *cli.Context) error {
 		}
 	}
 	// Wrong settings and a bad database are refused before the wait in the queue.
-	rendered, err := s.renderJobs(c, newMatrixID(), sbatch.ClusterSettings(c.Context))
+	render := func(forced []templates.Setting) ([]*templates.RenderedJob, error) {
+		return s.renderJobs(c, newMatrixID(), forced)
+	}
+	rendered, scheduler, err := s.renderForScheduler(c.Context, schedulerOptions{}, render)
 	if err != nil {
 		return err
 	}
 	for _, job := range rendered {
-		if job.Target != "slurm" {
-			return usagef("run submits to Slurm only; for the target %s "+
-				"use `fabricbench render %s -o DIR`, which says how to start the job", job.Target, job.Workload)
-		}
 		if job.Missing != nil {
 			return usageError(job.Missing)
 		}
@@ -72,17 +71,17 @@ func (s *invocation) run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	notes, err := sbatch.SeparateLogs(rendered)
-	if err != nil {
-		return runStatus(err)
-	}
-	for _, note := range notes {
-		s.log.Info(note)
+	if queue, err := queueOf(scheduler, rendered[0]); err == nil {
+		if err := queue.Prepare(rendered); err != nil {
+			return runStatus(err)
+		}
+	} else if c.Bool("detach") {
+		return err
 	}
 	ctx, stop := untilCancelled(c)
 	defer stop()
 	if c.Bool("detach") {
-		return runStatus(s.detach(ctx, c, rendered, layout.Format))
+		return runStatus(s.detach(ctx, c, scheduler, rendered, layout.Format))
 	}
 	db, err := s.openDatabase(c)
 	if err != nil {
@@ -95,7 +94,7 @@ func (s *invocation) run(c *cli.Context) error {
 		if one.InMatrix {
 			s.log.Infof("%d of %d: %s", i+1, len(rendered), one.Title())
 		}
-		if err = s.runOne(ctx, c, one, ran); err != nil {
+		if err = s.runOne(ctx, c, scheduler, one, ran); err != nil {
 			break
 		}
 	}
@@ -106,18 +105,22 @@ func (s *invocation) run(c *cli.Context) error {
 	return cmp.Or(runStatus(errors.Join(err, readErr, layout.Write(s.stdout, found))), checkVerdicts(found.Jobs))
 }
 
-func (s *invocation) submit(ctx context.Context, c *cli.Context, rendered *templates.RenderedJob) (*sbatch.Job, error) {
+func (s *invocation) submit(
+	ctx context.Context, c *cli.Context, scheduler sbatch.Scheduler, rendered *templates.RenderedJob,
+) (sbatch.Job, error) {
 	s.warn(rendered)
-	job, err := sbatch.Submit(ctx, rendered, c.String("output"), s.log)
+	job, err := scheduler.Submit(ctx, rendered, c.String("output"))
 	if err == nil {
-		s.log.Infof("submitted job %s; its script is %s", job.ID, job.Script)
+		s.log.Infof("submitted job %s; its script is %s", job.Submission().ID, job.Submission().Script)
 	}
 	return job, err
 }
 
 // runOne submits a job and follows it. It collects whatever the job has logged, also after an error.
-func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templates.RenderedJob, ran *ranJobs) error {
-	job, err := s.submit(ctx, c, rendered)
+func (s *invocation) runOne(
+	ctx context.Context, c *cli.Context, scheduler sbatch.Scheduler, rendered *templates.RenderedJob, ran *ranJobs,
+) error {
+	job, err := s.submit(ctx, c, scheduler, rendered)
 	if err != nil {
 		return err
 	}
@@ -129,5 +132,5 @@ func (s *invocation) runOne(ctx context.Context, c *cli.Context, rendered *templ
 	if !hasLog {
 		return followErr
 	}
-	return errors.Join(followErr, ran.collect(c.Context, job.ID, job.Log))
+	return errors.Join(followErr, ran.collect(c.Context, job.Submission().ID, job.Submission().Log))
 }

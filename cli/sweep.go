@@ -64,7 +64,7 @@ func (s *invocation) sweep(c *cli.Context) error {
 	case c.IsSet("drive"):
 		ctx, stop := untilCancelled(c)
 		defer stop()
-		if sweep.Drive(ctx, c.String("drive"), s.stdout, s.stderr) != nil {
+		if sweep.Drive(ctx, s.currentJob(), c.String("drive"), s.stdout, s.stderr) != nil {
 			return errVerdict // the log has the reason
 		}
 		return nil

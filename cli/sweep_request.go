@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"fabricbench/sbatch"
 	"fabricbench/sbatch/sweep"
 	"fabricbench/templates"
 )
@@ -16,7 +15,6 @@ import (
 // sweepRequest makes a sweep's request from the flags and the settings.
 func (s *invocation) sweepRequest(c *cli.Context, acceptance bool) (r *sweep.Request, err error) {
 	r = &sweep.Request{Acceptance: acceptance, Dir: c.String("output"), Log: s.log}
-	r.Allocation = os.Getenv("SLURM_JOB_ID")
 	if r.StepTimeout, err = durationFlag(c, "step-timeout", defaultStepTimeout); err != nil {
 		return nil, err
 	}
@@ -38,9 +36,15 @@ func (s *invocation) sweepRequest(c *cli.Context, acceptance bool) (r *sweep.Req
 		reservation := templates.Setting{Key: "sbatch", Value: "--reservation=" + name, Origin: "--reservation"}
 		layers = append(layers, []templates.Setting{reservation})
 	}
-	r.Scripts, err = catalog.RenderSweep(acceptance, append(layers, sbatch.ClusterSettings(c.Context))...)
+	render := func(forced []templates.Setting) (_ []*templates.RenderedJob, err error) {
+		if r.Scripts, err = catalog.RenderSweep(acceptance, append(layers, forced)...); err != nil {
+			return nil, usageError(err)
+		}
+		return []*templates.RenderedJob{&r.Scripts.RenderedJob}, nil
+	}
+	_, r.Scheduler, err = s.renderForScheduler(c.Context, schedulerOptions{useCurrentJob: true}, render)
 	if err != nil {
-		return nil, usageError(err)
+		return nil, err
 	}
 	if c.IsSet("nodes") { // a configuration's count is meant for single jobs
 		r.Limit = r.Scripts.Needs.Nodes

@@ -26,7 +26,11 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 	if err != nil {
 		return err
 	}
-	if c.Bool("drain") {
+	drainer, canDrain := request.Scheduler.(sbatch.Drainer)
+	if c.Bool("drain") && !canDrain {
+		return usagef("nothing schedules the hosts of the target %s, so they cannot be drained; "+
+			"leave out --drain, and take the bad hosts off your list", request.Scripts.Target)
+	} else if c.Bool("drain") {
 		request.DrainLimit = limit
 	}
 	if missing := request.Scripts.Missing; missing != nil && !c.Bool("dry-run") {
@@ -42,15 +46,16 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 	}
 	ctx, stop := untilCancelled(c)
 	defer stop()
-	switch {
-	case c.Bool("dry-run"):
+	if c.Bool("dry-run") {
 		plan, err := request.DryRun(ctx)
 		if err != nil {
 			return runStatus(err)
 		}
 		return s.writeAs(layout.Format, plan)
-	case c.Bool("detach") && request.Allocation != "":
-		return usagef("inside an allocation there is nothing to submit; leave out --detach")
+	}
+	queue, err := queueOf(request.Scheduler, &request.Scripts.RenderedJob)
+	if err != nil && c.Bool("detach") {
+		return err
 	}
 	db, err := s.openDatabase(c)
 	if err != nil {
@@ -61,11 +66,11 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 		return err
 	}
 	if c.Bool("detach") {
-		job, err := request.Submit(ctx)
+		job, err := request.Submit(ctx, queue)
 		if err != nil {
 			return runStatus(err)
 		}
-		return s.printSubmitted(c, []*sbatch.Job{job}, layout.Format)
+		return s.printSubmitted(c, []sbatch.Submission{job.Submission()}, layout.Format)
 	}
 	// If the terminal is lost, the result still goes into the database.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
@@ -75,7 +80,7 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 		return runStatus(err)
 	}
 	if hosts := hostlist.Compress(outcome.Drained); hosts != "" {
-		s.log.Infof("drained %s; to undo: scontrol update nodename=%s state=resume", hosts, shellWord(hosts))
+		s.log.Infof("drained %s; to undo: %s", hosts, drainer.ResumeCommand(outcome.Drained))
 	}
 	ran := &ranJobs{db: db, options: options}
 	err = errors.Join(ran.collect(c.Context, outcome.JobID, outcome.Log), err)

@@ -44,6 +44,11 @@ type RenderedJob struct {
 // Title names a job by its workload and its cell.
 func (j *RenderedJob) Title() string { return strings.TrimSpace(j.Workload + " " + j.Cell) }
 
+// Largest returns the first of the jobs that have the most nodes.
+func Largest(jobs []*RenderedJob) *RenderedJob {
+	return slices.MaxFunc(jobs, func(a, b *RenderedJob) int { return a.Needs.Nodes - b.Needs.Nodes })
+}
+
 // render resolves a job and renders its files. named lists all workloads that the settings were given for.
 func (c *Catalog) render(workload string, named []string, layers [][]Setting, cell job.Cell) (*RenderedJob, error) {
 	resolveWith := func(forced []Setting) (*job.Job, error) {

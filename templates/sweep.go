@@ -37,7 +37,7 @@ func (c *Catalog) IsAcceptance(name string) bool {
 	return name == acceptance && !isSuite && c.workloads[name] == nil
 }
 
-// Sweep is the scripts of a sweep. Each takes a job's id, a host list, its length, and options for srun.
+// Sweep is the scripts of a sweep. Each is rendered as a step, which the target's scheduler tells where to run.
 type Sweep struct {
 	RenderedJob // as it would be for `run`: its needs and warnings hold for the sweep too
 
@@ -126,9 +126,6 @@ func (s *Sweep) describe() error {
 	if err != nil {
 		return err
 	}
-	if whole.Target != "slurm" {
-		return fmt.Errorf("a sweep needs Slurm, and the target is %s", whole.Target)
-	}
 	s.Markers = whole.Markers()
 	s.Hardware = whole.Hardware
 	s.Program = whole.Probe
@@ -140,6 +137,7 @@ func (s *Sweep) describe() error {
 		return err
 	}
 	s.RenderedJob = *rendered
+	s.resolveWith = func(forced []Setting) (*job.Job, error) { return s.resolve(s.allNodes, forced) }
 	return nil
 }
 
@@ -171,7 +169,7 @@ func (s *Sweep) renderSteps() (err error) {
 	if s.Runtime != containers.None {
 		s.Unpack = render(stepSpec{forced: ownSettings("gpus_per_node=1"), adjust: runOnly([]string{"true"})})
 	}
-	if s.Needs.Pulls {
+	if s.Needs.Pulls && s.Runtime != containers.None {
 		s.Pull = render(stepSpec{adjust: runOnly()})
 	}
 	return err

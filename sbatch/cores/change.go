@@ -12,6 +12,7 @@ import (
 
 	"fabricbench/collector/result"
 	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/sbatch/slurm"
 )
 
 // DefaultPattern is on the node's own disk, and outside /tmp and /var/tmp: a job may have its own of
@@ -69,12 +70,12 @@ type change struct {
 }
 
 // Change runs a request on the nodes. Each saves its original pattern, and reads the new one back.
-func Change(ctx context.Context, where nodes.Selection, request Request) (Outcome, error) {
+func Change(ctx context.Context, where slurm.Selection, request Request) (Outcome, error) {
 	call := []string{"run_change", ifElse(request.Act, "yes", "no"), request.Pattern}
 	if request.Sudo {
 		call = append(call, "sudo", "-n")
 	}
-	answers, err := nodes.Ask(ctx, where, nodeScript+nodes.Call(call...), answerTime)
+	answers, err := slurm.Ask(ctx, where, nodeScript+nodes.Call(call...), answerTime)
 	outcome := Outcome{Schema: 1, Acted: request.Act, Groups: []changeGroup{}, NotAsked: nodes.Silent(answers)}
 	for _, alike := range nodes.Fold(answers, readChange) {
 		outcome.Groups = append(outcome.Groups, changeGroup{alike.Hosts, alike.Value})

@@ -10,6 +10,7 @@ import (
 
 	"fabricbench/collector/result"
 	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/sbatch/slurm"
 	"fabricbench/templates"
 )
 
@@ -54,8 +55,8 @@ type state struct {
 }
 
 // Check asks the nodes for their state, and changes nothing.
-func Check(ctx context.Context, where nodes.Selection) (Survey, error) {
-	answers, err := nodes.Ask(ctx, where, describeScript, answerTime)
+func Check(ctx context.Context, where slurm.Selection) (Survey, error) {
+	answers, err := slurm.Ask(ctx, where, describeScript, answerTime)
 	survey := Survey{Schema: 1, Groups: []group{}, NotAsked: nodes.Silent(answers)}
 	for _, alike := range nodes.Fold(answers, readState) {
 		g := group{Nodes: alike.Hosts, state: alike.Value, Advice: []string{}}

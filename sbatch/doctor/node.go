@@ -12,6 +12,7 @@ import (
 	"fabricbench/collector/result"
 	"fabricbench/collector/units"
 	"fabricbench/containers"
+	"fabricbench/sbatch"
 	"fabricbench/sbatch/internal/nodes"
 	"fabricbench/templates"
 )
@@ -27,11 +28,13 @@ type node struct {
 }
 
 // nodeOutcomes runs those checks of one node's hardware and limits that apply to a job.
-func nodeOutcomes(needs templates.Needs, facts map[string]string) []outcome {
+func nodeOutcomes(needs templates.Needs, facts map[string]string, advice sbatch.Advice) []outcome {
 	topology, problem := nodes.ReadProbe(facts)
 	var builtIn *analyze.Rules
 	n := node{needs, topology, builtIn.Faults(topology, analyze.Expected{})}
-	outcomes := []outcome{n.memlock(facts["memlock_limit"]), coreLimit(facts["core_limit"])}
+	outcomes := []outcome{
+		n.memlock(facts["memlock_limit"], advice.Memlock), coreLimit(facts["core_limit"], advice.CoreLimit),
+	}
 	nvidia, betweenNodes := needs.Vendor == hardware.NVIDIA, needs.Fabric != hardware.TCP
 	for _, c := range []struct {
 		name    string
@@ -62,7 +65,7 @@ func nodeOutcomes(needs templates.Needs, facts map[string]string) []outcome {
 }
 
 // memlock checks the hard limit, to which each task raises its own. shellLimit is used if the probe has none.
-func (n node) memlock(shellLimit string) outcome {
+func (n node) memlock(shellLimit, fix string) outcome {
 	limit := int64(result.Unlimited)
 	if kib, err := strconv.ParseInt(shellLimit, 10, 64); err == nil {
 		limit = kib * units.KiB
@@ -70,8 +73,7 @@ func (n node) memlock(shellLimit string) outcome {
 	if n.Topology != nil && n.MemlockBytes != nil {
 		limit = *n.MemlockBytes
 	}
-	o := outcome{"memlock", failed, fmt.Sprintf("a task may lock only %d KiB", limit/units.KiB),
-		"set LimitMEMLOCK=infinity in slurmd's systemd unit, and restart slurmd"}
+	o := outcome{"memlock", failed, fmt.Sprintf("a task may lock only %d KiB", limit/units.KiB), fix}
 	switch hasNICs := n.Topology != nil && len(n.NICs) > 0; {
 	case limit == result.Unlimited:
 		return outcome{"memlock", ok, "unlimited", ""}
@@ -84,12 +86,11 @@ func (n node) memlock(shellLimit string) outcome {
 	return o
 }
 
-func coreLimit(hard string) outcome {
+func coreLimit(hard, fix string) outcome {
 	if hard == "unlimited" {
 		return outcome{"core-limit", ok, "unlimited", ""}
 	}
-	return outcome{"core-limit", warning, "the hard limit is " + hard + " KiB, so a crash leaves no whole core",
-		"set LimitCORE=infinity in slurmd's systemd unit; `fabricbench cores check` says more"}
+	return outcome{"core-limit", warning, "the hard limit is " + hard + " KiB, so a crash leaves no whole core", fix}
 }
 
 func (n node) gpus() (status, string, string) {

@@ -4,10 +4,11 @@
 # check_files KEY FUNCTION ARGUMENT...
 check_files() { attempt "$1" 5 /bin/bash -c "$(declare -f "$2"); $2 \"\$@\"" "${@:2}"; }
 
+# folder_state FOLDER NODE
 folder_state() {
   if [[ ! -d $1 ]]; then
     echo missing
-  elif echo >"$1/$SLURMD_NODENAME"; then
+  elif echo >"$1/$2"; then
     echo writable
   fi
 }

@@ -22,14 +22,10 @@ var nodeScript string
 const fileCheckTime = 6 * time.Second
 
 // checkNodes runs the probe and the file checks of all jobs on the nodes, and then the trials.
-func (e *checker) checkNodes(ctx context.Context, where nodes.Selection) error {
-	probe, err := nodes.ProbeScript()
-	if err != nil {
-		return err
-	}
+func (e *checker) checkNodes(ctx context.Context) error {
 	fileChecks := e.fileChecks()
 	limit := nodes.ProbeTime + time.Duration(len(fileChecks)+1)*fileCheckTime
-	answers, err := nodes.Ask(ctx, where, nodeScript+probe+strings.Join(fileChecks, ""), limit)
+	answers, err := e.allocation.Ask(ctx, nil, nodeScript+nodes.ProbeScript+strings.Join(fileChecks, ""), limit)
 	if err != nil {
 		return err
 	}
@@ -49,16 +45,18 @@ func (e *checker) checkNodes(ctx context.Context, where nodes.Selection) error {
 	}
 	for i, job := range e.jobs {
 		e.addByHost(job.Workload, answered, func(host string) []outcome {
-			return append(e.fileOutcomes(i, facts[host]), nodeOutcomes(job.Needs, facts[host])...)
+			ofHardware := nodeOutcomes(job.Needs, facts[host], e.preflight.Advice)
+			return append(e.fileOutcomes(i, facts[host]), ofHardware...)
 		})
 	}
-	return e.runTrials(ctx, where, answered)
+	return e.runTrials(ctx, answered)
 }
 
 // fileChecks returns the lines of script whose answers fileOutcomes reads.
 func (e *checker) fileChecks() (lines []string) {
-	if e.scratch != "" {
-		lines = append(lines, nodes.Call("check_files", "output", "folder_state", e.scratch))
+	if e.scratch != "" && e.preflight.NeedsSharedFolder {
+		call := nodes.Call("check_files", "output", "folder_state", e.scratch)
+		lines = append(lines, strings.TrimSpace(call)+` "$node"`+"\n")
 	}
 	for i, job := range e.jobs {
 		needs := job.Needs

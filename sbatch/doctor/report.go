@@ -8,16 +8,17 @@ import (
 
 	"fabricbench/collector/hostlist"
 	"fabricbench/collector/textutil"
+	"fabricbench/sbatch"
 )
 
 // status is the result of one check.
-type status string
+type status = sbatch.Status
 
 const (
-	ok         status = "ok"
-	warning    status = "warning"
-	failed     status = "failed"
-	notChecked status = "not-checked"
+	ok         = sbatch.OK
+	warning    = sbatch.Warning
+	failed     = sbatch.Failed
+	notChecked = sbatch.NotChecked
 	// unknowable is shown as notChecked. It is for what no run of doctor could find out on this cluster.
 	unknowable status = "unknowable"
 )

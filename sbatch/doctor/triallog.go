@@ -10,6 +10,7 @@ import (
 	"fabricbench/collector/hardware"
 	"fabricbench/collector/marker"
 	"fabricbench/collector/result"
+	"fabricbench/sbatch"
 	"fabricbench/templates"
 )
 
@@ -18,6 +19,8 @@ type trialLog struct {
 	text  string
 	job   *result.Job
 	facts map[string]map[string][]string // by host and name
+
+	advice sbatch.Advice
 }
 
 // containerFacts returns what the tasks have found in their containers, by host and name.
@@ -120,7 +123,7 @@ func (l trialLog) ranks(needs templates.Needs, rendezvous templates.Rendezvous, 
 		return outcome{"ranks", unknowable, "there is no perl to try their connection with", ""}
 	case !all("met", "yes"):
 		o := l.failure("ranks", "two ranks do not find each other")
-		o.Fix = "the second node must reach the first at its address in Slurm, on TCP port 29500"
+		o.Fix = "the second node must reach the first at its address in the cluster, on TCP port 29500"
 		return o
 	}
 	return outcome{"ranks", ok, "the second rank reaches the first", ""}
@@ -131,8 +134,7 @@ func (l trialLog) benchmark(needs templates.Needs, ranks int) outcome {
 	runs := l.job.Runs
 	switch {
 	case len(runs) > 0 && runs[0].Ranks == 1 && ranks > 1:
-		return outcome{"ranks", failed, "each rank ran alone",
-			"give --set mpi with a type from `srun --mpi=list` that the programs' MPI supports"}
+		return outcome{"ranks", failed, "each rank ran alone", l.advice.RanAlone}
 	case !l.job.Verdict.Sound() || len(runs) == 0 || runs[0].Ranks != ranks:
 		return l.failure("ranks", "a short run fails")
 	}

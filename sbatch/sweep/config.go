@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -11,8 +10,7 @@ import (
 	"time"
 
 	"fabricbench/collector/result"
-	"fabricbench/sbatch/internal/nodes"
-	"fabricbench/sbatch/internal/slurm"
+	"fabricbench/sbatch"
 )
 
 // driverConfig is what the driver needs to know. The submitter writes it into the sweep's folder.
@@ -64,13 +62,13 @@ func (r *Request) newFolder() (string, error) {
 }
 
 // writeConfig writes the driver's configuration and the steps' scripts into the sweep's folder.
-func (r *Request) writeConfig(ctx context.Context, folder string, idle nodes.Idle) error {
+func (r *Request) writeConfig(folder string, idle sbatch.Survey) error {
 	s := r.Scripts
 	config := driverConfig{
 		Hosts:            idle.Hosts,
 		Named:            s.Needs.Hosts != nil,
 		Untested:         idle.Others,
-		Leaves:           slurm.Leaves(ctx),
+		Leaves:           idle.Leaves,
 		StepTimeout:      r.StepTimeout,
 		Oversubscription: r.Oversubscription,
 		DrainLimit:       r.DrainLimit,

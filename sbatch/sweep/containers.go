@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	_ "embed"
 	"fmt"
 	"io"
 	"os"
@@ -18,18 +17,11 @@ import (
 	"fabricbench/collector/hostlist"
 	"fabricbench/collector/marker"
 	"fabricbench/collector/result"
-	"fabricbench/sbatch/internal/nodes"
-	"fabricbench/sbatch/internal/slurm"
+	"fabricbench/sbatch"
 )
 
 // A container that does not start says nothing of a node's GPUs or its fabric. Such a node is left untested, and the
 // step is no evidence against it or its partners.
-
-//go:embed containers.sh
-var containersScript string
-
-// removalTime is Slurm's usual KillWait: how long the tasks of a job that has ended may go on.
-const removalTime = 30 * time.Second
 
 // unstartedHosts returns those of a step's hosts on which a container did not start. Each task prints a marker as
 // soon as it is inside its container.
@@ -66,7 +58,7 @@ func (d *driver) prepareImage(ctx context.Context) error {
 	if d.Pulls {
 		d.progressf("pulling the image")
 		step := &result.SweepStep{Test: pulling, Hosts: hosts[:1]}
-		out, err := d.runScript(ctx, step, filepath.Join(dir, "pull.txt"), d.ImageTimeout)
+		out, err := d.runScript(ctx, step, filepath.Join(dir, "pull.txt"), d.ImageTimeout, sbatch.EndOthers)
 		if err != nil || out.failed {
 			dropHosts(hosts, "the image could not be pulled")
 			return err
@@ -107,7 +99,7 @@ func inGroups(hosts []string, start func(group []string) (stepOutput, error)) (f
 // startImage starts a container on each host, and does nothing in it. Its log's name begins with stem.
 func (d *driver) startImage(ctx context.Context, hosts []string, stem string, limit time.Duration) (stepOutput, error) {
 	step := &result.SweepStep{Test: unpacking, Hosts: hosts}
-	return d.runScript(ctx, step, stem+"."+d.logName(step)+".txt", limit, "--kill-on-bad-exit=0", "--wait=0")
+	return d.runScript(ctx, step, stem+"."+d.logName(step)+".txt", limit, sbatch.WaitForOthers)
 }
 
 // unpack starts the image for the first time, and tries again where that fails.
@@ -115,7 +107,7 @@ func (d *driver) unpack(ctx context.Context, hosts []string, dir string) (stepOu
 	deadline := time.Now().Add(d.ImageTimeout)
 	out, err := d.startImage(ctx, hosts, filepath.Join(dir, "first"), d.ImageTimeout)
 	// enroot leaves half an image behind, and Pyxis would take it for a whole one.
-	if err != nil || out.timedOut || len(out.unstarted) == 0 || !d.removeContainer(ctx, out.unstarted) {
+	if err != nil || out.timedOut || len(out.unstarted) == 0 || !d.removeImage(ctx, out.unstarted) {
 		return out, err
 	}
 	limit := max(time.Until(deadline), d.ImageTimeout/10)
@@ -130,7 +122,7 @@ func (d *driver) repeatUnstarted(ctx context.Context, step *result.SweepStep, pa
 		return stepOutput{}, err
 	}
 	// Slurm would end the others at the first failure, before they can show that their containers do start.
-	out, err := d.attemptStep(ctx, step, path, "--kill-on-bad-exit=0", "--wait=15")
+	out, err := d.attemptStep(ctx, step, path, sbatch.WaitBriefly)
 	if err != nil || len(step.Hosts) == 1 || len(out.unstarted) < len(step.Hosts) {
 		return out, err
 	}
@@ -145,11 +137,14 @@ func (d *driver) repeatUnstarted(ctx context.Context, step *result.SweepStep, pa
 	return out, err
 }
 
-// discardUnstarted takes the steps out of a pass whose containers did not start, and those hosts out of the sweep.
+// discardUnstarted takes the steps out of a pass that were lost or whose containers did not start, and the hosts that
+// are to blame out of the sweep.
 func (d *driver) discardUnstarted(steps []result.SweepStep, outputs []stepOutput) (kept []result.SweepStep) {
 	for i, step := range steps {
-		if len(outputs[i].unstarted) == 0 {
+		if outputs[i].counts() {
 			kept = append(kept, step)
+		} else if lost := outputs[i].lost; lost != nil {
+			d.releaseHosts(lost.Hosts, lost.Reason)
 		}
 		logs := d.relative(filepath.Dir(outputs[i].path))
 		d.dropHosts(outputs[i].unstarted, "its container did not start, twice; see "+logs)
@@ -173,47 +168,18 @@ func (d *driver) relative(path string) string {
 	return relative
 }
 
-// containerName is the name under which Pyxis keeps one unpacked image for all steps.
-func (d *driver) containerName() string {
-	return "fabricbench-" + d.jobID + "-" + strings.TrimPrefix(filepath.Base(d.folder), "sweep-")
-}
-
-// removeContainer removes the unpacked image from some hosts, and reports whether it reached all of them.
-func (d *driver) removeContainer(ctx context.Context, hosts []string) bool {
-	if !d.Unpacks || len(hosts) == 0 {
-		return true
-	}
-	where := nodes.Selection{Job: d.jobID, Hosts: hosts, Wait: 10 * time.Second}
-	script := containersScript + nodes.Call("remove_container", d.containerName())
-	answers, err := nodes.Ask(ctx, where, script, 2*time.Minute)
-	return err == nil && len(nodes.Silent(answers)) == 0
-}
-
-// startContainerCleanup makes sure that the unpacked images are removed, and returns the function to call at the end.
-// A job that has ended can start no step, so it starts one now that waits for the job's end.
-func (d *driver) startContainerCleanup(ctx context.Context) (remove func()) {
-	hosts := d.alive()
-	if !d.Unpacks || len(hosts) == 0 {
+// keepImage lets the nodes keep one unpacked image for all steps, and returns the function that removes it.
+func (d *driver) keepImage(ctx context.Context) (remove func()) {
+	keeper, canKeep := d.allocation.(sbatch.ImageKeeper)
+	if !canKeep || !d.Unpacks || len(d.alive()) == 0 {
 		return func() {}
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	ended, count := make(chan struct{}), strconv.Itoa(len(hosts))
-	go func() {
-		defer close(ended)
-		_, _, _ = slurm.Srun(ctx, "--jobid="+d.jobID, "--nodelist="+hostlist.Compress(hosts), "--nodes="+count,
-			"--ntasks="+count, "--ntasks-per-node=1", "--overlap", "--mem=0", "--gres=none", "--mpi=none",
-			"--cpu-bind=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0", "--input=none", "--chdir=/",
-			"--export=ALL", "--job-name=remove-image",
-			"/bin/bash", "-c", containersScript+nodes.Call("remove_at_end", d.containerName()))
-	}()
-	return func() {
-		if !d.removeContainer(ctx, d.alive()) {
-			select {
-			case <-ended:
-			case <-time.After(removalTime):
-			}
-		}
-		cancel()
-		<-ended
-	}
+	removeFrom := keeper.KeepImage(ctx, strings.TrimPrefix(filepath.Base(d.folder), "sweep-"), d.alive())
+	return func() { removeFrom(d.alive()) }
+}
+
+// removeImage removes the unpacked image from some hosts, and reports whether it reached all of them.
+func (d *driver) removeImage(ctx context.Context, hosts []string) bool {
+	keeper, canKeep := d.allocation.(sbatch.ImageKeeper)
+	return !canKeep || keeper.RemoveImage(ctx, hosts)
 }

@@ -14,13 +14,13 @@ import (
 	"fabricbench/collector/marker"
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
-	"fabricbench/sbatch/internal/slurm"
+	"fabricbench/sbatch"
 )
 
 // The driver drains, since it outlives the terminal. Where it cannot, as from a compute node whose scontrol the site
 // has restricted, the command that waits for it tries from its own host.
 
-// reasonTag starts the reason that Slurm shows for every node that fabricbench has drained, in a health check too.
+// reasonTag starts the reason that is shown for every node that fabricbench has drained, in a health check too.
 const reasonTag = "fabricbench: "
 
 // ErrNotDrained means that draining was refused, and nothing was changed.
@@ -30,7 +30,7 @@ var ErrNotDrained = errors.New("no node was drained")
 type drainRecord struct {
 	Drained    []string
 	Refusal    string   // why --drain-limit allowed no drain
-	Failure    string   // Slurm's error; only this is tried again
+	Failure    string   // the scheduler's error; only this is tried again
 	Corrupting []string // the nodes that are left in service and return wrong data
 	Summary    string   // the sweep's summary without the warning
 }
@@ -58,7 +58,13 @@ func (r *drainRecord) err() error {
 
 // drainOnce drains the bad nodes of the sweep in a folder, unless that has been done or refused. It returns all that
 // this sweep has drained.
-func drainOnce(ctx context.Context, folder, jobID string, limitPercent float64) (drained []string, err error) {
+func drainOnce(
+	ctx context.Context, scheduler sbatch.Scheduler, folder, jobID string, limitPercent float64,
+) (drained []string, err error) {
+	drainer, canDrain := scheduler.(sbatch.Drainer)
+	if !canDrain {
+		return nil, fmt.Errorf("%w, since nothing schedules these hosts", ErrNotDrained)
+	}
 	var record drainRecord
 	if readJSON(filepath.Join(folder, drainFile), &record) == nil && record.Failure == "" {
 		return record.Drained, record.err()
@@ -71,7 +77,7 @@ func drainOnce(ctx context.Context, folder, jobID string, limitPercent float64) 
 		return nil, fmt.Errorf("%w, since the sweep did not finish", ErrNotDrained)
 	}
 	record.Summary = cmp.Or(record.Summary, file.Summary)
-	record.drain(ctx, &file.Sweep, jobID, limitPercent)
+	record.drain(context.WithoutCancel(ctx), drainer, &file.Sweep, jobID, limitPercent)
 	if summary := record.Summary + record.warning(); summary != file.Summary {
 		file.Summary = summary
 		err = replaceJSON(filepath.Join(folder, resultFile), file)
@@ -81,7 +87,9 @@ func drainOnce(ctx context.Context, folder, jobID string, limitPercent float64) 
 
 // drain drains the bad nodes, unless fabricbench would then have drained more than limitPercent of the cluster.
 // One node is always allowed. A node that is drained or down already keeps its reason.
-func (r *drainRecord) drain(ctx context.Context, s *result.Sweep, jobID string, limitPercent float64) {
+func (r *drainRecord) drain(
+	ctx context.Context, drainer sbatch.Drainer, s *result.Sweep, jobID string, limitPercent float64,
+) {
 	due := slices.DeleteFunc(slices.Clone(s.Nodes), func(node result.SweepNode) bool {
 		return node.State != result.NodeBad || slices.Contains(r.Drained, node.Host)
 	})
@@ -90,36 +98,35 @@ func (r *drainRecord) drain(ctx context.Context, s *result.Sweep, jobID string, 
 	if len(due) == 0 {
 		return
 	}
-	states, err := slurm.NodeStates(ctx)
+	reasons, err := drainer.DrainReasons(ctx)
 	if err != nil {
-		r.Failure = "cannot drain, since sinfo fails: " + err.Error()
+		r.Failure = "cannot drain, since " + err.Error()
 		return
 	}
-	reasons, drainedByUs := map[string]string{}, map[string]bool{}
-	for _, node := range states {
-		reasons[node.Name] = node.Reason
-		if strings.HasPrefix(node.Reason, reasonTag) {
-			drainedByUs[node.Name] = true
+	drainedByUs := 0
+	for _, reason := range reasons {
+		if strings.HasPrefix(reason, reasonTag) {
+			drainedByUs++
 		}
 	}
 	ownTag := fmt.Sprintf("%ssweep %s: ", reasonTag, jobID)
 	for _, node := range due {
-		if strings.HasPrefix(reasons[node.Host], ownTag) { // by an attempt that did not get Slurm's answer
+		if strings.HasPrefix(reasons[node.Host], ownTag) { // by an attempt that got no answer
 			r.Drained = append(r.Drained, node.Host)
 		}
 	}
 	due = slices.DeleteFunc(due, func(node result.SweepNode) bool { return reasons[node.Host] != "" })
 	most := max(1, int(limitPercent*float64(len(reasons))/100))
-	if len(due) > 0 && len(due)+len(drainedByUs) > most {
+	if len(due) > 0 && len(due)+drainedByUs > most {
 		r.Refusal = fmt.Sprintf(
 			"%d are bad and fabricbench has drained %d before, but --drain-limit %g%% of %d nodes allows %d",
-			len(due), len(drainedByUs), limitPercent, len(reasons), most)
+			len(due), drainedByUs, limitPercent, len(reasons), most)
 		return
 	}
 	for ; len(due) > 0; due = due[1:] {
 		host := due[0].Host
-		if err := slurm.Drain(ctx, host, textutil.Printable(ownTag+due[0].Reason)); err != nil {
-			r.Failure = fmt.Sprintf("cannot drain %s, which takes root or one of Slurm's administrators: %s", host, err)
+		if err := drainer.Drain(ctx, host, textutil.Printable(ownTag+due[0].Reason)); err != nil {
+			r.Failure = err.Error()
 			return
 		}
 		r.Drained = append(r.Drained, host)
@@ -143,7 +150,8 @@ func (d *driver) drainIfAsked(ctx context.Context) {
 	if d.DrainLimit == 0 {
 		return
 	}
-	drained, err := drainOnce(context.WithoutCancel(ctx), d.folder, d.jobID, d.DrainLimit)
+	id, _ := d.allocation.Name()
+	drained, err := drainOnce(ctx, d.scheduler, d.folder, id, d.DrainLimit)
 	if drained != nil {
 		d.mark(marker.Drain, "nodes", hostlist.Compress(drained))
 	}

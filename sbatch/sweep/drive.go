@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,21 +15,23 @@ import (
 	"fabricbench/collector/ingest"
 	"fabricbench/collector/marker"
 	"fabricbench/collector/result"
+	"fabricbench/sbatch"
 	"fabricbench/sbatch/internal/plan"
-	"fabricbench/sbatch/internal/slurm"
 )
 
 // driver runs a sweep inside its allocation.
 type driver struct {
 	driverConfig
-	folder, jobID string
-	log           io.Writer // the job's log
-	stderr        io.Writer // a batch job's standard error; nil inside the user's own allocation
-	progress      io.Writer // the terminal
-	readOptions   ingest.Options
-	planner       *plan.Planner
+	scheduler   sbatch.Scheduler
+	allocation  sbatch.Allocation
+	folder      string
+	log         io.Writer // the job's log
+	stderr      io.Writer // a batch job's standard error; nil in the user's own command
+	progress    io.Writer // the terminal
+	readOptions ingest.Options
+	planner     *plan.Planner
 
-	gpus         map[string]int // by host, for the nodes that the allocation still holds
+	held         map[string]bool // the hosts that the allocation still has
 	probed       map[string]result.Node
 	sharedErrors []result.Finding // the probes' errors that several nodes share
 	rails        map[string][]rail
@@ -46,9 +47,15 @@ var ErrFault = errors.New("the sweep has found a fault")
 
 // Drive runs the sweep that is configured in a folder, inside the job of this process, and writes that job's log.
 // When ctx ends it keeps the finished passes.
-func Drive(ctx context.Context, folder string, log, stderr io.Writer) error {
-	d := &driver{folder: folder, jobID: os.Getenv("SLURM_JOB_ID"), log: log, stderr: stderr, progress: io.Discard}
-	return d.drive(ctx)
+func Drive(ctx context.Context, inJob sbatch.Scheduler, folder string, log, stderr io.Writer) error {
+	allocation, err := inJob.Allocate(ctx, sbatch.AllocationRequest{}) // the job has its nodes already
+	if err != nil {
+		return err
+	}
+	d := &driver{
+		scheduler: inJob, allocation: allocation, folder: folder, log: log, stderr: stderr, progress: io.Discard,
+	}
+	return errors.Join(d.drive(ctx), allocation.Release())
 }
 
 func (d *driver) drive(ctx context.Context) error {
@@ -59,9 +66,9 @@ func (d *driver) drive(ctx context.Context) error {
 		err = d.sweep(ctx)
 	}
 	switch {
-	case ctx.Err() != nil || errors.Is(err, errEnded):
+	case ctx.Err() != nil || errors.Is(err, sbatch.ErrEnded):
 		d.progressf("stopped; the finished passes are kept")
-		return slurm.ErrInterrupted
+		return sbatch.ErrInterrupted
 	case errors.Is(err, ErrFault):
 		d.markExit(1)
 	case err != nil:
@@ -73,7 +80,7 @@ func (d *driver) drive(ctx context.Context) error {
 	return err
 }
 
-// setUp reads the configuration, makes the planner, and asks Slurm what the job holds.
+// setUp reads the configuration, makes the planner, and asks what the allocation holds.
 func (d *driver) setUp(ctx context.Context) error {
 	err := readJSON(filepath.Join(d.folder, configFile), &d.driverConfig)
 	if err == nil {
@@ -100,15 +107,18 @@ func (d *driver) setUp(ctx context.Context) error {
 		return err
 	}
 	d.mark(marker.Sweep, "dir", d.folder)
-	job, err := running(ctx, d.jobID)
-	d.gpus = job.GPUs
+	state, err := d.allocation.State(ctx)
+	d.held = setOf(state.Hosts)
+	for _, skipped := range state.Unavailable {
+		d.dropHosts(skipped.Nodes, skipped.Reason)
+	}
 	return err
 }
 
 // sweep runs the planner's passes between two probes, and saves the result after each.
 func (d *driver) sweep(ctx context.Context) error {
 	d.checkHardware(ctx)
-	defer d.startContainerCleanup(ctx)()
+	defer d.keepImage(ctx)()
 	if err := d.prepareImage(ctx); err != nil {
 		return err
 	}
@@ -127,7 +137,7 @@ func (d *driver) sweep(ctx context.Context) error {
 		}
 		for i, out := range outputs {
 			d.simulated = d.simulated || out.simulated
-			if pass.Steps[i].Test == result.TestAll && len(out.unstarted) == 0 {
+			if pass.Steps[i].Test == result.TestAll && out.counts() {
 				d.copyToLog(out)
 			}
 		}
@@ -164,8 +174,11 @@ func (d *driver) runAndCheckJob(ctx context.Context, pass plan.Pass) ([]stepOutp
 			d.appliedThresholds[source] = true
 		}
 	}
+	if err != nil {
+		pass.Steps = nil // there are no outputs
+	}
 	// Slurm ends the steps of a cancelled job before it tells the driver, and such results say nothing of the nodes.
-	return outputs, errors.Join(err, ctx.Err(), d.markLostNodes(ctx))
+	return outputs, errors.Join(err, ctx.Err(), d.markLostNodes(ctx, pass.Steps, outputs))
 }
 
 // progressOf says how the last pass went.
@@ -187,29 +200,57 @@ func progressOf(s *result.Sweep) string {
 	return text
 }
 
-// markLostNodes marks the nodes that Slurm has removed from the allocation. Its error says that the job has ended.
-// If the controller does not answer, the sweep goes on.
-func (d *driver) markLostNodes(ctx context.Context) error {
-	job, err := running(ctx, d.jobID)
-	if errors.Is(err, errEnded) {
+// markLostNodes marks the nodes that the allocation has lost during a pass. One that has only become unavailable is
+// untested, and its failed steps do not count. The error says that the allocation has ended. If the scheduler does not
+// answer, the sweep goes on.
+func (d *driver) markLostNodes(ctx context.Context, steps []result.SweepStep, outputs []stepOutput) error {
+	state, err := d.allocation.State(ctx)
+	if errors.Is(err, sbatch.ErrEnded) {
 		return err
+	} else if err != nil {
+		return nil
 	}
+	for _, skipped := range state.Unavailable {
+		hosts := slices.DeleteFunc(slices.Clone(skipped.Nodes), func(host string) bool { return !d.held[host] })
+		isAmong := func(host string) bool { return slices.Contains(hosts, host) }
+		for i, step := range steps {
+			if step.Outcome != result.StepGood && slices.ContainsFunc(step.Hosts, isAmong) {
+				outputs[i].lost = &sbatch.LostError{Reason: skipped.Reason}
+			}
+		}
+		d.releaseHosts(hosts, skipped.Reason)
+	}
+	held := setOf(state.Hosts)
 	for _, host := range d.alive() {
-		if _, holds := job.GPUs[host]; !holds && err == nil {
+		if !held[host] {
 			d.progressf("  %s has gone down", host)
 			d.planner.MarkLost(host)
-			delete(d.gpus, host)
+			delete(d.held, host)
 		}
 	}
 	return nil
 }
 
+// releaseHosts drops hosts that cannot be reached any more, so that they are not probed either.
+func (d *driver) releaseHosts(hosts []string, reason string) {
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !d.held[host] })
+	d.dropHosts(hosts, reason)
+	for _, host := range hosts {
+		delete(d.held, host)
+	}
+}
+
+func setOf(hosts []string) map[string]bool {
+	set := map[string]bool{}
+	for _, host := range hosts {
+		set[host] = true
+	}
+	return set
+}
+
 // alive returns the sweep's hosts that the allocation still holds.
 func (d *driver) alive() []string {
-	return slices.DeleteFunc(slices.Clone(d.Hosts), func(host string) bool {
-		_, holds := d.gpus[host]
-		return !holds
-	})
+	return slices.DeleteFunc(slices.Clone(d.Hosts), func(host string) bool { return !d.held[host] })
 }
 
 // save writes the result so far, with the advice for each finding. The next marker makes a collector read it.

@@ -9,9 +9,8 @@ import (
 	"fabricbench/collector/hostlist"
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
-	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/sbatch"
 	"fabricbench/sbatch/internal/plan"
-	"fabricbench/sbatch/internal/slurm"
 )
 
 // Plan is what a sweep would do if nothing failed.
@@ -35,16 +34,18 @@ type plannedPass struct {
 
 // DryRun says what Run would do, and changes nothing.
 func (r *Request) DryRun(ctx context.Context) (*Plan, error) {
-	idle, err := r.findNodes(ctx)
+	selection := r.selection()
+	selection.DryRun = true
+	idle, err := r.Scheduler.Survey(ctx, selection)
 	if err != nil {
 		return nil, err
 	} else if idle.Hosts == nil {
 		return nil, noneIdle(idle)
 	}
-	p := simulate(idle, slurm.Leaves(ctx), r.Scripts.Collectives)
+	p := simulate(idle, idle.Leaves, r.Scripts.Collectives)
 	p.StepTimeout = r.StepTimeout.Seconds()
-	p.Job = r.Allocation
-	if r.Allocation == "" {
+	p.Job = idle.Job
+	if _, isQueue := r.Scheduler.(sbatch.Queue); isQueue {
 		rendered, err := r.batch("", idle, r.Wait)
 		if err != nil {
 			return nil, err
@@ -55,7 +56,7 @@ func (r *Request) DryRun(ctx context.Context) (*Plan, error) {
 }
 
 // simulate runs the real planner, and tells it that every step has passed.
-func simulate(idle nodes.Idle, leaves map[string]string, collectives []string) *Plan {
+func simulate(idle sbatch.Survey, leaves map[string]string, collectives []string) *Plan {
 	p := &Plan{Schema: 1, Nodes: idle.Hosts, Collectives: collectives}
 	p.Untested = append([]result.SkippedNodes{}, idle.Others...)
 	known := map[string]bool{"": true}
@@ -91,11 +92,11 @@ func (p *Plan) WriteText(w io.Writer) error {
 	if p.Leaves > 0 {
 		line("leaves", "%d", p.Leaves)
 	} else {
-		line("leaves", "none in Slurm's topology, so no switch can be tested or blamed")
+		line("leaves", "none in the cluster's topology, so no switch can be tested or blamed")
 	}
 	if p.Job != "" {
 		line("job", "%s, which is running", p.Job)
-	} else {
+	} else if p.SbatchOptions != nil {
 		line("job", "sbatch %s", strings.Join(p.SbatchOptions, " "))
 	}
 	line("steps", "all_reduce for up to %g s each; on all nodes %s",

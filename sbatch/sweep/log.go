@@ -34,9 +34,8 @@ func timePair() string { return marker.ExactPair("time", time.Now().UTC().Format
 // markStart writes the first line of the log. If the job has a separate error file, each of the two files then names
 // the other, as in a rendered job. Slurm says only in the error file why it has ended a job.
 func (d *driver) markStart() {
-	job := []string{
-		marker.ExactPair("id", d.jobID), marker.ExactPair("cluster", os.Getenv("SLURM_CLUSTER_NAME")), timePair(),
-	}
+	id, cluster := d.allocation.Name()
+	job := []string{marker.ExactPair("id", id), marker.ExactPair("cluster", cluster), timePair()}
 	d.writeLine(marker.Job.Line(job...))
 	logPath, errorPath := pathOf(d.log), pathOf(d.stderr)
 	if logPath != "" && errorPath != "" && logPath != errorPath {

@@ -10,22 +10,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"fabricbench/collector/analyze"
 	"fabricbench/collector/marker"
 	"fabricbench/collector/result"
+	"fabricbench/sbatch"
 	"fabricbench/sbatch/internal/nodes"
 )
 
 // runOnAllNodes runs a script on every node that the allocation still holds.
-func (d *driver) runOnAllNodes(ctx context.Context, script string) ([]nodes.Answer, error) {
+func (d *driver) runOnAllNodes(ctx context.Context, script string) ([]sbatch.Answer, error) {
 	hosts := d.alive()
 	if len(hosts) == 0 {
 		return nil, nil
 	}
-	where := nodes.Selection{Job: d.jobID, Hosts: hosts, Wait: 10 * time.Second}
-	return nodes.Ask(ctx, where, script, nodes.ProbeTime)
+	return d.allocation.Ask(ctx, hosts, script, nodes.ProbeTime)
 }
 
 // probe probes the nodes, and adds a line to each node's file, as a rendered job does. A node that does not answer
@@ -34,10 +33,9 @@ func (d *driver) probe(ctx context.Context) map[string]*result.Topology {
 	if !d.Probes {
 		return nil
 	}
-	script, err := nodes.ProbeScript()
-	answers, askErr := d.runOnAllNodes(ctx, script)
+	answers, err := d.runOnAllNodes(ctx, nodes.ProbeScript)
 	dir, probes := d.folder+".nodes", map[string]*result.Topology{}
-	err = errors.Join(err, askErr, os.MkdirAll(dir, 0o777))
+	err = errors.Join(err, os.MkdirAll(dir, 0o777))
 	for i, answer := range answers {
 		if answer.Problem == "" {
 			probes[answer.Host], answers[i].Problem = nodes.ReadProbe(answer.Facts)

@@ -14,11 +14,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"fabricbench/collector/hostlist"
 	"fabricbench/collector/query"
 	"fabricbench/collector/result"
+	"fabricbench/sbatch"
 	"fabricbench/sbatch/internal/plan"
-	"fabricbench/sbatch/internal/slurm"
 )
 
 // launchInterval is the time between the starts of two steps, since slurmctld creates steps one at a time.
@@ -45,9 +44,13 @@ type stepOutput struct {
 	thresholds []string // the sources of those that it was compared with
 
 	timedOut  bool
-	failed    bool     // its script's exit status was not 0
-	unstarted []string // the hosts on which a container did not start
+	failed    bool              // its script's exit status was not 0
+	unstarted []string          // the hosts on which a container did not start
+	lost      *sbatch.LostError // set if the scheduler could not start or follow the step
 }
+
+// counts reports whether the step's result is evidence about its nodes.
+func (o stepOutput) counts() bool { return len(o.unstarted) == 0 && o.lost == nil }
 
 // runPass runs a pass's steps at once, and fills in their results. An error is the driver's own, such as a full disk,
 // and says nothing of any node.
@@ -84,7 +87,7 @@ func (d *driver) runRails(ctx context.Context, pair *result.SweepStep, ring *ste
 	named := func(path string) string { return strings.TrimSuffix(path, ".txt") + ".rails.txt" }
 	step := result.SweepStep{Test: perRail, Hosts: pair.Hosts, Log: named(pair.Log)}
 	out, err := d.runStep(ctx, &step, named(ring.path))
-	ring.unstarted = out.unstarted
+	ring.unstarted, ring.lost = out.unstarted, out.lost
 	ring.thresholds = append(ring.thresholds, out.thresholds...)
 	pair.SlowestRail = step.BusBW
 	if step.Outcome != result.StepGood {
@@ -111,20 +114,23 @@ func (d *driver) logName(step *result.SweepStep) string {
 	return strings.Join(step.Hosts, "+")
 }
 
-// runStep runs and judges a step. It repeats one whose containers did not all start.
+// runStep runs and judges a step. It repeats one that was lost, or whose containers did not all start.
 func (d *driver) runStep(ctx context.Context, step *result.SweepStep, path string) (stepOutput, error) {
 	planned := *step
-	out, err := d.attemptStep(ctx, step, path)
-	if err != nil || len(out.unstarted) == 0 || ctx.Err() != nil {
+	out, err := d.attemptStep(ctx, step, path, sbatch.EndOthers)
+	if err != nil || out.counts() || ctx.Err() != nil {
 		return out, err
 	}
 	*step = planned
+	if out.lost != nil {
+		return d.attemptStep(ctx, step, path, sbatch.EndOthers)
+	}
 	return d.repeatUnstarted(ctx, step, path)
 }
 
-// attemptStep runs a step once, with further options for srun, and judges it.
+// attemptStep runs a step once, and judges it.
 func (d *driver) attemptStep(ctx context.Context, step *result.SweepStep, path string,
-	extra ...string) (stepOutput, error) {
+	onFailure sbatch.FailurePolicy) (stepOutput, error) {
 	limit := d.StepTimeout
 	switch {
 	case step.Test == result.TestAll:
@@ -132,8 +138,8 @@ func (d *driver) attemptStep(ctx context.Context, step *result.SweepStep, path s
 	case len(step.Hosts) > 2:
 		limit = largeStepTimeout(d.StepTimeout, len(step.Hosts), 1)
 	}
-	out, err := d.runScript(ctx, step, path, limit, extra...)
-	if err != nil {
+	out, err := d.runScript(ctx, step, path, limit, onFailure)
+	if err != nil || out.lost != nil {
 		return out, err
 	}
 	log, err := os.Open(path)
@@ -160,7 +166,11 @@ func (d *driver) attemptStep(ctx context.Context, step *result.SweepStep, path s
 
 // runScript runs a step's script for at most limit, and writes its log to path.
 func (d *driver) runScript(ctx context.Context, step *result.SweepStep, path string, limit time.Duration,
-	extra ...string) (stepOutput, error) {
+	onFailure sbatch.FailurePolicy) (stepOutput, error) {
+	script, err := os.ReadFile(scriptPath(d.folder, step.Test))
+	if err != nil {
+		return stepOutput{}, err
+	}
 	log, err := os.Create(path)
 	if err != nil {
 		return stepOutput{}, err
@@ -174,12 +184,15 @@ func (d *driver) runScript(ctx context.Context, step *result.SweepStep, path str
 	}
 	var halfway atomic.Int64
 	defer time.AfterFunc(limit/2, func() { halfway.Store(size()) }).Stop()
-	limited, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
 	out := stepOutput{path: path}
-	err = slurm.RunStep(limited, log, d.railVariables(step), func() { out.size, out.timedOut = size(), true },
-		scriptPath(d.folder, step.Test), append(d.scriptArguments(step.Hosts), extra...)...)
+	err = d.allocation.RunStep(ctx, sbatch.Step{
+		Script: script, Hosts: step.Hosts, Env: d.railVariables(step), Limit: limit, OnFailure: onFailure,
+		BeforeStop: func() { out.size, out.timedOut = size(), true },
+	}, log)
 	out.failed = err != nil
+	if errors.As(err, &out.lost) {
+		return out, nil
+	}
 	if !out.timedOut {
 		out.size = size()
 	}
@@ -195,25 +208,4 @@ func (d *driver) runScript(ctx context.Context, step *result.SweepStep, path str
 		out.unstarted = unstartedHosts(io.NewSectionReader(log, 0, inTime), step.Hosts)
 	}
 	return out, nil
-}
-
-// scriptArguments returns the arguments of a step's script. They ask for GPUs, since a step that inherits the job's
-// request may get too few.
-func (d *driver) scriptArguments(hosts []string) []string {
-	gpus := d.gpus[hosts[0]]
-	for _, host := range hosts {
-		gpus = min(gpus, d.gpus[host])
-	}
-	gres := "--gres=none"
-	if gpus > 0 {
-		gres = "--gres=gpu:" + strconv.Itoa(gpus)
-	}
-	args := []string{
-		d.jobID, hostlist.Compress(hosts), strconv.Itoa(len(hosts)), "--overlap", "--mem=0", "--input=none", gres,
-	}
-	if d.Unpacks {
-		// Without no_exec a step would join a container that is running, and lack its own folders of PMIx.
-		args = append(args, "--container-name="+d.containerName()+":no_exec")
-	}
-	return args
 }

@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"fabricbench/collector/result"
+	"fabricbench/sbatch"
 )
 
 // Group is nodes of which the same is true.
@@ -11,7 +12,7 @@ type Group[T comparable] struct {
 }
 
 // Fold groups the nodes that have answered by what read makes of their facts, in the order of their first nodes.
-func Fold[T comparable](answers []Answer, read func(facts map[string]string) T) (groups []Group[T]) {
+func Fold[T comparable](answers []sbatch.Answer, read func(facts map[string]string) T) (groups []Group[T]) {
 	index := map[T]int{}
 	for _, answer := range answers {
 		if answer.Problem != "" {
@@ -28,7 +29,7 @@ func Fold[T comparable](answers []Answer, read func(facts map[string]string) T) 
 }
 
 // Silent groups the nodes that have not answered.
-func Silent(answers []Answer) []result.SkippedNodes {
+func Silent(answers []sbatch.Answer) []result.SkippedNodes {
 	missed, index := []result.SkippedNodes{}, map[string]int{}
 	for _, answer := range answers {
 		if answer.Problem == "" {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What every script on a node starts with.
 
-node=${SLURMD_NODENAME:-${HOSTNAME%%.*}}
+node=${FABRICBENCH_NODE:-${SLURMD_NODENAME:-${HOSTNAME%%.*}}}
 
 # relay KEY sends standard input back as marker lines. srun mixes long lines of different nodes, so these are short
 # and each names its node.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
-	"strconv"
 	"time"
 
 	"fabricbench/collector/result"
@@ -14,14 +12,10 @@ import (
 // ProbeTime is how long a probe may take. It is more than the probe itself waits for a driver that hangs.
 const ProbeTime = 30 * time.Second
 
-var probeSeconds = strconv.Itoa(int(ProbeTime.Seconds()))
-
-// ProbeScript runs this very binary's probe, which the nodes must find at the same path.
-func ProbeScript() (string, error) {
-	binary, err := os.Executable()
-	probe := Call("attempt", "probe", probeSeconds, binary, "probe", "--format", "json")
-	return Call("tell", "binary", binary) + probe, err
-}
+// ProbeScript is the body of a script that runs the probe.
+var ProbeScript = fmt.Sprintf(`tell binary "$fabricbench"
+attempt probe %.0f "$fabricbench" probe --format json
+`, ProbeTime.Seconds())
 
 // ReadProbe returns what came of ProbeScript: a topology, or why there is none.
 func ReadProbe(facts map[string]string) (topology *result.Topology, problem string) {

@@ -31,6 +31,9 @@ func (d *templateData) prepareOpenMPI(takesHosts bool) error {
 	}
 
 	patterns := []string{forwarded}
+	if d.IsStep {
+		patterns = append(patterns, "FABRICBENCH_RAIL")
+	}
 	if d.Recipe != nil {
 		names, err := d.Recipe.Variables()
 		if err != nil {

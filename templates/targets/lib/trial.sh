@@ -1,7 +1,7 @@
-# shellcheck shell=bash disable=SC2016
+# shellcheck shell=bash disable=SC2016,SC2154
 # What each task of doctor's trial does in place of the benchmark. Needs log.sh and call.sh.
 
-report() { mark inside "node=$SLURMD_NODENAME $1=$(quoted "$2")"; }
+report() { mark inside "node=$node $1=$(quoted "$2")"; }
 
 # count_usable FILE... prints how many of the devices this task may read and write.
 count_usable() {
@@ -15,7 +15,7 @@ count_usable() {
 # report_environment PROGRAM... reports the missing programs and libraries, and the devices that this task can use.
 # It fails if a program is missing.
 report_environment() {
-  local root=${FABRICBENCH_PROBE_ROOT//%h/$SLURMD_NODENAME} program found library arrow place status=0
+  local root=${FABRICBENCH_PROBE_ROOT//%h/$node} program found library arrow place status=0
   for program; do
     if found=$(type -P "${program}_mpi" || type -P "$program") && [[ -x $found ]]; then
       ldd "$found" 2>/dev/null | while read -r library arrow place; do
@@ -48,14 +48,15 @@ connect_ranks() {
   fi
   perl -MIO::Socket::INET -e '
     alarm 60;
+    my $id = "fabricbench " . ($ENV{SLURM_JOB_ID} // "trial");
     my ($peer, %to) = (undef, PeerAddr => $ENV{MASTER_ADDR}, PeerPort => $ENV{MASTER_PORT});
     if ($ENV{RANK} == 0) {
       my $server = IO::Socket::INET->new(LocalPort => $ENV{MASTER_PORT}, Listen => 1, ReuseAddr => 1) or die "$@\n";
       $peer = $server->accept;
     }
     sleep 1 until $peer ||= IO::Socket::INET->new(%to);
-    print $peer "$ENV{SLURM_JOB_ID}\n";
-    exit(<$peer> ne "$ENV{SLURM_JOB_ID}\n");
+    print $peer "$id\n";
+    exit(<$peer> ne "$id\n");
   ' && report met yes
 }
 

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+
+	"fabricbench/sbatch"
+	"fabricbench/sbatch/slurm"
+	"fabricbench/templates"
+)
+
+// schedulerOptions is what a command tells its scheduler. Only Slurm has a use for it.
+type schedulerOptions struct {
+	// useCurrentJob says that a command which runs inside a job takes that job's nodes.
+	useCurrentJob bool
+	// where is doctor's --wait and --job.
+	where slurm.Selection
+}
+
+// newScheduler returns what starts the jobs of a target. It contacts nothing.
+func (s *invocation) newScheduler(job *templates.RenderedJob, options schedulerOptions) (sbatch.Scheduler, error) {
+	switch job.Target {
+	case "slurm":
+		scheduler := &slurm.Scheduler{Log: s.log, Where: options.where}
+		if id := slurm.CurrentJob(); id != "" && options.useCurrentJob {
+			return scheduler.InJob(id), nil
+		}
+		return scheduler, nil
+	}
+	return nil, usagef("fabricbench cannot start the jobs of the target %s itself; "+
+		"use `fabricbench render %s -o DIR`, which says how to start one", job.Target, job.Workload)
+}
+
+// currentJob returns the scheduler as the driver of a sweep's batch job sees it.
+func (s *invocation) currentJob() sbatch.Scheduler {
+	return (&slurm.Scheduler{Log: s.log}).InJob(slurm.CurrentJob())
+}
+
+// renderForScheduler renders jobs, and returns them with their target's scheduler. It renders them again if the
+// cluster forces settings on them.
+func (s *invocation) renderForScheduler(
+	ctx context.Context, options schedulerOptions,
+	render func(forced []templates.Setting) ([]*templates.RenderedJob, error),
+) ([]*templates.RenderedJob, sbatch.Scheduler, error) {
+	jobs, err := render(nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, job := range jobs {
+		if first := jobs[0]; job.Target != first.Target {
+			return nil, nil, usagef("%s has the target %s, and %s has %s; give one --target for all",
+				first.Workload, first.Target, job.Workload, job.Target)
+		}
+	}
+	scheduler, err := s.newScheduler(jobs[0], options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if forced := scheduler.Settings(ctx); forced != nil {
+		jobs, err = render(forced)
+	}
+	return jobs, scheduler, err
+}
+
+// queueOf returns the scheduler for --detach, which needs jobs that go on without this command.
+func queueOf(scheduler sbatch.Scheduler, job *templates.RenderedJob) (sbatch.Queue, error) {
+	queue, isQueue := scheduler.(sbatch.Queue)
+	switch {
+	case isQueue:
+		return queue, nil
+	case job.Target == "slurm":
+		return nil, usagef("inside an allocation there is nothing to submit; leave out --detach")
+	}
+	return nil, usagef("with the target %s this command runs the job itself; "+
+		"leave out --detach, and use nohup or tmux", job.Target)
+}

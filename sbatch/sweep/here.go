@@ -1,0 +1,52 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"fabricbench/collector/hostlist"
+	"fabricbench/sbatch"
+)
+
+// runHere runs the driver in this process.
+func (r *Request) runHere(ctx context.Context, progress io.Writer) (_ Outcome, err error) {
+	idle, err := r.findNodes(ctx)
+	if err != nil {
+		return Outcome{}, err
+	} else if idle.Hosts == nil {
+		return Outcome{}, noneIdle(idle)
+	}
+	for _, skipped := range idle.Others {
+		r.Log.Warnf("untested: %s", skipped)
+	}
+	allocation, err := r.Scheduler.Allocate(ctx, sbatch.AllocationRequest{
+		Job: &r.Scripts.RenderedJob, Hosts: idle.Hosts, Partition: idle.Partition, Dir: r.Dir,
+		StartTimeout: r.ImageTimeout, TimeLimit: time.Duration(r.timeLimitMinutes(len(idle.Hosts))) * time.Minute,
+	})
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer func() { err = errors.Join(err, allocation.Release()) }()
+
+	folder, err := r.newFolder()
+	if err == nil {
+		err = r.writeConfig(folder, idle)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	log, err := os.Create(folder + ".out")
+	if err != nil {
+		return Outcome{}, err
+	}
+	d := &driver{scheduler: r.Scheduler, allocation: allocation, folder: folder, log: log, progress: progress}
+	id, _ := allocation.Name()
+	r.Log.Infof("sweeping %s in job %s", hostlist.Compress(idle.Hosts), id)
+	if err = d.drive(ctx); errors.Is(err, ErrFault) {
+		err = nil // the report says which
+	}
+	return Outcome{JobID: id, Log: log.Name(), folder: folder}, errors.Join(err, log.Close())
+}
