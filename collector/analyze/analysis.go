@@ -15,7 +15,7 @@ import (
 
 // readerVersion is part of every log's stamp and checkpoint. Raise it when the same log would give
 // another job, or an analysis has other fields, and the next collection reads old logs again.
-const readerVersion = 10
+const readerVersion = 11
 
 // A log's jobs are in memory together, so their number is bounded, and that of their rows and rank lines.
 const (

@@ -16,6 +16,10 @@ type Conditions struct {
 	Cluster   string          `json:"cluster,omitempty"`
 	Simulated bool            `json:"simulated,omitempty"`
 	Sockets   bool            `json:"sockets,omitempty"` // NCCL sent over TCP sockets between nodes
+	// Domains is how many NVLink domains the nodes are in; 0 is unknown.
+	Domains int `json:"nvlink_domains,omitempty"`
+	// MissedNVLink is set if NCCL took the NICs between nodes that NVLink joins, though no variable told it to.
+	MissedNVLink bool `json:"missed_nvlink,omitempty"`
 	// PathsDisabled is set if a variable forbids some of the paths within a node.
 	PathsDisabled bool `json:"paths_disabled,omitempty"`
 	// Unbounded is set if the Variant can explain any slowness, so that not even a loose ceiling holds.
@@ -35,6 +39,16 @@ func (c *Conditions) AddWork(words string) {
 
 // FellBack reports whether the run went over TCP without being meant to.
 func (c *Conditions) FellBack() bool { return c.Sockets && c.Fabric != hardware.TCP }
+
+// FewestDomains returns how many NVLink racks it takes to hold the run's nodes.
+func (c *Conditions) FewestDomains() int {
+	return (c.Nodes + hardware.RackNodes - 1) / hardware.RackNodes
+}
+
+// InOneDomain reports whether all of a run's traffic between nodes goes over NVLink.
+func (c *Conditions) InOneDomain() bool {
+	return c.Fabric == hardware.NVLink && cmp.Or(c.Domains, c.FewestDomains()) <= 1
+}
 
 // Model returns that of the run's GPUs. Mixed models have no board.
 func (c *Conditions) Model() hardware.Model {
@@ -87,8 +101,10 @@ func (c *Conditions) ExercisedLinks() (text string, allNICs bool) {
 		return "", false
 	case c.Fabric == hardware.TCP:
 		return fmt.Sprintf("TCP between %d nodes; no RDMA NIC was tested", c.Nodes), false
-	case c.Fabric == hardware.NVLink:
+	case c.InOneDomain():
 		return fmt.Sprintf("NVLink across %d nodes; no NIC was tested", c.Nodes), false
+	case c.Fabric == hardware.NVLink:
+		return fmt.Sprintf("NVLink within the domains of %d nodes, and some NICs between them", c.Nodes), false
 	case c.Ranks > 0 && c.Ranks < c.Nodes*installed:
 		return fmt.Sprintf("%d of each node's %d GPUs and the NICs near them, on %d nodes; the others were not tested",
 			c.Ranks/c.Nodes, installed, c.Nodes), false

@@ -18,7 +18,7 @@ import (
 
 // judgeVersion is part of the version of any standards. Raise it when the same jobs would get other verdicts, or when
 // the form of a snapshot changes.
-const judgeVersion = 5
+const judgeVersion = 6
 
 // A snapshot is taken after leastJobsPerSnapshot jobs. Where there are many histories it waits longer, so that
 // snapshots add no more than snapshotBytesPerJob to the database.

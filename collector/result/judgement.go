@@ -6,6 +6,8 @@ type Judgement struct {
 	Shape   Shape   `json:"shape"`
 	// FellBack is set if NCCL went over TCP, and not over the fabric of the shape.
 	FellBack bool `json:"fell_back,omitempty"`
+	// NVLinkDomains is how many of them the run's nodes are in, whether it used NVLink between nodes or not.
+	NVLinkDomains int `json:"nvlink_domains,omitempty"`
 	// The run's main figure: a collective's at its largest size, or dispatch's.
 	Figure    string  `json:"figure,omitempty"` // the name of a metric
 	SizeBytes int64   `json:"size_bytes,omitempty"`

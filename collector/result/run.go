@@ -63,6 +63,9 @@ type NCCL struct {
 	GPUDirectRDMA  *bool `json:"gpudirect_rdma,omitempty"`
 	NetConnections int   `json:"net_connections,omitempty"`
 	GDRConnections int   `json:"gdr_connections,omitempty"` // those of them with GPUDirect RDMA
+	// MNNVL says whether NCCL uses NVLink between nodes, and NVLinkDomains in how many domains it has found GPUs.
+	MNNVL         *bool `json:"mnnvl,omitempty"`
+	NVLinkDomains int   `json:"nvlink_domains,omitempty"`
 	// Env has NCCL's variables. Values that differ among ranks are joined by " | ".
 	Env map[string]string `json:"env,omitempty"`
 }

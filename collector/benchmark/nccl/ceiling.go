@@ -50,7 +50,7 @@ func ceiling(c *benchmark.Conditions) *benchmark.Reference {
 	mayBeTree := isReduce && allows(c.Algorithm, "tree")
 	inside, across := board.RingGBps, gbps/8*gpus
 	switch {
-	case c.Nodes == 1 && isWholeBoard || c.Fabric == hardware.NVLink && c.Nodes <= hardware.RackNodes:
+	case c.Nodes == 1 && isWholeBoard || c.InOneDomain():
 		across = inside
 	case !hardware.IsRDMA(c.Fabric):
 		return nil
@@ -97,8 +97,7 @@ func looseCeiling(c *benchmark.Conditions) *benchmark.Reference {
 	}
 	plain := *c
 	plain.Algorithm, plain.Variant = ring, ""
-	inOneRack := c.Fabric == hardware.NVLink && c.Nodes <= hardware.RackNodes
-	if c.Nodes > 1 && c.Fabric != hardware.EFA && !inOneRack {
+	if c.Nodes > 1 && c.Fabric != hardware.EFA && !c.InOneDomain() {
 		plain.Fabric = hardware.InfiniBand
 	}
 	if board := c.Model().Board; board.Varies {

@@ -65,9 +65,7 @@ func describe(job *result.Job, run *result.Run, c *benchmark.Conditions) {
 	if c.Algorithm == "" && env("NCCL_NVLS_ENABLE") == "0" && c.Benchmark == "all_reduce" {
 		c.Algorithm = withoutNVLS
 	}
-	if joined := env("NCCL_MNNVL_ENABLE"); joined == "0" || joined == "1" {
-		c.Hardware.MultiNodeNVLink = new(joined == "1")
-	}
+	describeMNNVL(run, env("NCCL_MNNVL_ENABLE"), c)
 	c.Sockets = usedSockets(job, run)
 
 	groupSize := ranksByBusFactor(run)
@@ -79,6 +77,23 @@ func describe(job *result.Job, run *result.Run, c *benchmark.Conditions) {
 		c.AddWork("groups=" + strconv.Itoa(groups))
 		c.Unbounded = true
 	}
+}
+
+// describeMNNVL notes whether NVLink joined the nodes. enable is NCCL_MNNVL_ENABLE, which can forbid that, but cannot
+// join two domains.
+func describeMNNVL(run *result.Run, enable string, c *benchmark.Conditions) {
+	var isUsed *bool
+	if run.NCCL != nil {
+		isUsed = run.NCCL.MNNVL
+	}
+	switch {
+	case enable == "0":
+		c.Hardware.MultiNodeNVLink = new(false)
+		return
+	case c.Domains == 0 && (enable == "1" || isUsed != nil && *isUsed):
+		c.Hardware.MultiNodeNVLink = new(true)
+	}
+	c.MissedNVLink = isUsed != nil && !*isUsed
 }
 
 // usedSockets reports whether a run sent over TCP between nodes.

@@ -62,6 +62,9 @@ func (j *Judge) newClass(run *RunSummary, supplied result.Supplied) *class {
 	c.GPU = shortNames(c.GPU) // the model may have become known since the run was stored
 	complete(conditions, c.spec, j.site.supply(supplied))
 	c.exercised, c.assumed = c.spec.Exercised(conditions), c.assumptions()
+	if c.Domains > 0 && c.Nodes > 1 && c.exercised != "" {
+		c.exercised += "; the nodes are in " + describeDomains(c.Domains)
+	}
 	if c.FellBack() {
 		c.exercised = "TCP between the nodes; no RDMA NIC was tested"
 	}

@@ -18,7 +18,10 @@ func ConditionsOf(job *result.Job, run *result.Run) benchmark.Conditions {
 			Tool: run.Tool, Benchmark: run.Benchmark, Nodes: run.Nodes, Ranks: run.Ranks,
 			GPU: gpuOf(job, run), Fabric: fabricOf(run.NCCL),
 		},
-		Hardware: job.Hardware, Cluster: job.Cluster, Simulated: job.Simulated,
+		Hardware: job.Hardware, Cluster: job.Cluster, Simulated: job.Simulated, Domains: countDomains(job, run),
+	}
+	if c.Domains > 0 && c.Nodes > 1 {
+		c.Hardware.MultiNodeNVLink = new(c.Domains < c.Nodes)
 	}
 	registry.Of(run).Describe(job, run, &c)
 	return c
@@ -96,18 +99,7 @@ func complete(c *benchmark.Conditions, spec *benchmark.Spec, supplied result.Sup
 	if spec.Subject == benchmark.GPULinks {
 		completeCounts(c)
 	}
-	joined := c.Model().Board.Rack
-	if known := c.Hardware.MultiNodeNVLink; known != nil {
-		joined = *known
-	}
-	switch {
-	case c.Nodes == 1:
-		c.Fabric = ""
-	case joined && spec.UsesRackNVLink && !c.PerRail && !c.Sockets:
-		c.Fabric = hardware.NVLink
-	default:
-		c.Fabric = cmp.Or(c.Fabric, c.Hardware.Fabric)
-	}
+	completeFabric(c, spec)
 }
 
 // completeHardware takes nothing from a site whose GPU is another, since the run was not on its cluster.

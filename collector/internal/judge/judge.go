@@ -72,11 +72,14 @@ func (b *blessedRun) isBaselineFor(c *benchmark.Conditions) bool {
 	if own.Cluster != "" && own.Cluster == c.Cluster && own.GPU == "" {
 		shape.GPU = "" // its cluster has since been given a profile
 	}
-	if agree(own.Fabric, c.Fabric) && own.Fabric != hardware.TCP && c.Fabric != hardware.TCP {
+	if agree(own.Fabric, c.Fabric) && mayBeUnnamed(own.Fabric) && mayBeUnnamed(c.Fabric) {
 		shape.Fabric = own.Fabric
 	}
 	return shape == own.Shape && own.Simulated == c.Simulated && agree(own.Cluster, c.Cluster)
 }
+
+// mayBeUnnamed reports whether a run that names no fabric may have gone over this one.
+func mayBeUnnamed(fabric string) bool { return fabric != hardware.TCP && fabric != hardware.NVLink }
 
 // Outcome is the result of judging a job.
 type Outcome struct {

@@ -13,6 +13,7 @@ import (
 // judge returns the judgement of one of the class's runs.
 func (c *class) judge(run []series, collapse *Collapse, past levels, checker checker) result.Judgement {
 	j := result.Judgement{Verdict: result.Unjudged, Shape: c.Shape, Exercised: c.exercised, FellBack: c.FellBack()}
+	j.NVLinkDomains = c.Domains
 	if len(run) == 0 || c.Ranks == 1 && c.spec.Subject == benchmark.GPULinks {
 		j.Reason = c.whyNoSamples()
 		return j
@@ -55,6 +56,8 @@ func (c *class) judge(run []series, collapse *Collapse, past levels, checker che
 	switch {
 	case c.FellBack() && (c.Model().Board.GPUs > 0 || c.Fabric != ""):
 		j.Verdict, j.Reason = result.Slow, "NCCL fell back to TCP sockets"
+	case c.MissedNVLink:
+		j.Verdict, j.Reason = result.Slow, "NCCL took the NICs, though NVLink should join the nodes"
 	case len(j.Checks) > 0 && j.Checks[0].IsSlow():
 		j.Verdict, j.Reason = result.Slow, ""
 	case j.Reason != "":

@@ -212,6 +212,8 @@ func ForBlessing(job *result.Job, site Site) (Summary, error) {
 		switch last := len(samples) - 1; {
 		case c.FellBack():
 			return summary, errors.New("fell back to TCP sockets")
+		case c.MissedNVLink:
+			return summary, errors.New("took the NICs, though NVLink should join its nodes")
 		case last < 0 || samples[last].SizeBytes < spec.Metric(samples[last].Metric).JudgedFrom:
 			whyNone = errors.New("has no size that shows the bandwidth")
 		case !isIdentified(c, spec) || c.Nodes == 0:

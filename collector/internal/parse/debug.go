@@ -25,6 +25,7 @@ type debugSection struct {
 	result.NCCL
 	Versions map[string]string
 	Paths    paths
+	Domains  map[string]bool // the NVLink domains that ranks have named
 }
 
 // section returns the one to which the next line belongs.
@@ -92,8 +93,8 @@ func (s *debugSection) facts() *result.NCCL {
 	if facts.NetConnections > 0 {
 		facts.GPUDirectRDMA = new(facts.GDRConnections > 0)
 	}
-	listed := len(facts.Networks) + len(facts.NICs) + len(facts.Env)
-	if facts.GPUDirectRDMA == nil && facts.Plugin+facts.Provider == "" && listed == 0 {
+	listed := len(facts.Networks) + len(facts.NICs) + len(facts.Env) + facts.NVLinkDomains
+	if facts.GPUDirectRDMA == nil && facts.MNNVL == nil && facts.Plugin+facts.Provider == "" && listed == 0 {
 		return nil
 	}
 	return &facts
@@ -134,6 +135,10 @@ func (s *Shared) readInfo(l *info) {
 			}
 		} else if starts(message, "NET/") {
 			s.readNetwork(l, message[len("NET/"):])
+		}
+	case 'M':
+		if starts(message, "MNNVL ") {
+			s.section().readMNNVL(message)
 		}
 	case 'U':
 		if name, ok := bytes.CutPrefix(message, []byte("Using network ")); ok {

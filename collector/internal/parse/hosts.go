@@ -64,6 +64,7 @@ func (s *Shared) readCommunicator(l *info) {
 	}
 	section := s.section()
 	section.Paths.Nodes = max(section.Paths.Nodes, numberAfter(l.message, "nNodes "))
+	section.readCommunicatorMNNVL(l.message)
 	// A benchmark lists its ranks itself. Of a training job's communicators the largest numbers them all.
 	if section.Run != 0 || size < s.WorldSize || size > maxRanks {
 		return
