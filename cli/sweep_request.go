@@ -14,6 +14,9 @@ import (
 
 // sweepRequest makes a sweep's request from the flags and the settings.
 func (s *invocation) sweepRequest(c *cli.Context, acceptance bool) (r *sweep.Request, err error) {
+	if c.IsSet("segment") {
+		return nil, usagef("a sweep places its own tests in the NVLink domains; leave out --segment")
+	}
 	r = &sweep.Request{Acceptance: acceptance, Dir: c.String("output"), Log: s.log}
 	if r.StepTimeout, err = durationFlag(c, "step-timeout", defaultStepTimeout); err != nil {
 		return nil, err

@@ -204,7 +204,7 @@ func (s *Sweep) ThresholdScript(shape result.Shape) ([]byte, error) {
 // resolve makes a job of the defaults, then the user's settings, and then the forced ones.
 func (s *Sweep) resolve(defaults, forced []Setting) (*job.Job, error) {
 	defaults = append(ownSettings("label="+s.name), defaults...)
-	forced = append(ownSettings("core_dumps=false", "set=per_rail=false", "set=rank_per=gpu"), forced...)
+	forced = append(ownSettings("core_dumps=false", "segment=0", "set=per_rail=false", "set=rank_per=gpu"), forced...)
 	attempt := func(defaults []Setting) (*job.Job, error) {
 		layers := slices.Concat([][]Setting{defaults}, s.layers, [][]Setting{forced})
 		return s.catalog.resolve(s.Workload, []string{s.Workload}, layers, job.Cell{})

@@ -74,6 +74,10 @@ func (p *preflight) checkAdmission(ctx context.Context, job *templates.RenderedJ
 		p.Add(job.Workload, "submit", sbatch.NotChecked, nodes.OneLine(err), fix)
 		return forecast
 	}
+	if err := checkSegment(ctx, job); err != nil {
+		p.Add(job.Workload, "submit", sbatch.Failed, nodes.OneLine(err), "change --segment, or leave it out")
+		return forecast
+	}
 	forecast, err = testOnly(ctx, script.Name(), job.SbatchOptions)
 	if err != nil {
 		const fix = "check --partition, --nodes, --nodelist, --gpus-per-node, " +

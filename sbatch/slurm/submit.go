@@ -50,6 +50,9 @@ func (s *Scheduler) Submit(ctx context.Context, rendered *templates.RenderedJob,
 				"with %s there is no single job to follow; use `fabricbench render` and sbatch instead", name)
 		}
 	}
+	if err := checkSegment(ctx, rendered); err != nil {
+		return nil, err
+	}
 	if rendered.Runtime == containers.Pyxis && lacksPyxis(ctx) {
 		log.Warn("srun here has no Pyxis, so the job will probably fail; " +
 			"use --runtime apptainer, or --runtime none --set bin_dir=DIR")

@@ -27,6 +27,7 @@ type Job struct {
 	Name           string // the workload's, and its variant's
 	Profile, Label string
 	Hosts          []string
+	Segment        int    // how many nodes must share each NVLink domain; 0 leaves that open
 	Time           string // in Slurm's format
 	Seconds        int    // the same; 0 is no limit
 	MPI            string
@@ -83,7 +84,7 @@ func New(w *workload.Workload, all []settings.Setting, cell Cell) (*Job, error) 
 	}
 	b.Hardware = b.hardware()
 	b.Hardware.GPUsPerNode = max(b.GPUsPerNode, b.installedGPUs(all, scope))
-	for _, step := range []func() error{b.checkCluster, b.chooseRuntime, b.plan, b.choosePrograms} {
+	for _, step := range []func() error{b.checkCluster, b.chooseRuntime, b.plan, b.fitSegment, b.choosePrograms} {
 		if err := step(); err != nil {
 			return nil, err
 		}

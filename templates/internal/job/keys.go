@@ -49,6 +49,10 @@ var keyTable = []keyRow{{
 	Key:   settings.Key{Name: "nodelist", Help: "the nodes, as a host `LIST` such as node[01-04]"},
 	apply: (*builder).setNodeList,
 }, {
+	Key: settings.Key{Name: "segment",
+		Help: "keep every `N` nodes, or all, within one NVLink domain; Slurm needs topology/block"},
+	apply: (*builder).setSegment,
+}, {
 	Key:   settings.Key{Name: "time", Help: "the time `LIMIT`, in Slurm's format or as 90m"},
 	apply: (*builder).setTimeLimit,
 }, {

@@ -37,10 +37,15 @@ func (d *templateData) countNICs() {
 // UsesRDMA is true unless the job is meant to go without.
 func (d *templateData) UsesRDMA() bool { return d.Fabric != hardware.TCP }
 
-// InOneRack reports whether the workers must share a rack: the job is to use NVLink between them, and fits in one.
+// InOneRack reports whether the workers must share a rack: the user says so, or the job is to use NVLink between them
+// and fits in one.
 func (d *templateData) InOneRack() bool {
-	return d.MultiNodeNVLink && d.Nodes > 1 && d.Nodes <= hardware.RackNodes && d.Env["NCCL_MNNVL_ENABLE"] != "0"
+	usesNVLink := d.MultiNodeNVLink && d.Nodes > 1 && d.Env["NCCL_MNNVL_ENABLE"] != "0"
+	return d.Segment > 0 || usesNVLink && d.Nodes <= hardware.RackNodes
 }
+
+// NeedsComputeDomain reports whether the workers need IMEX. NCCL fails without it on nodes of one NVLink domain.
+func (d *templateData) NeedsComputeDomain() bool { return d.MultiNodeNVLink || d.Segment > 0 }
 
 // Vendor is the make of the GPUs.
 func (d *templateData) Vendor() string {

@@ -130,6 +130,9 @@ func options(j *job.Job) (batch, container []option, err error) {
 			batch = append(batch, withValue("--"+s.Key, s.Value))
 		}
 	}
+	if j.Segment > 0 {
+		batch = append(batch, withValue("--segment", strconv.Itoa(j.Segment)))
+	}
 	batch = append(batch,
 		withValue("--time", j.Time),
 		option{name: "--exclusive"},
