@@ -539,8 +539,24 @@
   advice: No node is to blame. Fix what the diagnosis names, or raise --step-timeout, and try `fabricbench run` on two
     nodes first.
 - code: confirmation-failed
-  advice: What shows only at scale lies in the spines, the routing or a limit such as open files. Sweep each half to
-    narrow it down, or raise --step-timeout.
+  advice: The sweep has bisected this run. If any nodes fail from some number on, look for a limit, such as open files,
+    locked memory or --step-timeout. If only some sets fail, look at the switches and routes between their nodes.
+- code: node-fails-at-scale
+  advice: Drain the node. It passes in pairs, so compare its limits, memory and NIC firmware with its neighbours', and
+    test the repair with as many nodes as the failed run had.
+- code: tray-faulty
+  advice: Drain the node. Check `nvidia-smi nvlink -s`, the Fabric section of `nvidia-smi -q` and `nvidia-imex-ctl -N`
+    on it. If those are sound, have the tray reseated and its cable cartridge checked.
+- code: domain-faulty
+  advice: No single tray is to blame. Check the domain's IMEX with `nvidia-imex-ctl -N`, the job's IMEX channel, and the
+    rack's NVLink switches.
+- code: nvlink-unused
+  advice: Jobs in this domain get only the NICs' bandwidth. Check that its nodes share a ClusterUUID and CliqueId in
+    `nvidia-smi -q`, that NCCL is 2.25 or later, and that NCCL_CUMEM_ENABLE is not 0.
+- code: nvlink-untested
+  severity: warning
+  advice: Sweep these nodes again with two more of their domain, and with the probe. If NVLink does not join the nodes
+    here, give --multi-node-nvlink=false.
 - code: sweep-undecided
   advice: Sweep these nodes again, along with some that are known to be good.
 - code: inventory-mismatch

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"fabricbench/collector/result"
@@ -16,9 +17,9 @@ func (g *group) assess() {
 	for _, n := range g.nodes {
 		n.passedInPair = slices.ContainsFunc(n.pairs, (*step).good)
 		n.pathInDoubt = false
-		n.fault = n.reportedFault
+		n.fault = cmp.Or(n.reportedFault, n.trayFault, n.faultAtScale)
 		if n.fault == nil && !g.broken && n.failsAlone() {
-			n.fault = &fault{steps: n.alone}
+			n.fault = &fault{part: result.PartGPU, steps: n.alone}
 		}
 	}
 	g.countCrossings()
@@ -41,7 +42,7 @@ func (g *group) markFaultsInPairs() {
 			continue
 		}
 		if !n.leafUnknown() || n.isFaultyWithoutTopology() {
-			faults[n] = &fault{steps: failures}
+			faults[n] = &fault{part: result.PartNIC, steps: failures}
 		}
 	}
 	for n, fault := range faults {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 
 	"fabricbench/collector/result"
@@ -12,13 +13,18 @@ import (
 
 // defect is a planted fault. A speed of 0 with an outcome fails the step.
 type defect struct {
-	speed   float64
-	outcome result.StepOutcome
-	alone   bool    // it shows without the network too
-	rail    string  // the one NIC that has it
-	ring    float64 // what is left of a step on all NICs, if NCCL routes round that one
-	from    int     // the first pass in which it acts
-	until   int     // the last, unless 0
+	speed    float64
+	outcome  result.StepOutcome
+	alone    bool        // it shows without the network too
+	rail     string      // the one NIC that has it
+	ring     float64     // what is left of a step on all NICs, if NCCL routes round that one
+	from     int         // the first pass in which it acts
+	until    int         // the last, unless 0
+	nvlink   bool        // it shows between nodes over NVLink, and not over the NICs
+	overNICs bool        // NCCL falls back to them
+	atNodes  int         // the fewest in a step that shows it
+	with     string      // a node that the step must have too
+	chance   func() bool // whether it acts in a step; nil is always
 }
 
 // actsOn reports whether the defect shows in a step of a pass.
@@ -28,8 +34,12 @@ func (d defect) actsOn(s *result.SweepStep, pass int) bool {
 		return false
 	case s.Rail != "" && d.rail != "" && d.rail != s.Rail:
 		return false
+	case d.nvlink != (s.Domain != "") && !d.alone:
+		return false
+	case len(s.Hosts) < d.atNodes || d.with != "" && !slices.Contains(s.Hosts, d.with):
+		return false
 	}
-	return pass >= d.from && (d.until == 0 || pass <= d.until)
+	return pass >= d.from && (d.until == 0 || pass <= d.until) && (d.chance == nil || d.chance())
 }
 
 // cluster is a simulated cluster with planted faults.
@@ -46,8 +56,10 @@ type cluster struct {
 	dies     map[int]string // by pass
 	noStart  map[string]int // the pass from which no step starts on a node
 	stopAt   int            // passes
-	atScale  result.StepOutcome
-	unmapped bool // Slurm does not know the leaves
+	atScale  defect         // acts whichever nodes a step has
+	domains  Domains
+	racks    map[string]defect // of whole domains
+	unmapped bool              // Slurm does not know the leaves
 	overTCP  bool
 }
 
@@ -58,7 +70,7 @@ func newCluster(nodes, perLeaf int) *cluster {
 	random := rand.New(rand.NewPCG(uint64(nodes), 1))
 	c := &cluster{
 		leaves: map[string]string{}, gpus: map[string]string{},
-		defects: map[string]defect{}, uplinks: map[string]float64{},
+		defects: map[string]defect{}, uplinks: map[string]float64{}, racks: map[string]defect{},
 	}
 	c.noise = func() float64 { return 0.97 + 0.06*random.Float64() }
 	for i := range nodes {
@@ -69,6 +81,17 @@ func newCluster(nodes, perLeaf int) *cluster {
 	return c
 }
 
+// inRacks puts the nodes into NVLink domains.
+func inRacks(size int) func(*cluster) {
+	return func(c *cluster) {
+		c.domains = Domains{Names: map[string]string{}, Trays: map[string]string{}, Expected: true}
+		for i, host := range c.hosts {
+			c.domains.Names[host] = "rack" + strconv.Itoa(i/size+1)
+			c.domains.Trays[host] = "tray " + strconv.Itoa(i%size+1)
+		}
+	}
+}
+
 func (c *cluster) isHealthy(host string) bool {
 	_, bad := c.defects[host]
 	return !bad
@@ -76,16 +99,16 @@ func (c *cluster) isHealthy(host string) bool {
 
 var healthyGBps = map[result.SweepTest]float64{
 	result.TestAlone: 470, result.TestRail: 48, result.TestPair: 360, result.TestAcross: 360, result.TestAll: 350,
+	result.TestSubset: 350, result.TestNVLink: 680, result.TestDomain: 840,
 }
 
 // run fills in the result that a step would have.
 func (c *cluster) run(s *result.SweepStep, pass int) {
 	speed, slowestRail := 1.0, 1.0
 	s.Outcome = result.StepGood
-	for _, host := range s.Hosts {
-		d, has := c.defects[host]
-		if !has || !d.actsOn(s, pass) {
-			continue
+	apply := func(d defect) {
+		if d.speed == 0 && d.outcome == "" || !d.actsOn(s, pass) {
+			return
 		}
 		if slowestRail = min(slowestRail, d.speed); s.Rail == "" && d.ring > 0 {
 			d.speed = d.ring
@@ -93,21 +116,29 @@ func (c *cluster) run(s *result.SweepStep, pass int) {
 		if speed = min(speed, d.speed); d.outcome != "" {
 			s.Outcome = d.outcome
 		}
+		s.OverNICs = s.OverNICs || d.overNICs
 	}
 	for _, host := range s.Hosts {
-		inOtherLeaf := func(other string) bool { return c.leaves[other] != c.leaves[host] }
-		if uplink, bad := c.uplinks[c.leaves[host]]; bad && slices.ContainsFunc(s.Hosts, inOtherLeaf) {
-			speed, slowestRail = speed*uplink, slowestRail*uplink
+		if d, has := c.defects[host]; has {
+			apply(d)
 		}
 	}
-	if s.Test == result.TestAll && c.atScale != "" {
-		s.Outcome = c.atScale
+	apply(c.atScale)
+	apply(c.racks[s.Domain])
+	for leaf, uplink := range c.uplinks {
+		isBehind := func(host string) bool { return c.leaves[host] == leaf }
+		if s.Domain == "" && slices.ContainsFunc(s.Hosts, isBehind) && !all(s.Hosts, isBehind) {
+			speed, slowestRail = speed*uplink, slowestRail*uplink
+		}
 	}
 	if s.Outcome != result.StepGood {
 		return
 	}
 	speed *= cmp.Or(c.speed, 1) * c.noise()
 	s.BusBW, s.Baseline = speed*healthyGBps[s.Test], result.Unjudged
+	if s.Test == result.TestSubset && s.Domain != "" {
+		s.BusBW = speed * healthyGBps[result.TestDomain]
+	}
 	if s.Test == result.TestPair {
 		s.SlowestRail = 48 * slowestRail * c.noise()
 	}
@@ -136,15 +167,17 @@ func (c *cluster) sweep(t testing.TB) result.SweepFile {
 	for _, host := range c.hosts {
 		p.SetHardware(host, c.gpus[host], rails)
 	}
+	p.SetDomains(c.domains)
 	dead := map[string]bool{}
+	used := make(map[string]*result.SweepStep, len(c.hosts))
 	for number := 0; c.stopAt == 0 || number < c.stopAt; number++ {
 		pass := p.Next()
 		if pass.Steps == nil {
 			break
-		} else if number > maxRounds+4 {
+		} else if number > maxRounds+maxNVLinkRounds+4*maxBisectionPasses {
 			t.Fatal("the sweep does not end")
 		}
-		used := make(map[string]*result.SweepStep, len(c.hosts))
+		clear(used)
 		for i := range pass.Steps {
 			s := &pass.Steps[i]
 			for _, host := range s.Hosts {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,17 +48,30 @@ func (p *Planner) Conclude(extra ...ExtraFinding) result.SweepFile {
 			c.headlines = append(c.headlines, finding.Headline)
 		}
 	}
-	groupProblems := map[*group]string{}
+	problems := map[*node]string{} // of a node's whole group or domain
 	for _, g := range p.groups {
-		groupProblems[g] = c.addGroupProblem(g)
+		groupProblem, domainProblems := c.addGroupProblem(g), map[*domain]string{}
+		if p.done { // until then, more pairs may show that some trays are the cause
+			domainProblems = c.addDomainProblems(g)
+		}
+		for _, n := range g.nodes {
+			if problem := cmp.Or(groupProblem, domainProblems[n.domain]); problem != "" {
+				problems[n] = problem
+			}
+		}
 		c.addBadSwitches(g)
 		c.addFailedConfirmation(g)
 		c.addUnreproducedFailures(g)
 	}
+	var healthy []*node
 	for _, n := range p.nodes {
-		c.addNode(p.resultOf(n, groupProblems[n.group]))
+		out := p.resultOf(n, problems[n])
+		if c.addNode(out); out.State == result.NodeHealthy {
+			healthy = append(healthy, n)
+		}
 	}
-	c.addUnjudgedNodes(groupProblems, p.verdictOfUntested)
+	c.addUnjudgedNodes(problems, p.verdictOfUntested)
+	c.addUntestedNVLink(healthy, p.verdictOfUntestedNVLink())
 	if !c.Finished {
 		c.Verdict = result.Worse(c.Verdict, result.Incomplete)
 	}
@@ -168,18 +182,9 @@ func (s *step) reproduced() bool {
 
 // addFailedConfirmation adds a failure of the last run on all healthy nodes, unless a bad node explains it.
 func (c *conclusion) addFailedConfirmation(g *group) {
-	if g.confirmations == nil {
-		return
-	}
-	last := g.confirmations[len(g.confirmations)-1]
-	steps := []*step{last}
-	text := fmt.Sprintf("the nodes pass in pairs, but the run on all %d of them ", len(last.nodes))
-	switch {
-	case slices.ContainsFunc(last.nodes, (*node).isBad):
-	case !last.measured():
-		c.addWithHeadline("confirmation-failed", verdictOf(steps), text+symptomOf(steps), steps)
-	case last.Baseline == result.Slow && g.slowThroughout(result.TestPair) == nil:
-		c.addWithHeadline("confirmation-failed", result.Slow, text+"is slow: "+last.Shortfall, steps)
+	if failed := g.failedConfirmation(); failed != nil {
+		text, steps, verdict := failed.describeFailure()
+		c.addWithHeadline("confirmation-failed", verdict, text, steps)
 	}
 }
 
@@ -192,6 +197,7 @@ func (c *conclusion) addUnreproducedFailures(g *group) {
 		return s.Test == result.TestAlone ||
 			s.isPair() && s.unexplained() && (s.inside() || !g.slowAcross && !s.reproduced())
 	})
+	once = append(once, g.unreproducedOverNVLink()...)
 	if wrong := filter(once, (*step).wrongData); wrong != nil {
 		const text = "a pair returned wrong data, and neither of its nodes did so again"
 		c.addWithHeadline("not-reproduced", result.WrongData, text, wrong)
@@ -219,9 +225,9 @@ func (c *conclusion) addNode(n result.SweepNode) {
 	}
 }
 
-// addUnjudgedNodes adds a finding for each reason for which nodes are undecided or untested. A group's problem has
-// its finding already.
-func (c *conclusion) addUnjudgedNodes(groupProblems map[*group]string, ifUntested func(host string) result.Verdict) {
+// addUnjudgedNodes adds a finding for each reason for which nodes are undecided or untested. The problem of a group
+// or a domain has its finding already.
+func (c *conclusion) addUnjudgedNodes(problems map[*node]string, ifUntested func(host string) result.Verdict) {
 	var firsts []result.SweepNode // the first node with each reason
 	hosts := map[string][]string{}
 	for _, n := range c.Nodes {
@@ -233,7 +239,7 @@ func (c *conclusion) addUnjudgedNodes(groupProblems map[*group]string, ifUnteste
 		}
 		hosts[n.Reason] = append(hosts[n.Reason], n.Host)
 	}
-	for _, reason := range groupProblems {
+	for _, reason := range problems {
 		delete(hosts, reason)
 	}
 	for _, first := range firsts {
@@ -271,6 +277,9 @@ func (c *conclusion) summary() string {
 		parts = append(parts, "the other node is healthy")
 	case healthy > 1:
 		parts = append(parts, "the other "+nodesAre(healthy)+" healthy")
+	}
+	if n := len(c.NVLinkUntested); n > 0 {
+		parts = append(parts, "NVLink between nodes was not tested on "+textutil.Plural(n, "node"))
 	}
 	return strings.Join(parts, "; ")
 }

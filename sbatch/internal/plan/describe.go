@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,8 +25,12 @@ var nodeCodes = map[result.Verdict]string{
 
 // faultReport describes the fault of a bad node. It names NICs if some of the node's rails have failed, but not all.
 func (n *node) faultReport() faultReport {
-	if n.fault.code != "" {
-		return faultReport{code: n.fault.code, reason: n.fault.reason, verdict: result.Failed, nics: n.fault.nics}
+	if f := n.fault; f.code != "" {
+		report := faultReport{code: f.code, reason: f.reason, verdict: result.Failed, nics: f.nics, steps: f.steps}
+		if f.steps != nil {
+			report.verdict, report.percent = verdictOf(filter(f.steps, (*step).failed)), f.steps[0].Percent
+		}
+		return report
 	}
 	steps := filter(n.fault.steps, (*step).failed)
 	slices.Reverse(steps) // the last had a good partner
@@ -53,6 +58,21 @@ func (n *node) faultReport() faultReport {
 	report.percent = rails[0].Percent
 	report.steps = slices.Concat(rails, steps)
 	return report
+}
+
+// faultOver returns the fault that some steps have shown over a domain's NVLink, or at scale if there is no domain.
+// It names the tray, since that is what a technician pulls.
+func (n *node) faultOver(domain, reason string, steps []*step) *fault {
+	verdict := verdictOf(filter(steps, (*step).failed))
+	f := &fault{part: result.PartScale, code: "node-fails-at-scale", reason: reason, steps: steps}
+	if domain != "" {
+		f.part, f.code = result.PartNVLink, "tray-faulty"
+		f.reason += " (" + cmp.Or(n.tray, "a tray") + " in " + domain + ")"
+	}
+	if verdict == result.WrongData {
+		f.code = nodeCodes[verdict]
+	}
+	return f
 }
 
 var worstFirst = []result.StepOutcome{result.StepWrongData, result.StepCrashed, result.StepHung, result.StepSlow}
@@ -88,6 +108,8 @@ func symptomOf(failed []*step) string {
 	default:
 		if s.fellBack() {
 			return "falls back to TCP sockets"
+		} else if s.OverNICs {
+			return "falls back to the NICs"
 		}
 		return fmt.Sprintf("runs at %.0f%% of its peers", s.Percent)
 	}

@@ -34,22 +34,38 @@ type peerLevel struct {
 func busBandwidth(s *step) float64 { return s.BusBW }
 func slowestRail(s *step) float64  { return s.SlowestRail }
 
-// levelOf returns the median of the fast steps. The median of all would not do: most pairs are slow as soon as three
-// nodes in ten are.
-func levelOf(steps []*step, figure func(*step) float64) peerLevel {
-	var values []float64
+// fastFigures returns the figures of the fast steps, in rising order. All would not do for a level: most pairs are slow
+// as soon as three nodes in ten are.
+func fastFigures(steps []*step, figure func(*step) float64) (values []float64) {
 	for _, s := range steps {
 		if s.measured() && figure(s) > 0 {
 			values = append(values, figure(s))
 		}
 	}
 	if values == nil {
-		return peerLevel{}
+		return nil
 	}
 	slices.Sort(values)
 	fastest := values[len(values)*95/100]
 	from, _ := slices.BinarySearch(values, fastest*fastShare/100)
-	values = values[from:]
+	return values[from:]
+}
+
+// upperLevelOf returns the median of the fast steps' bandwidths, or of the two in the middle the higher. It is for
+// NVLink, whose healthy steps hardly scatter.
+func upperLevelOf(steps []*step) float64 {
+	if values := fastFigures(steps, busBandwidth); values != nil {
+		return values[len(values)/2]
+	}
+	return 0
+}
+
+// levelOf returns the median of the fast steps, and their scatter.
+func levelOf(steps []*step, figure func(*step) float64) peerLevel {
+	values := fastFigures(steps, figure)
+	if values == nil {
+		return peerLevel{}
+	}
 	middle := stats.Median(values)
 	for i, value := range values {
 		values[i] = math.Abs(value - middle)
@@ -108,6 +124,7 @@ func (g *group) gradePairs(options Options) {
 		}
 	}
 	gradeSlowestRails(pairs)
+	g.pairGBps = level.gbps
 	g.overTCP = len(pairs) > 0 && all(pairs, (*step).fellBack)
 }
 
@@ -139,7 +156,7 @@ func (g *group) gradeRails(options Options) {
 // slowThroughout returns an example step if most good steps of a test miss their reference, and otherwise nil.
 func (g *group) slowThroughout(test result.SweepTest) *step {
 	good := filter(g.stepsOf(test), (*step).good)
-	if slow := filter(good, func(s *step) bool { return s.Baseline == result.Slow }); 2*len(slow) > len(good) {
+	if slow := filter(good, (*step).missesReference); 2*len(slow) > len(good) {
 		return slow[0]
 	}
 	return nil

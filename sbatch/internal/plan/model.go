@@ -9,18 +9,28 @@ import (
 // node is what the planner knows of one host.
 type node struct {
 	host, leafName, gpu string
+	rank                int // its place among all nodes, by name
+	domainName, tray    string
 	rails               []string // the names of its NICs
 	whyUntested         string   // why it is not in the allocation, or was dropped
 	dropped             bool     // its steps cannot start
 	reportedFault       *fault   // found by a probe or by Slurm, and not by a step
 	probeDoubt          string   // why its probe makes it neither bad nor healthy
 
-	group *group
-	leaf  *leaf
-	index int // in leaf.nodes
+	group  *group
+	leaf   *leaf
+	index  int     // in leaf.nodes
+	domain *domain // nil if it is in none
 
 	alone, pairs, railTests []*step
-	busy                    bool // it has a step in the round that is being planned
+	nvlinkPairs             []*step
+	bisection               *bisection // the last in which it has taken part
+	busy                    bool       // it has a step in the round that is being planned
+
+	trayFault     *fault // shown by its pairs over NVLink
+	faultAtScale  *fault // shown by a bisection
+	doubtAtScale  string // why a bisection makes it neither bad nor healthy
+	passedAtScale bool   // in the last run on all nodes
 
 	// assess sets these.
 	fault        *fault // nil unless the node is bad
@@ -29,8 +39,9 @@ type node struct {
 	pathInDoubt  bool // it fails in pairs, but an uplink that Slurm does not know may be the cause
 }
 
-// fault is why a node is bad. It has either a code and a reason, or the steps that prove it.
+// fault is why a node is bad. One without a code is described from its steps, which are runs alone or in pairs.
 type fault struct {
+	part         result.NodePart // empty if no step has shown it
 	code, reason string
 	nics         []string // those that a probe has named
 	steps        []*step
@@ -39,26 +50,36 @@ type fault struct {
 // step is one finished run of the benchmark on some nodes.
 type step struct {
 	result.SweepStep
-	nodes []*node
+	nodes     []*node
+	bisection *bisection // of a failed run on all nodes
 }
 
 // group is the nodes of one GPU model. A node is paired and compared only within its group.
 type group struct {
-	gpu    string
-	nodes  []*node
-	leaves []*leaf
-	steps  []*step
+	gpu     string
+	nodes   []*node
+	leaves  []*leaf
+	domains []*domain
+	steps   []*step // over the NICs and alone, without those of a bisection
 
-	pairings      int     // the rounds in which all its nodes were paired up
-	pairAgain     bool    // the first confirmation has failed, so all nodes are paired up once more
-	crossed       bool    // the round across the leaves has been planned
-	confirmations []*step // the runs on all healthy nodes
+	expectsNVLink bool // between its nodes
+
+	pairings      int  // the rounds in which all its nodes were paired up
+	pairAgain     bool // the first confirmation has failed, so all nodes are paired up once more
+	crossed       bool // the round across the leaves has been planned
+	confirmations confirmations
 
 	// grade and assess set these.
 	broken       bool    // no node completes the test alone
 	overTCP      bool    // every pair has fallen back to TCP sockets
 	slowAcross   bool    // most crossings fail, and no single leaf explains it
 	goodRailGBps float64 // what a rail of a good node reaches; 0 if that was not measured
+	pairGBps     float64 // what a good pair reaches over the NICs
+
+	// assessDomains sets these.
+	nvlinkGBps     float64 // what a good pair reaches over NVLink
+	hasNVLink      bool    // it is expected, or the pairs of the domains show it
+	nvlinkCompared bool    // those pairs have peers or a reference
 }
 
 // leaf is a group's nodes on one leaf switch. The nodes whose switch is unknown share a leaf without a name.
@@ -120,7 +141,8 @@ func (s *step) isPair() bool    { return s.Test == result.TestPair || s.Test == 
 func (s *step) crosses() bool   { return s.isPair() && s.nodes[0].leaf != s.nodes[1].leaf }
 func (s *step) inside() bool    { return !s.crosses() }
 
-func (s *step) meetsReference() bool { return s.good() && s.Baseline == result.Pass }
+func (s *step) meetsReference() bool  { return s.good() && s.Baseline == result.Pass }
+func (s *step) missesReference() bool { return s.Baseline == result.Slow }
 
 // fellBack reports whether NCCL used TCP where it should have used RDMA.
 func (s *step) fellBack() bool {

@@ -70,12 +70,7 @@ func (r *round) pairWithNeighbours(suspects []*node, suits func(n, neighbour *no
 // withdrawDoubtfulFaults takes back the faults that a bad uplink could explain, once the good nodes have failed
 // together and so shown that there is one. It keeps wrong data, and a NIC that is slower than the node's others.
 func (g *group) withdrawDoubtfulFaults() {
-	if g.confirmations == nil || g.slowThroughout(result.TestPair) != nil {
-		return
-	}
-	last := g.confirmations[len(g.confirmations)-1]
-	passed := last.measured() && last.Baseline != result.Slow
-	if passed || slices.ContainsFunc(last.nodes, (*node).isBad) {
+	if g.confirmations.unexplained() == nil || g.slowThroughout(result.TestPair) != nil {
 		return
 	}
 	for _, n := range g.nodes {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
@@ -22,6 +23,10 @@ type Options struct {
 	Oversubscription float64
 	// Untested is the sweep's verdict if a node was not tested: Pass, unless the user has asked for that node.
 	Untested result.Verdict
+	// Collectives is how many a run on all nodes has.
+	Collectives int
+	// TimeLimit is how long the passes may have taken when a bisection starts another one.
+	TimeLimit time.Duration
 }
 
 // Planner plans one sweep. Call Next, run the steps, and Record them, until there are none.
@@ -29,11 +34,18 @@ type Planner struct {
 	options Options
 	nodes   []*node
 	byHost  map[string]*node
-	groups  []*group // nil before the first Record
+	groups  []*group  // nil before the first Record
+	domains []*domain // of all groups
 	steps   []*step
 	passes  []result.SweepPass
 	rounds  int
 	done    bool
+
+	seconds         float64 // of all passes
+	expectsNVLink   bool
+	nvlinkRounds    int
+	bisections      []*bisection // those that have not ended
+	bisectionPasses int
 }
 
 // New returns a planner for the allocation's hosts. leaves has the leaf switch of each host for which it is known.
@@ -54,7 +66,20 @@ func New(hosts []string, leaves map[string]string, untested []result.SkippedNode
 		add(skipped.Nodes, skipped.Reason)
 	}
 	slices.SortStableFunc(p.nodes, func(a, b *node) int { return textutil.CompareNaturally(a.host, b.host) })
+	for i, n := range p.nodes {
+		n.rank = i
+	}
 	return p
+}
+
+// SetDomains says which nodes NVLink joins. It must come before the first Record. A domain stands in for its nodes'
+// leaf where that is unknown, so that the NICs are tested both inside the domains and between them.
+func (p *Planner) SetDomains(domains Domains) {
+	p.expectsNVLink = domains.Expected
+	for _, n := range p.nodes {
+		n.domainName, n.tray = domains.Names[n.host], domains.Trays[n.host]
+		n.leafName = cmp.Or(n.leafName, n.domainName)
+	}
 }
 
 // SetHardware sets a node's GPU model and the names of its rails. It must come before the first Record.
@@ -109,25 +134,17 @@ func (p *Planner) Next() Pass {
 			r.add(firstAlone, result.TestAlone, n)
 		}
 	}
-	if p.rounds < maxRounds {
-		for _, g := range p.groups {
-			g.planRound(r)
+	// A stage runs only when those before it have nothing left to test.
+	for _, plan := range []func(*round){
+		p.planBisections, p.planRounds, p.planNVLinkPairs, p.planWholeDomains, p.bisectDomains,
+		p.planConfirmations, p.bisectGroups,
+	} {
+		if r.steps == nil {
+			plan(r)
 		}
 	}
-	if r.steps == nil {
-		for _, g := range p.groups {
-			g.planConfirmation(r)
-		}
-	}
-	pass := Pass{Name: "alone", Purpose: r.describe(), Steps: r.steps}
-	switch {
-	case r.steps == nil:
-		p.done = true
-	case r.counts[confirmation] > 0:
-		pass.Name = "confirmation"
-	case isRound(r.steps):
-		pass.Name = fmt.Sprintf("round %d", r.number)
-	}
+	p.done = r.steps == nil
+	pass := Pass{Name: p.nameOf(r), Purpose: r.describe(), Steps: r.steps}
 	if slices.ContainsFunc(p.passes, func(earlier result.SweepPass) bool { return earlier.Name == pass.Name }) {
 		pass.Name += " again"
 	}
@@ -137,11 +154,74 @@ func (p *Planner) Next() Pass {
 	return pass
 }
 
-// isRound reports whether a pass counts as a round, which is one that tests pairs.
+func (p *Planner) planRounds(r *round) {
+	if p.rounds < maxRounds {
+		for _, g := range p.groups {
+			g.planRound(r)
+		}
+	}
+}
+
+func (p *Planner) planNVLinkPairs(r *round) {
+	if p.nvlinkRounds < maxNVLinkRounds {
+		for _, d := range p.domains {
+			d.planPairs(r)
+		}
+	}
+}
+
+func (p *Planner) planWholeDomains(r *round) {
+	for _, d := range p.domains {
+		d.planConfirmation(r)
+	}
+}
+
+func (p *Planner) bisectDomains(r *round) {
+	for _, d := range p.domains {
+		p.startBisection(d.confirmations.unexplained())
+	}
+	p.planBisections(r)
+}
+
+func (p *Planner) planConfirmations(r *round) {
+	for _, g := range p.groups {
+		g.planConfirmation(r)
+	}
+}
+
+// bisectGroups bisects the failed runs on all nodes, unless the pairs across the leaves have failed too.
+func (p *Planner) bisectGroups(r *round) {
+	for _, g := range p.groups {
+		if !g.slowAcross {
+			p.startBisection(g.failedConfirmation())
+		}
+	}
+	p.planBisections(r)
+}
+
+func (p *Planner) nameOf(r *round) string {
+	switch {
+	case r.counts[confirmation] > 0:
+		return "confirmation"
+	case r.counts[wholeDomain] > 0:
+		return "domains"
+	case r.counts[subset] > 0:
+		return fmt.Sprintf("bisection %d", p.bisectionPasses+1)
+	case r.counts[nvlinkPair]+r.counts[nvlinkSuspect] > 0:
+		return fmt.Sprintf("nvlink %d", p.nvlinkRounds+1)
+	case isRound(r.steps):
+		return fmt.Sprintf("round %d", r.number)
+	}
+	return "alone"
+}
+
+// isRound reports whether a pass counts as a round, which is one that tests pairs over the NICs.
 func isRound(steps []result.SweepStep) bool {
-	return slices.ContainsFunc(steps, func(s result.SweepStep) bool {
-		return s.Test != result.TestAlone && s.Test != result.TestAll
-	})
+	return hasTest(steps, result.TestPair, result.TestAcross, result.TestRail)
+}
+
+func hasTest(steps []result.SweepStep, tests ...result.SweepTest) bool {
+	return slices.ContainsFunc(steps, func(s result.SweepStep) bool { return slices.Contains(tests, s.Test) })
 }
 
 // Record adds a pass whose steps have their results. A step that ran to its end must be StepGood, whatever its
@@ -153,13 +233,24 @@ func (p *Planner) Record(pass Pass, seconds float64) {
 	for _, ran := range pass.Steps {
 		p.recordStep(ran)
 	}
-	if isRound(pass.Steps) {
-		p.rounds++
-	}
 	summary := result.SweepPass{Name: pass.Name, Purpose: pass.Purpose, Steps: len(pass.Steps), Seconds: seconds}
 	p.passes = append(p.passes, summary)
+	p.seconds += seconds
+	switch {
+	case hasTest(pass.Steps, result.TestSubset):
+		p.bisectionPasses++
+		return // its steps are graded as they come, and prove nothing until it ends
+	case hasTest(pass.Steps, result.TestNVLink):
+		p.nvlinkRounds++
+	case isRound(pass.Steps):
+		p.rounds++
+	}
 	for _, g := range p.groups {
-		g.grade(p.options)
+		if hasTest(pass.Steps, result.TestNVLink, result.TestDomain) {
+			g.assessDomains(p.options)
+		} else if !hasTest(pass.Steps, result.TestAll) { // which has no peers
+			g.grade(p.options)
+		}
 		g.assess()
 	}
 }
@@ -169,8 +260,24 @@ func (p *Planner) recordStep(ran result.SweepStep) {
 	for i, host := range ran.Hosts {
 		s.nodes[i] = p.byHost[host]
 	}
-	first, g := s.nodes[0], s.nodes[0].group
 	p.steps = append(p.steps, s)
+	switch first := s.nodes[0]; s.Test {
+	case result.TestSubset:
+		first.bisection.record(s, p.options)
+	case result.TestDomain:
+		first.domain.confirmations = append(first.domain.confirmations, s)
+	case result.TestNVLink:
+		first.domain.pairs = append(first.domain.pairs, s)
+		for _, n := range s.nodes {
+			n.nvlinkPairs = append(n.nvlinkPairs, s)
+		}
+	default:
+		first.group.record(s)
+	}
+}
+
+func (g *group) record(s *step) {
+	first := s.nodes[0]
 	g.steps = append(g.steps, s)
 	switch s.Test {
 	case result.TestAlone:
@@ -180,6 +287,9 @@ func (p *Planner) recordStep(ran result.SweepStep) {
 	case result.TestAll:
 		g.confirmations = append(g.confirmations, s)
 		g.pairAgain = !s.measured() && len(g.confirmations) == 1
+		for _, n := range s.nodes {
+			n.passedAtScale = s.good() && !s.missesReference()
+		}
 	default:
 		for _, n := range s.nodes {
 			n.pairs = append(n.pairs, s)
@@ -187,16 +297,17 @@ func (p *Planner) recordStep(ran result.SweepStep) {
 	}
 }
 
-// formGroups sorts the nodes into groups by GPU model, and each group's nodes into leaves.
+// formGroups sorts the nodes into groups by GPU model, and each group's nodes into leaves and domains.
 func (p *Planner) formGroups() {
 	groups := map[string]*group{}
 	leaves := map[[2]string]*leaf{}
+	domains := map[[2]string]*domain{}
 	for _, n := range p.nodes {
 		if n.whyUntested != "" {
 			continue
 		}
 		if groups[n.gpu] == nil {
-			groups[n.gpu] = &group{gpu: n.gpu}
+			groups[n.gpu] = &group{gpu: n.gpu, expectsNVLink: p.expectsNVLink}
 			p.groups = append(p.groups, groups[n.gpu])
 		}
 		n.group = groups[n.gpu]
@@ -210,5 +321,16 @@ func (p *Planner) formGroups() {
 		n.leaf = leaves[key]
 		n.index = len(n.leaf.nodes)
 		n.leaf.nodes = append(n.leaf.nodes, n)
+
+		if n.domainName == "" {
+			continue
+		}
+		if key = [2]string{n.gpu, n.domainName}; domains[key] == nil {
+			domains[key] = &domain{name: n.domainName, group: n.group}
+			n.group.domains = append(n.group.domains, domains[key])
+			p.domains = append(p.domains, domains[key])
+		}
+		n.domain = domains[key]
+		n.domain.nodes = append(n.domain.nodes, n)
 	}
 }

@@ -63,6 +63,7 @@ func outcome(got result.SweepFile) string {
 	text := fmt.Sprintf("%s in %d", got.Verdict, got.Rounds)
 	for _, part := range [][2]string{
 		{"bad ", hostlist.Compress(got.BadNodes)}, {"", strings.Join(got.BadSwitches, ",")},
+		{"", strings.Join(got.BadDomains, ",")},
 		{"undecided ", hostlist.Compress(got.UndecidedNodes)}, {"", strings.Join(slices.Compact(codes), " ")},
 	} {
 		if part[1] != "" {
@@ -72,15 +73,40 @@ func outcome(got result.SweepFile) string {
 	return text
 }
 
-func TestSweeps(t *testing.T) {
-	type changes = []func(*cluster)
+type changes = []func(*cluster)
+
+// sweepCase is a cluster, and how its sweep must end.
+type sweepCase struct {
+	name           string
+	nodes, perLeaf int
+	changes        changes
+	want, summary  string
+}
+
+func checkSweeps(t *testing.T, cases []sweepCase) {
 	var rules *analyze.Rules
-	for _, c := range []struct {
-		name           string
-		nodes, perLeaf int
-		changes        changes
-		want, summary  string
-	}{
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			cluster := newCluster(c.nodes, c.perLeaf)
+			for _, change := range c.changes {
+				change(cluster)
+			}
+			got := cluster.sweep(t)
+			if outcome(got) != c.want || !strings.Contains(got.Summary, c.summary) {
+				t.Errorf("got  %s\nwant %s\nsummary: %s\n%v", outcome(got), c.want, got.Summary, got.Passes)
+			}
+			for _, finding := range got.Findings {
+				hasItsCode := func(cause result.Cause) bool { return cause.Code == finding.Code }
+				if !slices.ContainsFunc(rules.Causes(), hasItsCode) {
+					t.Errorf("%s has no advice", finding.Code)
+				}
+			}
+		})
+	}
+}
+
+func TestSweeps(t *testing.T) {
+	checkSweeps(t, []sweepCase{
 		{"healthy", 16, 4, nil, "pass in 2", "all 16 nodes are healthy"},
 		{"healthy without a topology", 16, 0, nil, "pass in 1", ""},
 		{"healthy and odd", 17, 5, nil, "pass in 2", ""},
@@ -122,9 +148,9 @@ func TestSweeps(t *testing.T) {
 		{"an uplink without a topology", 12, 3, changes{unmapped, uplink("leaf1")},
 			"slow in 2; confirmation-failed not-reproduced", "no node is accused"},
 		{"an uplink of scattered nodes", 12, 0, changes{unmapped, behind("n[1,5,9]")},
-			"incomplete in 6; undecided n9; confirmation-failed not-reproduced sweep-undecided", ""},
+			"incomplete in 6; undecided n[1,5,9]; confirmation-failed not-reproduced sweep-undecided", ""},
 		{"an uplink of a pair and one far off", 12, 0, changes{unmapped, behind("n[1-2,9]")},
-			"incomplete in 3; undecided n9; confirmation-failed sweep-undecided", ""},
+			"incomplete in 3; undecided n[1-2,9]; confirmation-failed sweep-undecided", "it passes without n[1-2]"},
 		{"a slow node without a topology", 12, 3, changes{unmapped, plant(slow, "n3")},
 			"slow in 3; bad n3; node-slow", ""},
 		{"every pair over TCP", 4, 0, changes{func(c *cluster) { c.overTCP = true }},
@@ -136,7 +162,7 @@ func TestSweeps(t *testing.T) {
 			"failed in 2; undecided n[1-16]; test-broken", "every pair hangs"},
 		{"slow throughout", 16, 4, changes{withBaseline, func(c *cluster) { c.speed = 0.6 }},
 			"slow in 3; undecided n[1-16]; cluster-slow", ""},
-		{"failing only at scale", 16, 4, changes{func(c *cluster) { c.atScale = result.StepHung }},
+		{"failing only at scale", 16, 4, changes{func(c *cluster) { c.atScale = defect{outcome: result.StepHung, atNodes: 16} }},
 			"failed in 3; confirmation-failed", "the run on all 16 of them hangs"},
 
 		{"one node", 1, 0, nil, "incomplete in 0; undecided n1; sweep-undecided", ""},
@@ -167,24 +193,7 @@ func TestSweeps(t *testing.T) {
 			"failed in 3; bad n4; node-lost", "n4: went down"},
 		{"interrupted", 16, 4, changes{plant(slow, "n4"), func(c *cluster) { c.stopAt = 2 }},
 			"incomplete in 1; undecided n[3-4]; sweep-undecided", "unfinished after 1 round"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			cluster := newCluster(c.nodes, c.perLeaf)
-			for _, change := range c.changes {
-				change(cluster)
-			}
-			got := cluster.sweep(t)
-			if outcome(got) != c.want || !strings.Contains(got.Summary, c.summary) {
-				t.Errorf("got  %s\nwant %s\nsummary: %s\n%v", outcome(got), c.want, got.Summary, got.Passes)
-			}
-			for _, finding := range got.Findings {
-				hasItsCode := func(cause result.Cause) bool { return cause.Code == finding.Code }
-				if !slices.ContainsFunc(rules.Causes(), hasItsCode) {
-					t.Errorf("%s has no advice", finding.Code)
-				}
-			}
-		})
-	}
+	})
 }
 
 func TestSaysWhyItTakesMoreRounds(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"fabricbench/collector/hostlist"
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
 )
@@ -22,7 +23,11 @@ const (
 	repeatedCrossing
 	railsOfBadNode
 	aloneAgain
+	nvlinkPair
+	nvlinkSuspect
+	wholeDomain
 	confirmation
+	subset   // described by its nodes
 	unlisted // left out of the pass's description
 )
 
@@ -38,6 +43,9 @@ var purposeTexts = [...]struct{ noun, format string }{
 	repeatedCrossing:      {"pair", "%s across the leaves, to recheck the uplinks"},
 	railsOfBadNode:        {"bad node", "each NIC of %s"},
 	aloneAgain:            {"node", "%s alone again"},
+	nvlinkPair:            {"pair", "%s over NVLink"},
+	nvlinkSuspect:         {"suspect", "%s over NVLink, each with a good node"},
+	wholeDomain:           {"NVLink domain", "%s, each with all its good nodes"},
 	confirmation:          {"healthy node", "%s together"},
 }
 
@@ -87,5 +95,26 @@ func (r *round) describe() string {
 			parts = append(parts, fmt.Sprintf(text.format, textutil.Plural(n, text.noun)))
 		}
 	}
+	if r.counts[subset] > 0 {
+		parts = append(parts, describeSubsets(r.steps))
+	}
 	return strings.Join(parts, "; ")
+}
+
+// describeSubsets names the sets of a bisection's pass, or counts them if that would be long.
+func describeSubsets(steps []result.SweepStep) string {
+	const mostNamed = 32
+	var lists []string
+	for _, s := range steps {
+		if len(s.Hosts) <= mostNamed {
+			lists = append(lists, hostlist.Compress(s.Hosts))
+		}
+	}
+	switch text := strings.Join(lists, " and "); {
+	case len(lists) == len(steps) && len(text) < 60:
+		return text
+	case len(steps) == 1:
+		return textutil.Plural(len(steps[0].Hosts), "node")
+	}
+	return textutil.Plural(len(steps), "set") + ", the first of " + textutil.Plural(len(steps[0].Hosts), "node")
 }

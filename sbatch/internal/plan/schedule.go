@@ -42,8 +42,9 @@ func (g *group) planPairs(r *round) bool {
 	nodes := filter(g.nodes, (*node).usable)
 	pairs := g.stepsOf(result.TestPair)
 	noneGood := all(pairs, (*step).failed)
+	peers := len(nodes) + count(g.nodes, func(n *node) bool { return n.trayFault != nil || n.faultAtScale != nil })
 	mayAllBeSlow := !slices.ContainsFunc(pairs, (*step).meetsReference) &&
-		(len(nodes) == 3 || len(nodes) == 4 || g.slowThroughout(result.TestPair) != nil)
+		(peers == 3 || peers == 4 || g.slowThroughout(result.TestPair) != nil)
 	maxPairings := 2
 	if len(nodes) > 2 && len(nodes) <= 8 {
 		maxPairings = 3
@@ -201,15 +202,5 @@ func (g *group) planRails(r *round) {
 			r.addRails(unlisted, free[0], free[1])
 			return
 		}
-	}
-}
-
-// planConfirmation runs the healthy nodes together. It does so once more if that run has led to another bad node.
-func (g *group) planConfirmation(r *round) {
-	nodes := filter(g.nodes, func(n *node) bool { return n.knownGood() && !n.leaf.badUplink })
-	isDue := g.confirmations == nil || len(g.confirmations) == 1 && len(nodes) < len(g.confirmations[0].nodes)
-	if len(nodes) > 1 && isDue {
-		r.add(unlisted, result.TestAll, nodes...)
-		r.counts[confirmation] += len(nodes)
 	}
 }

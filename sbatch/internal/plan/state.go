@@ -8,16 +8,21 @@ import (
 	"fabricbench/collector/result"
 )
 
-// resultOf decides a node's state. groupProblem is the problem of its whole group, if there is one.
-func (p *Planner) resultOf(n *node, groupProblem string) result.SweepNode {
-	out := result.SweepNode{Host: n.host, Switch: n.leafName, GPU: n.gpu, State: result.NodeUndecided}
+// resultOf decides a node's state. problem is that of its whole group or domain, if there is one.
+func (p *Planner) resultOf(n *node, problem string) result.SweepNode {
+	out := result.SweepNode{
+		Host: n.host, Switch: n.leafName, Domain: n.domainName, Tray: n.tray, GPU: n.gpu, State: result.NodeUndecided,
+	}
+	if n.alone != nil && problem == "" {
+		out.Passed = n.passedParts()
+	}
 	for _, s := range n.pairs {
 		out.Percent = max(out.Percent, s.Percent)
 	}
 	switch {
 	case n.fault != nil:
 		report := n.faultReport()
-		out.State = result.NodeBad
+		out.State, out.Failed = result.NodeBad, n.fault.part
 		out.Code, out.Reason = report.code, report.reason
 		out.NICs, out.Percent = report.nics, report.percent
 	case n.probeDoubt != "":
@@ -28,8 +33,14 @@ func (p *Planner) resultOf(n *node, groupProblem string) result.SweepNode {
 	case n.alone == nil || n.dropped:
 		out.State = result.NodeUntested
 		out.Reason = cmp.Or(n.whyUntested, "the sweep has not reached it")
-	case groupProblem != "":
-		out.Reason = groupProblem
+	case problem != "":
+		out.Reason = problem
+	case n.doubtAtScale != "":
+		out.Reason = n.doubtAtScale
+	case n.domain != nil && !p.done:
+		out.Reason = "the sweep has not finished"
+	case n.nvlinkInDoubt():
+		out.Reason = "it fails over NVLink, and " + n.domainName + " has too few good nodes to show whose fault that is"
 	case n.knownGood() && n.group.hasComparison():
 		out.State = result.NodeHealthy
 	case !p.done:
@@ -40,6 +51,21 @@ func (p *Planner) resultOf(n *node, groupProblem string) result.SweepNode {
 		out.Reason = n.whyUndecided()
 	}
 	return out
+}
+
+// passedParts returns the parts of a node that its steps have shown to work.
+func (n *node) passedParts() (parts []result.NodePart) {
+	add := func(part result.NodePart, passed bool) {
+		if passed && (n.fault == nil || n.fault.part != part) {
+			parts = append(parts, part)
+		}
+	}
+	add(result.PartGPU, n.passedAlone())
+	add(result.PartNIC, n.passedInPair && !n.suspect && !n.pathInDoubt && n.group.hasComparison())
+	add(result.PartNVLink, n.goodOverNVLink() && n.whyNVLinkUntested() == "" && n.domain.flaw == noFlaw &&
+		n.doubtAtScale == "")
+	add(result.PartScale, n.passedAtScale)
+	return parts
 }
 
 // hasComparison reports whether a group's pairs were compared with anything: with other pairs, or with a reference.
@@ -81,4 +107,13 @@ func (p *Planner) verdictOfUntested(host string) result.Verdict {
 		return result.Worse(p.options.Untested, result.Incomplete)
 	}
 	return p.options.Untested
+}
+
+// verdictOfUntestedNVLink returns the verdict for a healthy node whose NVLink was not tested. It is a warning, unless
+// the hardware is known to have one and every node must be tested, as in an acceptance.
+func (p *Planner) verdictOfUntestedNVLink() result.Verdict {
+	if p.expectsNVLink && p.options.Untested == result.Failed {
+		return result.Failed
+	}
+	return result.Pass
 }
