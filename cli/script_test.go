@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fabricbench/collector/textutil"
 	"flag"
 	"fmt"
 	"os"
@@ -54,8 +55,14 @@ func runScriptsIn(t *testing.T, dir, root string, setup func(*testscript.Env) er
 	})
 }
 
-// condition knows [standin]: the Slurm is a sandbox whose Pyxis only records its options.
+// condition knows [standin]: the Slurm is a sandbox whose Pyxis only records its options. And [blocks]: the installed
+// Slurm has topology/block and --segment.
 func condition(name string) (bool, error) {
+	if name == "blocks" {
+		version, err := exec.Command("/usr/sbin/slurmd", "-V").Output() // sinfo needs a slurm.conf even for that
+		_, number, _ := strings.Cut(string(version), " ")
+		return textutil.CompareNaturally(number, "24.05") >= 0, err
+	}
 	if name != "standin" {
 		return false, fmt.Errorf("unknown condition %q", name)
 	}

@@ -91,7 +91,9 @@ type Survey struct {
 	Domains map[string]string // each host's NVLink domain or rack, where it is known
 
 	Partition string // the one that has the free hosts
-	Job       string // the user's running job that holds them, if any
+	// InsteadOfList are the options that get one job the free hosts, where a list of them would be refused.
+	InsteadOfList []string
+	Job           string // the user's running job that holds them, if any
 }
 
 // AllocationRequest says which nodes to get, and for what.

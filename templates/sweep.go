@@ -26,6 +26,7 @@ const (
 	upTo1G     = "set=max_bytes=1G"
 	allReduce  = "set=collective=all_reduce"
 	noNVLink   = "env=NCCL_MNNVL_ENABLE=0" // between the nodes
+	overNVLink = "env=NCCL_MNNVL_ENABLE=1"
 	// A ring sends all data between the nodes. The default algorithm keeps half of it on NVLink.
 	ring = "env=NCCL_ALGO=Ring"
 )
@@ -53,6 +54,7 @@ type Sweep struct {
 	Hardware    result.Hardware
 	Program     string // fabricbench on the nodes; empty if they are not to be probed
 	AsksForGPUs bool
+	NVLinkOff   bool // the settings say that NVLink does not join the nodes, or must not be used between them
 
 	catalog  *Catalog
 	name     string
@@ -130,6 +132,8 @@ func (s *Sweep) describe() error {
 	s.Hardware = whole.Hardware
 	s.Program = whole.Probe
 	s.AsksForGPUs = whole.GPUGRES
+	joined := whole.Hardware.MultiNodeNVLink
+	s.NVLinkOff = joined != nil && !*joined || whole.Env["NCCL_MNNVL_ENABLE"] == "0" || s.Workload == nccl.RCCLTool
 	s.Collectives, _ = whole.Values["collective"].([]string)
 	whole.Commands = whole.Commands[:1] // the image is imported once, however many there are
 	rendered, err := renderFiles(whole)
@@ -153,6 +157,10 @@ func (s *Sweep) renderSteps() (err error) {
 		result.TestPair: render(stepSpec{
 			defaults: ownSettings(largeSizes, ring),
 			forced:   ownSettings(allReduce, noNVLink),
+		}),
+		result.TestNVLink: render(stepSpec{
+			defaults: ownSettings(largeSizes, ring),
+			forced:   ownSettings(allReduce, overNVLink),
 		}),
 		result.TestRail: render(stepSpec{
 			defaults: ownSettings(largeSizes, ring, upTo1G),
@@ -183,9 +191,25 @@ func runOnly(commands ...[]string) func(*job.Job) {
 	}
 }
 
-// AllNodesScript renders the run on all nodes, whose sizes depend on their number.
-func (s *Sweep) AllNodesScript(nodes int) ([]byte, error) {
-	return s.renderStep(stepSpec{defaults: s.allNodes, forced: ownSettings("nodes=" + strconv.Itoa(nodes))})
+// LargeScripts are the scripts of the runs on all nodes, whose sizes depend on their number.
+type LargeScripts struct {
+	All      []byte // on whichever path the settings choose
+	OverNICs []byte
+	InDomain []byte // on the nodes of one domain, over NVLink
+}
+
+// LargeScripts renders them for a sweep of so many nodes.
+func (s *Sweep) LargeScripts(nodes int) (scripts LargeScripts, err error) {
+	render := func(nodes int, settings ...string) []byte {
+		forced := ownSettings(append(settings, "nodes="+strconv.Itoa(nodes))...)
+		script, failure := s.renderStep(stepSpec{defaults: s.allNodes, forced: forced})
+		err = cmp.Or(err, failure)
+		return script
+	}
+	scripts.All = render(nodes)
+	scripts.OverNICs = render(nodes, noNVLink)
+	scripts.InDomain = render(min(nodes, hardware.RackNodes), overNVLink)
+	return scripts, err
 }
 
 // ThresholdScript renders a step of the shape that one of the site's thresholds is for.
@@ -239,9 +263,11 @@ func (s *Sweep) renderStep(spec stepSpec) ([]byte, error) {
 
 // Allocation is the one job in which a sweep runs.
 type Allocation struct {
-	Hosts     []string
-	Partition string
-	Minutes   int // unless the user has given a time
+	Hosts []string
+	// InsteadOfList are options for sbatch with which their number is asked for, and not their names.
+	InsteadOfList []string
+	Partition     string
+	Minutes       int // unless the user has given a time
 	// WaitSeconds is how long it may queue. Slurm then removes it, even if nobody follows the job.
 	WaitSeconds int
 	Driver      []string // a command line
@@ -256,6 +282,12 @@ func (s *Sweep) Batch(a Allocation) (*RenderedJob, error) {
 		"sbatch=--no-kill",
 		"sbatch=--no-requeue",
 	)
+	if a.InsteadOfList != nil {
+		forced = append(forced, ownSettings("nodelist=", "nodes="+strconv.Itoa(len(a.Hosts)))...)
+	}
+	for _, option := range a.InsteadOfList {
+		forced = append(forced, ownSettings("sbatch="+option)...)
+	}
 	batch, err := s.resolve(defaults, forced)
 	if err == nil && batch.Seconds > 0 {
 		deadline := fmt.Sprintf("sbatch=--deadline=now+%d", batch.Seconds+a.WaitSeconds)

@@ -133,6 +133,7 @@ func (out *markdownWriter) job(v jobView, level string) {
 			out.line("- %s: %s", list.Name, list.Value)
 		}
 		out.table(v.Sweep.Passes)
+		out.table(v.Sweep.Domains)
 		out.table(v.Sweep.Offenders)
 		out.table(v.Sweep.Inventory)
 	}

@@ -159,7 +159,7 @@ func (out *textWriter) sweep(v *sweepView) {
 		out.paragraph("  GPUs  ", row[2])
 		out.paragraph("  NICs  ", row[3])
 	}
-	for _, table := range []grid{v.Passes, v.Offenders} {
+	for _, table := range []grid{v.Passes, v.Domains, v.Offenders} {
 		if table.Rows != nil {
 			out.line("")
 			out.grid(table)

@@ -3,20 +3,22 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"fabricbench/collector/hostlist"
 	"fabricbench/collector/result"
+	"fabricbench/collector/stats"
 	"fabricbench/collector/textutil"
 )
 
 // sweepView is what a report says of a sweep.
 type sweepView struct {
-	Summary                      string
-	Lists                        []fact // the nodes in each state
-	Passes, Offenders, Inventory grid
+	Summary                               string
+	Lists                                 []fact // the nodes in each state
+	Passes, Domains, Offenders, Inventory grid
 }
 
 var (
@@ -26,6 +28,13 @@ var (
 		{Title: "FAILED", AlignRight: true},
 		{Title: "TIME", AlignRight: true},
 		{Title: "TESTED"},
+	}
+	domainColumns = []column{
+		{Title: "NVLINK DOMAIN"},
+		{Title: "HEALTHY", AlignRight: true},
+		{Title: "PAIR GB/s", AlignRight: true},
+		{Title: "ALL GB/s", AlignRight: true},
+		{Title: "BAD"},
 	}
 	offenderColumns  = []column{{Title: "REPEAT OFFENDER"}, {Title: "NOW"}, {Title: "RECORD"}}
 	inventoryColumns = []column{
@@ -42,6 +51,7 @@ func viewOfSweep(job *result.Job) *sweepView {
 	v := &sweepView{
 		Summary:   s.Summary + simulatedNote(job.Simulated),
 		Passes:    grid{Columns: passColumns},
+		Domains:   domainsOf(s),
 		Offenders: grid{Columns: offenderColumns},
 	}
 	add := func(name string, hosts []string) {
@@ -54,6 +64,7 @@ func viewOfSweep(job *result.Job) *sweepView {
 		v.Lists = append(v.Lists, fact{Name: "not probed", Value: job.Findings[at].Evidence})
 	}
 	add("healthy", s.HealthyNodes)
+	add("no NVLink test", s.NVLinkUntested)
 	add("untested", s.UntestedNodes)
 	add("undecided", s.UndecidedNodes)
 	add("bad", s.BadNodes)
@@ -77,6 +88,49 @@ func viewOfSweep(job *result.Job) *sweepView {
 		v.Inventory = inventoryOf(job.Nodes)
 	}
 	return v
+}
+
+// domainsOf lists the NVLink domains that were tested. It gives the median of the pairs without a bad node, and the
+// run on all their good nodes.
+func domainsOf(s *result.Sweep) grid {
+	pairs, whole := map[string][]float64{}, map[string]string{}
+	for _, step := range s.Steps {
+		switch step.Test {
+		case result.TestNVLink:
+			if slices.Contains(s.BadNodes, step.Hosts[0]) || slices.Contains(s.BadNodes, step.Hosts[1]) {
+				continue
+			}
+			pairs[step.Domain] = append(pairs[step.Domain], step.BusBW)
+		case result.TestDomain:
+			whole[step.Domain] = gbpsOrFailed(step.BusBW)
+		}
+	}
+	members := map[string][]result.SweepNode{}
+	for _, node := range s.Nodes {
+		members[node.Domain] = append(members[node.Domain], node)
+	}
+	table := grid{Columns: domainColumns}
+	for _, name := range slices.SortedFunc(maps.Keys(pairs), textutil.CompareNaturally) {
+		hosts := map[result.NodeState][]string{}
+		for _, node := range members[name] {
+			hosts[node.State] = append(hosts[node.State], node.Host)
+		}
+		bad := hostlist.Compress(hosts[result.NodeBad])
+		if slices.Contains(s.BadDomains, name) {
+			bad = "the whole domain"
+		}
+		healthy := fmt.Sprintf("%d of %d", len(hosts[result.NodeHealthy]), len(members[name]))
+		median := stats.Middle(pairs[name], func(a, b float64) int { return cmp.Compare(b, a) }) // of two, the higher
+		table.Rows = append(table.Rows, []string{name, healthy, gbpsOrFailed(median), cmp.Or(whole[name], "-"), bad})
+	}
+	return table
+}
+
+func gbpsOrFailed(gbps float64) string {
+	if gbps == 0 {
+		return "failed"
+	}
+	return fmt.Sprintf("%.0f", gbps)
 }
 
 // describeRecord says how often sweeps have found a node bad.

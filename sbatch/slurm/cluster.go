@@ -1,14 +1,11 @@
 package slurm
 
 import (
-	"cmp"
 	"context"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"fabricbench/collector/hostlist"
 )
 
 // Node is a node as a member of one partition.
@@ -107,22 +104,6 @@ var mpiType = regexp.MustCompile(`\b(pmix(_v\d+)?|pmi2)\b`)
 func mpiTypes(ctx context.Context) []string {
 	stdout, stderr, _ := run(ctx, "", "srun", "--mpi=list") // releases differ in which stream they use
 	return slices.Compact(mpiType.FindAllString(stdout+stderr, -1))
-}
-
-// leaves gives each node's leaf switch, as far as Slurm's topology is a tree. Of several, a node gets the first.
-func leaves(ctx context.Context) map[string]string { return parseLeaves(show(ctx, "topology")) }
-
-func parseLeaves(topology Shown) map[string]string {
-	leaves := map[string]string{}
-	for line := range strings.Lines(string(topology)) {
-		if entry := Shown(line); entry.Value("SwitchName") != "" && entry.Value("Level") == "0" {
-			hosts, _ := hostlist.Expand(entry.Value("Nodes")) // none, for "(null)"
-			for _, host := range hosts {
-				leaves[host] = cmp.Or(leaves[host], entry.Value("SwitchName"))
-			}
-		}
-	}
-	return leaves
 }
 
 // lacksGPUResource reports whether Slurm says that no node has GPUs as a generic resource.

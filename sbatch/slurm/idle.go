@@ -55,6 +55,8 @@ func findIdle(ctx context.Context, s Selection, gpus int) (idle sbatch.Survey, e
 	for _, node := range described {
 		gpusOf[node.Name] = node.GPUs
 	}
+	topology := readTopology(ctx, idle.Partition)
+	excluded, _ := hostlist.Expand(excludeOption.Value(s.Options)) // sbatch will say if that is no list
 	var others []sbatch.Answer
 	slices.SortFunc(chosen, func(a, b NodeState) int { return textutil.CompareNaturally(a.Name, b.Name) })
 	for _, node := range chosen {
@@ -64,6 +66,10 @@ func findIdle(ctx context.Context, s Selection, gpus int) (idle sbatch.Survey, e
 			problem = "not in the partition " + idle.Partition
 		case reserved != nil && !isReserved[node.Name]:
 			problem = "not in the reservation"
+		case slices.Contains(excluded, node.Name):
+			problem = "left out by --exclude"
+		case topology.placesByBlock && topology.blocks[node.Name] == "":
+			problem = "in no block of Slurm's topology, so no job can have it"
 		case known && count < gpus:
 			problem = fmt.Sprintf("Slurm gives it %d GPUs, and the sweep uses %d", count, gpus)
 		case strings.HasPrefix(node.State, "allocated") || strings.HasPrefix(node.State, "mixed"):
@@ -80,8 +86,14 @@ func findIdle(ctx context.Context, s Selection, gpus int) (idle sbatch.Survey, e
 	if limit == 0 || len(idle.Hosts) < limit {
 		idle.Others = nodes.Silent(others)
 	}
+	topology.addTo(&idle)
+	if topology.placesByBlock {
+		topology.fit(&idle, show(ctx, "config").Value("SLURM_VERSION"))
+	}
 	return idle, nil
 }
+
+var excludeOption = Option{Long: "--exclude", Shortest: "--exclud", Letter: "-x"}
 
 // isPlanned reports whether the backfill scheduler holds a node for a job that waits.
 func isPlanned(state string) bool {

@@ -49,7 +49,7 @@ func (j *inJob) Survey(ctx context.Context, s sbatch.Selection) (sbatch.Survey, 
 	} else if outside.Nodes != nil {
 		survey.Others = []result.SkippedNodes{outside}
 	}
-	addTopology(ctx, &survey)
+	readTopology(ctx, os.Getenv("SLURM_JOB_PARTITION")).addTo(&survey)
 	return survey, nil
 }
 

@@ -31,19 +31,10 @@ func (*Scheduler) Settings(ctx context.Context) []templates.Setting {
 
 // Survey returns the idle nodes of a partition, a reservation or a list.
 func (*Scheduler) Survey(ctx context.Context, s sbatch.Selection) (sbatch.Survey, error) {
-	survey, err := findIdle(ctx, Selection{
+	return findIdle(ctx, Selection{
 		Hosts: s.Hosts, Partition: s.Job.Needs.Partition, Limit: s.Limit,
 		Options: s.Job.SbatchOptions, SkipPlanned: s.SkipPlanned,
 	}, s.GPUs)
-	addTopology(ctx, &survey)
-	return survey, err
-}
-
-// addTopology adds what Slurm knows of where the surveyed nodes are.
-func addTopology(ctx context.Context, survey *sbatch.Survey) {
-	if survey.Hosts != nil {
-		survey.Leaves = leaves(ctx)
-	}
 }
 
 // Prepare gives each job a log of its own.

@@ -61,17 +61,3 @@ func checkBlocks(blocks map[string]string, size int, needs templates.Needs) erro
 	}
 	return nil
 }
-
-// parseBlocks gives each host's base block. Larger blocks have lines that start otherwise.
-func parseBlocks(topology Shown) map[string]string {
-	blocks := map[string]string{}
-	for line := range strings.Lines(string(topology)) {
-		if entry := Shown(line); strings.HasPrefix(line, "BlockName=") {
-			hosts, _ := hostlist.Expand(entry.Value("Nodes")) // none, for "(null)"
-			for _, host := range hosts {
-				blocks[host] = entry.Value("BlockName")
-			}
-		}
-	}
-	return blocks
-}

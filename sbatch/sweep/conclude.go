@@ -62,7 +62,7 @@ func belowReference(file *result.SweepFile) []plan.ExtraFinding {
 	var hosts []string
 	shortfall := ""
 	for _, host := range file.HealthyNodes {
-		for _, test := range []result.SweepTest{result.TestAlone, result.TestPair} {
+		for _, test := range []result.SweepTest{result.TestAlone, result.TestPair, result.TestNVLink} {
 			if step := last[key{host, test}]; step != nil && step.Baseline == result.Slow {
 				hosts = append(hosts, host)
 				shortfall = cmp.Or(shortfall, step.Shortfall)
@@ -83,7 +83,9 @@ func belowReference(file *result.SweepFile) []plan.ExtraFinding {
 // enough for a pass, since all of them may be slow.
 func (d *driver) unjudged(file *result.SweepFile) (findings []plan.ExtraFinding) {
 	for _, step := range file.Steps {
-		if step.Test == result.TestAll && step.Baseline == result.Unjudged && (d.Acceptance || file.Verdict.OK()) {
+		needsReference := step.Test == result.TestAll || step.Test == result.TestDomain && d.domains.Expected
+		isKnown := slices.ContainsFunc(findings, func(f plan.ExtraFinding) bool { return f.Evidence == step.Shortfall })
+		if needsReference && !isKnown && step.Baseline == result.Unjudged && (d.Acceptance || file.Verdict.OK()) {
 			finding := plan.ExtraFinding{
 				Code: "run-unjudged", Evidence: step.Shortfall, Verdict: result.Unjudged,
 				Headline: "a run has no reference",

@@ -19,6 +19,9 @@ type driverConfig struct {
 	Named            bool // the user has listed the hosts
 	Untested         []result.SkippedNodes
 	Leaves           map[string]string // by host
+	Domains          map[string]string // by host, as far as the scheduler knows them
+	NVLinkOff        bool
+	TimeLimit        time.Duration // of the whole sweep
 	StepTimeout      time.Duration
 	Oversubscription float64
 	DrainLimit       float64
@@ -69,6 +72,9 @@ func (r *Request) writeConfig(folder string, idle sbatch.Survey) error {
 		Named:            s.Needs.Hosts != nil,
 		Untested:         idle.Others,
 		Leaves:           idle.Leaves,
+		Domains:          idle.Domains,
+		NVLinkOff:        s.NVLinkOff,
+		TimeLimit:        time.Duration(r.timeLimitMinutes(len(idle.Hosts))) * time.Minute,
 		StepTimeout:      r.StepTimeout,
 		Oversubscription: r.Oversubscription,
 		DrainLimit:       r.DrainLimit,
@@ -87,11 +93,13 @@ func (r *Request) writeConfig(folder string, idle sbatch.Survey) error {
 		Standards:        r.Standards,
 	}
 	scripts := maps.Clone(s.Scripts)
-	allNodes, err := s.AllNodesScript(len(idle.Hosts))
+	large, err := s.LargeScripts(len(idle.Hosts))
 	if err != nil {
 		return err
 	}
-	scripts[result.TestAll] = allNodes
+	scripts[result.TestAll] = large.All
+	scripts[allOverNICs] = large.OverNICs
+	scripts[result.TestDomain] = large.InDomain
 	if config.InContainer {
 		scripts[unpacking] = s.Unpack
 	}
@@ -117,10 +125,7 @@ func (r *Request) writeConfig(folder string, idle sbatch.Survey) error {
 	return errors.Join(errs...)
 }
 
-// scriptPath returns the path of a test's script. A pair across the leaves runs the same one as any other pair.
+// scriptPath returns the path of a test's script.
 func scriptPath(folder string, test result.SweepTest) string {
-	if test == result.TestAcross {
-		test = result.TestPair
-	}
 	return filepath.Join(folder, string(test)+".sh")
 }

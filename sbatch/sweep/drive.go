@@ -35,6 +35,7 @@ type driver struct {
 	probed       map[string]result.Node
 	sharedErrors []result.Finding // the probes' errors that several nodes share
 	rails        map[string][]rail
+	domains      plan.Domains
 	simulated    bool
 	finished     bool // the last probe has been taken
 
@@ -96,7 +97,12 @@ func (d *driver) setUp(ctx context.Context) error {
 	if d.readOptions.Rules, err = analyze.LoadRules(nil, d.RuleFiles...); err != nil {
 		d.progressf("the steps are diagnosed without the site's rules: %s", err)
 	}
-	options := plan.Options{SlowBelow: d.readOptions.Standards.SlowBelow(), Oversubscription: d.Oversubscription}
+	// After a bisection's last pass there must be time for the last probe.
+	lastStart := time.Now().Add(d.TimeLimit - largeStepTimeout(d.StepTimeout, len(d.Hosts), d.Collectives) - 2*time.Minute)
+	options := plan.Options{
+		SlowBelow: d.readOptions.Standards.SlowBelow(), Oversubscription: d.Oversubscription,
+		Collectives: d.Collectives, OutOfTime: func() bool { return time.Now().After(lastStart) },
+	}
 	if d.Acceptance {
 		options.Untested = result.Failed
 	} else if d.Named {
@@ -134,6 +140,7 @@ func (d *driver) sweep(ctx context.Context) error {
 		}
 		if first {
 			d.setHardware(pass.Steps, outputs)
+			d.setDomains(outputs)
 		}
 		for i, out := range outputs {
 			d.simulated = d.simulated || out.simulated

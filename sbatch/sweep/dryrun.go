@@ -19,11 +19,14 @@ type Plan struct {
 	Nodes         []string              `json:"nodes"`
 	Untested      []result.SkippedNodes `json:"untested"`
 	Leaves        int                   `json:"leaves"`
+	Domains       int                   `json:"domains,omitempty"`
 	Job           string                `json:"job,omitempty"` // the running job that it would use
 	SbatchOptions []string              `json:"sbatch_options,omitempty"`
 	StepTimeout   float64               `json:"step_timeout_s"`
 	Collectives   []string              `json:"collectives"`
 	Passes        []plannedPass         `json:"passes"`
+
+	expectsNVLink bool
 }
 
 type plannedPass struct {
@@ -42,7 +45,10 @@ func (r *Request) DryRun(ctx context.Context) (*Plan, error) {
 	} else if idle.Hosts == nil {
 		return nil, noneIdle(idle)
 	}
-	p := simulate(idle, idle.Leaves, r.Scripts.Collectives)
+	config := driverConfig{
+		Hosts: idle.Hosts, Domains: idle.Domains, Hardware: r.Scripts.Hardware, NVLinkOff: r.Scripts.NVLinkOff,
+	}
+	p := simulate(idle, config.findDomains(nil, nil), r.Scripts.Collectives)
 	p.StepTimeout = r.StepTimeout.Seconds()
 	p.Job = idle.Job
 	if _, isQueue := r.Scheduler.(sbatch.Queue); isQueue {
@@ -56,27 +62,37 @@ func (r *Request) DryRun(ctx context.Context) (*Plan, error) {
 }
 
 // simulate runs the real planner, and tells it that every step has passed.
-func simulate(idle sbatch.Survey, leaves map[string]string, collectives []string) *Plan {
+func simulate(idle sbatch.Survey, domains plan.Domains, collectives []string) *Plan {
 	p := &Plan{Schema: 1, Nodes: idle.Hosts, Collectives: collectives}
 	p.Untested = append([]result.SkippedNodes{}, idle.Others...)
-	known := map[string]bool{"": true}
-	for _, host := range idle.Hosts {
-		known[leaves[host]] = true
-	}
-	p.Leaves = len(known) - 1
-	planner := plan.New(idle.Hosts, leaves, nil, plan.Options{})
+	p.Leaves = countNames(idle.Hosts, idle.Leaves)
+	p.Domains = countNames(idle.Hosts, domains.Names)
+	p.expectsNVLink = domains.Expected && !domains.NICsOnly
+	planner := plan.New(idle.Hosts, idle.Leaves, nil, plan.Options{})
+	planner.SetDomains(domains)
 	for pass := planner.Next(); pass.Steps != nil; pass = planner.Next() {
 		planned := plannedPass{Name: pass.Name, Purpose: pass.Purpose}
 		for i := range pass.Steps {
 			step := &pass.Steps[i]
 			step.Outcome, step.Baseline = result.StepGood, result.Pass
-			step.BusBW = 1
+			if step.BusBW = 1; step.Domain != "" {
+				step.BusBW = 2
+			}
 			planned.Steps = append(planned.Steps, hostlist.Compress(step.Hosts))
 		}
 		planner.Record(pass, 0)
 		p.Passes = append(p.Passes, planned)
 	}
 	return p
+}
+
+// countNames counts the different names that some hosts have.
+func countNames(hosts []string, names map[string]string) int {
+	known := map[string]bool{"": true}
+	for _, host := range hosts {
+		known[names[host]] = true
+	}
+	return len(known) - 1
 }
 
 // WriteText writes the plan for a person.
@@ -91,8 +107,13 @@ func (p *Plan) WriteText(w io.Writer) error {
 	}
 	if p.Leaves > 0 {
 		line("leaves", "%d", p.Leaves)
-	} else {
+	} else if p.Domains == 0 {
 		line("leaves", "none in the cluster's topology, so no switch can be tested or blamed")
+	}
+	if p.Domains > 0 {
+		line("domains", "%d", p.Domains)
+	} else if p.expectsNVLink {
+		line("domains", "none that the scheduler knows; the probes will show them, and add passes over NVLink")
 	}
 	if p.Job != "" {
 		line("job", "%s, which is running", p.Job)

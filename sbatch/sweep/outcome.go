@@ -56,7 +56,8 @@ func setOutcome(step *result.SweepStep, job *result.Job, timedOut bool) {
 	if step.BusBW == 0 && len(step.Hosts) > 1 { // each rank has run alone
 		step.Outcome = result.StepCrashed
 	}
-	if job.Verdict == result.Slow || job.Verdict == result.Unjudged && step.Test == result.TestAll {
+	needsReference := step.Test == result.TestAll || step.Test == result.TestDomain
+	if job.Verdict == result.Slow || job.Verdict == result.Unjudged && needsReference {
 		step.Shortfall = shortfallOf(job)
 	}
 }

@@ -25,9 +25,10 @@ const launchInterval = 20 * time.Millisecond
 
 // These name a sweep's other scripts. They never appear in its results.
 const (
-	pulling   result.SweepTest = "pull"
-	unpacking result.SweepTest = "unpack"
-	perRail   result.SweepTest = "per-rail"
+	pulling     result.SweepTest = "pull"
+	unpacking   result.SweepTest = "unpack"
+	perRail     result.SweepTest = "per-rail"
+	allOverNICs result.SweepTest = "all-over-nics"
 )
 
 // largeStepTimeout is the time limit of a step on many nodes. NCCL takes longer to start the more ranks there are.
@@ -133,7 +134,7 @@ func (d *driver) attemptStep(ctx context.Context, step *result.SweepStep, path s
 	onFailure sbatch.FailurePolicy) (stepOutput, error) {
 	limit := d.StepTimeout
 	switch {
-	case step.Test == result.TestAll:
+	case step.Test == result.TestAll || step.Test == result.TestDomain || step.Test == result.TestSubset:
 		limit = largeStepTimeout(d.StepTimeout, len(step.Hosts), d.Collectives)
 	case len(step.Hosts) > 2:
 		limit = largeStepTimeout(d.StepTimeout, len(step.Hosts), 1)
@@ -158,6 +159,9 @@ func (d *driver) attemptStep(ctx context.Context, step *result.SweepStep, path s
 	out.simulated = job.Simulated
 	out.thresholds = thresholdsOf(job)
 	setOutcome(step, job, out.timedOut)
+	if step.Domain != "" {
+		d.setPath(step, job)
+	}
 	if step.Outcome != result.StepCrashed && step.Outcome != result.StepHung {
 		out.unstarted = nil // the program has run
 	}
@@ -167,7 +171,7 @@ func (d *driver) attemptStep(ctx context.Context, step *result.SweepStep, path s
 // runScript runs a step's script for at most limit, and writes its log to path.
 func (d *driver) runScript(ctx context.Context, step *result.SweepStep, path string, limit time.Duration,
 	onFailure sbatch.FailurePolicy) (stepOutput, error) {
-	script, err := os.ReadFile(scriptPath(d.folder, step.Test))
+	script, err := os.ReadFile(scriptPath(d.folder, d.scriptOf(step)))
 	if err != nil {
 		return stepOutput{}, err
 	}

@@ -132,25 +132,29 @@ func pause(ctx context.Context, length time.Duration) {
 // batch renders the batch job that runs the driver.
 func (r *Request) batch(folder string, idle sbatch.Survey, wait time.Duration) (*templates.RenderedJob, error) {
 	return r.Scripts.Batch(templates.Allocation{
-		Hosts:       idle.Hosts,
-		Partition:   idle.Partition,
-		Minutes:     r.timeLimitMinutes(len(idle.Hosts)),
-		Driver:      append(slices.Clone(r.Driver), folder),
-		WaitSeconds: int((wait + time.Minute).Seconds()), // the submitter's own limit comes first
+		Hosts:         idle.Hosts,
+		InsteadOfList: idle.InsteadOfList,
+		Partition:     idle.Partition,
+		Minutes:       r.timeLimitMinutes(len(idle.Hosts)),
+		Driver:        append(slices.Clone(r.Driver), folder),
+		WaitSeconds:   int((wait + time.Minute).Seconds()), // the submitter's own limit comes first
 	})
 }
 
-// timeLimitMinutes returns the job's time limit. It is enough for sixteen passes whose steps all hang.
+// timeLimitMinutes returns the job's time limit. It is enough for sixteen passes whose steps all hang. What those and
+// the image leave over is for a bisection.
 func (r *Request) timeLimitMinutes(hosts int) int {
 	passes := time.Duration(16 + 2*len(r.Thresholds))
 	limit := passes * (r.StepTimeout + time.Duration(hosts)*launchInterval)
 	limit += 2*largeStepTimeout(r.StepTimeout, hosts, len(r.Scripts.Collectives)) + 3*time.Minute
+	var forImage time.Duration
 	if r.Scripts.Unpack != nil {
-		limit += r.ImageTimeout
+		forImage += r.ImageTimeout
 	}
 	if r.Scripts.Pull != nil {
-		limit += r.ImageTimeout
+		forImage += r.ImageTimeout
 	}
+	limit += max(forImage, 8*largeStepTimeout(r.StepTimeout, hosts, 1))
 	return int(limit.Minutes()) + 1
 }
 

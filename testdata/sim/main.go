@@ -13,6 +13,9 @@
 //
 // With SIM_NETWORK=1 they spare a step on one node. With SIM_RAIL=3 they also spare one on another GPU alone,
 // and SIM_SLOW then leaves 94% to a step that can route round that NIC.
+// With SIM_NVLINK=1 they act only on a step that takes NVLink between nodes, and with SIM_NODES=5 only on one of that
+// many nodes or more. SIM_RACK=1 plays GB200 nodes. SIM_NO_NVLINK lists nodes with which NCCL falls back to the NICs,
+// and SIM_NO_IMEX those with which it fails instead.
 // With SIM_SOCKETS=1 NCCL finds no RDMA device, and falls back to TCP.
 // SIM_PAUSE=100ms waits before each row. With SIM_RECORD=DIR each task adds its host, folder,
 // arguments and variables to DIR/PROGRAM.RANK.
@@ -109,9 +112,20 @@ func (s step) faultyNode(variable string) string {
 	rail, gpus := os.Getenv("SIM_RAIL"), os.Getenv("CUDA_VISIBLE_DEVICES")
 	needsNetwork := rail != "" || os.Getenv("SIM_NETWORK") != ""
 	onOtherRail := rail != "" && len(gpus) == 1 && gpus != rail
-	if len(s.hosts) == 1 && needsNetwork || onOtherRail {
+	onOtherPath := os.Getenv("SIM_NVLINK") != "" && !s.overNVLink() || rail != "" && s.overNVLink()
+	if len(s.hosts) == 1 && needsNetwork || onOtherRail || onOtherPath || len(s.hosts) < number("SIM_NODES") {
 		return ""
 	}
+	return s.firstOf(variable)
+}
+
+// asksForNVLink reports whether NCCL is told to take NVLink between the step's nodes.
+func (s step) asksForNVLink() bool { return len(s.hosts) > 1 && os.Getenv("NCCL_MNNVL_ENABLE") == "1" }
+
+func (s step) overNVLink() bool { return s.asksForNVLink() && s.firstOf("SIM_NO_NVLINK") == "" }
+
+// firstOf returns the first node of a variable's list that the step has, or "".
+func (s step) firstOf(variable string) string {
 	for _, host := range expand(os.Getenv(variable)) {
 		if slices.Contains(s.hosts, host) {
 			return host
@@ -157,7 +171,7 @@ func (s step) speed() float64 {
 	}
 	behind := expand(os.Getenv("SIM_UPLINK"))
 	isOutside := func(host string) bool { return !slices.Contains(behind, host) }
-	if s.faultyNode("SIM_UPLINK") != "" && slices.ContainsFunc(s.hosts, isOutside) {
+	if !s.overNVLink() && s.faultyNode("SIM_UPLINK") != "" && slices.ContainsFunc(s.hosts, isOutside) {
 		return 0.6
 	}
 	return 1
@@ -165,6 +179,12 @@ func (s step) speed() float64 {
 
 // collective plays one of nccl-tests' programs. Only rank 0 prints.
 func collective(program string, here step) {
+	if host := here.firstOf("SIM_NO_IMEX"); host != "" && here.asksForNVLink() {
+		if here.rank == 0 {
+			newTest(program, here).failWithoutIMEX(host)
+		}
+		return
+	}
 	crashing := here.faultyNode("SIM_CRASH")
 	stops := crashing != "" || here.faultyNode("SIM_HANG") != ""
 

@@ -93,10 +93,13 @@ func (t *test) printHeader() {
 			fmt.Printf("%s:%d:%[2]d [0] NCCL INFO Using network Socket\n", host, 7000+i)
 		}
 	}
-	perHost := max(1, t.tasks/len(t.hosts)) * t.gpus
+	perHost, model := max(1, t.tasks/len(t.hosts))*t.gpus, "H100"
+	if inRack() {
+		model = "GB200"
+	}
 	for rank := range t.tasks * t.gpus {
-		fmt.Printf("#  Rank %2d Group  0 Pid %6d on %10s device %2d [0000:%02x:00] Simulated H100\n",
-			rank, 7000+rank/t.gpus, t.hosts[rank/perHost%len(t.hosts)], rank%perHost, 0x10*(1+rank%perHost))
+		fmt.Printf("#  Rank %2d Group  0 Pid %6d on %10s device %2d [0000:%02x:00] Simulated %s\n",
+			rank, 7000+rank/t.gpus, t.hosts[rank/perHost%len(t.hosts)], rank%perHost, 0x10*(1+rank%perHost), model)
 	}
 	const columns = "# %10s  %12s  %8s  %6s  %6s%s%[6]s\n"
 	const placement = "  %7s  %6s  %6s  %6s"
@@ -105,6 +108,16 @@ func (t *test) printHeader() {
 		fmt.Sprintf(placement, "time", "algbw", "busbw", "#wrong"))
 	fmt.Printf(columns, "(B)", "(elements)", "", "", "", fmt.Sprintf(placement, "(us)", "(GB/s)", "(GB/s)", ""))
 }
+
+// failWithoutIMEX ends as nccl-tests does when a node cannot share its memory with its domain.
+func (t *test) failWithoutIMEX(host string) {
+	markSimulated(t.program)
+	fmt.Printf("%s:7000:7000 [0] mnnvl.cc:74 NCCL WARN MNNVL (cliqueSize %d) is available but not working on "+
+		"this system. Check the IMEX configuration (nvidia-imex-ctl -N).\n", host, t.tasks*t.gpus)
+	os.Exit(3)
+}
+
+func inRack() bool { return os.Getenv("SIM_RACK") != "" }
 
 func overSockets() bool { return os.Getenv("NCCL_NET") == "Socket" || os.Getenv("SIM_SOCKETS") != "" }
 
@@ -123,10 +136,18 @@ func (t *test) busFactor() float64 {
 func (t *test) microseconds(size int) float64 {
 	busGBps, nodes, algorithm := 360.0, float64(len(t.hosts)), strings.ToLower(os.Getenv("NCCL_ALGO"))
 	switch {
+	case t.overNVLink() && t.collective == "all_reduce" && algorithm != "ring":
+		busGBps = 840
+	case t.overNVLink() || nodes == 1 && inRack():
+		busGBps = 680
 	case nodes > 1 && overSockets():
 		busGBps = 9
 	case os.Getenv("NCCL_TESTS_SPLIT_MASK") != "" || os.Getenv("FABRICBENCH_RAIL") != "":
 		busGBps = 48
+	case inRack() && t.collective == "all_reduce" && nodes == 2 && algorithm != "ring":
+		busGBps = 330
+	case inRack() && t.collective != "alltoall":
+		busGBps = 192
 	case t.collective == "all_reduce" && nodes <= 2 && algorithm != "ring":
 		busGBps = 470
 	case algorithm == "tree":

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"fabricbench/collector/result"
 )
@@ -14,6 +13,8 @@ import (
 func hangsFrom(nodes int) defect { return defect{outcome: result.StepHung, atNodes: nodes} }
 
 func atScale(d defect) func(*cluster) { return func(c *cluster) { c.atScale = d } }
+
+func outOfTime(c *cluster) { c.options.OutOfTime = func() bool { return true } }
 
 func TestBisections(t *testing.T) {
 	once, together := hangsFrom(3), hangsFrom(3)
@@ -37,7 +38,7 @@ func TestBisections(t *testing.T) {
 		{"once", 16, 4, changes{atScale(once)}, "failed in 3; confirmation-failed", "then passed 3 times"},
 		{"many nodes", 32, 0, changes{plant(hangsFrom(3), "n[1-6]")},
 			"failed in 2; confirmation-failed", "but sets without those nodes fail too"},
-		{"out of time", 16, 4, changes{plant(hangsFrom(3), "n7"), func(c *cluster) { c.options.TimeLimit = 8 * time.Second }},
+		{"out of time", 16, 4, changes{plant(hangsFrom(3), "n7"), outOfTime},
 			"failed in 3; confirmation-failed", "the bisection has not finished, and the smallest set"},
 		{"a node that dies meanwhile", 16, 4,
 			changes{plant(hangsFrom(3), "n7"), func(c *cluster) { c.dies = map[int]string{6: "n1"} }},

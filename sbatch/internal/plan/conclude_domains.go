@@ -111,6 +111,8 @@ func (n *node) whyNVLinkUntested() string {
 	switch g := n.group; {
 	case n.domain == nil && !g.expectsNVLink:
 		return ""
+	case g.nicsOnly:
+		return "the settings turn NVLink between nodes off"
 	case n.domain == nil:
 		return "neither the scheduler nor a probe gives their NVLink domain"
 	case !n.passedOverNVLink():

@@ -67,7 +67,7 @@ func (p *Planner) startBisection(failed *step) {
 
 // planBisections adds the next steps of each bisection, and draws the conclusions of those that have ended.
 func (p *Planner) planBisections(r *round) {
-	hasTime := p.options.TimeLimit == 0 || p.seconds < p.options.TimeLimit.Seconds()
+	hasTime := p.options.OutOfTime == nil || !p.options.OutOfTime()
 	p.bisections = filter(p.bisections, func(b *bisection) bool {
 		sets := b.nextSets(hasTime)
 		for _, set := range sets {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -67,12 +66,23 @@ func (n *node) faultOver(domain, reason string, steps []*step) *fault {
 	f := &fault{part: result.PartScale, code: "node-fails-at-scale", reason: reason, steps: steps}
 	if domain != "" {
 		f.part, f.code = result.PartNVLink, "tray-faulty"
-		f.reason += " (" + cmp.Or(n.tray, "a tray") + " in " + domain + ")"
+		f.reason += " (domain " + domain
+		if n.tray != "" {
+			f.reason += ", " + n.tray
+		}
+		f.reason += ")"
 	}
 	if verdict == result.WrongData {
 		f.code = nodeCodes[verdict]
 	}
 	return f
+}
+
+func symptomOverNVLink(failed []*step) string {
+	if s := worst(failed); s.Outcome == result.StepSlow && s.OverNICs {
+		return "falls back to the NICs instead of NVLink"
+	}
+	return symptomOf(failed) + " over NVLink between nodes"
 }
 
 var worstFirst = []result.StepOutcome{result.StepWrongData, result.StepCrashed, result.StepHung, result.StepSlow}

@@ -25,6 +25,8 @@ type Domains struct {
 	// Expected is set if the hardware is known to have NVLink between nodes. Otherwise the domains are only Slurm's
 	// blocks, which may be mere groups of nodes.
 	Expected bool
+	// NICsOnly is set if no step is to run over NVLink between nodes.
+	NICsOnly bool
 }
 
 // domain is a group's nodes in one NVLink domain, which is usually a rack.
@@ -199,7 +201,7 @@ func (d *domain) markBadTrays() {
 	}
 	for _, n := range d.nodes {
 		if failures := n.nvlinkFailures(); n.fault == nil && d.provesTray(n, failures) {
-			n.trayFault = n.faultOver(d.name, "between nodes over NVLink, it "+symptomOf(failures), failures)
+			n.trayFault = n.faultOver(d.name, symptomOverNVLink(failures), failures)
 		}
 	}
 	for _, n := range d.nodes {

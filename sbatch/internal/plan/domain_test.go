@@ -30,7 +30,7 @@ func TestSweepsOfRacks(t *testing.T) {
 	checkSweeps(t, []sweepCase{
 		{"healthy", 36, 0, changes{racks}, "pass in 2", "all 36 nodes are healthy"},
 		{"a slow tray", 36, 0, changes{racks, noNoise, plant(slowTray, "n21")}, "slow in 2; bad n21; tray-faulty",
-			"n21: between nodes over NVLink, it runs at 50% of its peers (tray 3 in rack2); the other 35"},
+			"n21: runs at 50% of its peers over NVLink between nodes (domain rack2, tray 3); the other 35"},
 		{"a tray that is a little slow", 4, 0, changes{racks, noNoise, plant(defect{speed: 0.87, nvlink: true}, "n2")},
 			"slow in 3; bad n2; tray-faulty", ""},
 		{"the odd tray out", 5, 0, changes{racks, plant(slowTray, "n5")}, "slow in 2; bad n5; tray-faulty", ""},
@@ -39,7 +39,7 @@ func TestSweepsOfRacks(t *testing.T) {
 			"slow in 2; bad n[19,21]; tray-faulty", ""},
 		{"a tray without IMEX", 18, 0, changes{racks, plant(imexDown, "n4")}, "failed in 1; bad n4; tray-faulty", ""},
 		{"a tray that falls back", 18, 0, changes{racks, plant(fallsBack, "n4")},
-			"slow in 1; bad n4; tray-faulty", "it falls back to the NICs"},
+			"slow in 1; bad n4; tray-faulty", "n4: falls back to the NICs"},
 		{"a NIC", 36, 0, changes{racks, plant(defect{speed: 0.5, rail: "mlx5_1"}, "n4")},
 			"slow in 4; bad n4; nic-faulty", ""},
 		{"the NICs between racks", 72, 18, changes{racks, unmapped, uplink("leaf2")},

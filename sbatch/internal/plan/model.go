@@ -63,6 +63,7 @@ type group struct {
 	steps   []*step // over the NICs and alone, without those of a bisection
 
 	expectsNVLink bool // between its nodes
+	nicsOnly      bool // that must not be tested
 
 	pairings      int  // the rounds in which all its nodes were paired up
 	pairAgain     bool // the first confirmation has failed, so all nodes are paired up once more

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
@@ -25,8 +24,8 @@ type Options struct {
 	Untested result.Verdict
 	// Collectives is how many a run on all nodes has.
 	Collectives int
-	// TimeLimit is how long the passes may have taken when a bisection starts another one.
-	TimeLimit time.Duration
+	// OutOfTime reports whether it is too late for another pass of a bisection. It may be nil.
+	OutOfTime func() bool
 }
 
 // Planner plans one sweep. Call Next, run the steps, and Record them, until there are none.
@@ -41,8 +40,7 @@ type Planner struct {
 	rounds  int
 	done    bool
 
-	seconds         float64 // of all passes
-	expectsNVLink   bool
+	nvlink          Domains
 	nvlinkRounds    int
 	bisections      []*bisection // those that have not ended
 	bisectionPasses int
@@ -75,7 +73,7 @@ func New(hosts []string, leaves map[string]string, untested []result.SkippedNode
 // SetDomains says which nodes NVLink joins. It must come before the first Record. A domain stands in for its nodes'
 // leaf where that is unknown, so that the NICs are tested both inside the domains and between them.
 func (p *Planner) SetDomains(domains Domains) {
-	p.expectsNVLink = domains.Expected
+	p.nvlink = domains
 	for _, n := range p.nodes {
 		n.domainName, n.tray = domains.Names[n.host], domains.Trays[n.host]
 		n.leafName = cmp.Or(n.leafName, n.domainName)
@@ -235,7 +233,6 @@ func (p *Planner) Record(pass Pass, seconds float64) {
 	}
 	summary := result.SweepPass{Name: pass.Name, Purpose: pass.Purpose, Steps: len(pass.Steps), Seconds: seconds}
 	p.passes = append(p.passes, summary)
-	p.seconds += seconds
 	switch {
 	case hasTest(pass.Steps, result.TestSubset):
 		p.bisectionPasses++
@@ -307,7 +304,7 @@ func (p *Planner) formGroups() {
 			continue
 		}
 		if groups[n.gpu] == nil {
-			groups[n.gpu] = &group{gpu: n.gpu, expectsNVLink: p.expectsNVLink}
+			groups[n.gpu] = &group{gpu: n.gpu, expectsNVLink: p.nvlink.Expected, nicsOnly: p.nvlink.NICsOnly}
 			p.groups = append(p.groups, groups[n.gpu])
 		}
 		n.group = groups[n.gpu]
@@ -322,7 +319,7 @@ func (p *Planner) formGroups() {
 		n.index = len(n.leaf.nodes)
 		n.leaf.nodes = append(n.leaf.nodes, n)
 
-		if n.domainName == "" {
+		if n.domainName == "" || p.nvlink.NICsOnly {
 			continue
 		}
 		if key = [2]string{n.gpu, n.domainName}; domains[key] == nil {

@@ -112,7 +112,7 @@ func (p *Planner) verdictOfUntested(host string) result.Verdict {
 // verdictOfUntestedNVLink returns the verdict for a healthy node whose NVLink was not tested. It is a warning, unless
 // the hardware is known to have one and every node must be tested, as in an acceptance.
 func (p *Planner) verdictOfUntestedNVLink() result.Verdict {
-	if p.expectsNVLink && p.options.Untested == result.Failed {
+	if p.nvlink.Expected && !p.nvlink.NICsOnly && p.options.Untested == result.Failed {
 		return result.Failed
 	}
 	return result.Pass
