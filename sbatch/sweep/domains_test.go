@@ -26,7 +26,9 @@ func TestFindDomains(t *testing.T) {
 		printed, domain    string
 		expected, nicsOnly bool
 	}{
-		"blocks before cliques":     {config: driverConfig{Domains: blocks}, probes: rack, domain: "b1", expected: true},
+		"blocks before cliques": {
+			config: driverConfig{Domains: blocks}, probes: rack, domain: "b1", expected: true,
+		},
 		"cliques without blocks":    {probes: rack, domain: "a.7", expected: true},
 		"a rack's GPU and no more":  {printed: "NVIDIA GB300", expected: true},
 		"blocks of unknown nodes":   {config: driverConfig{Domains: blocks}, domain: "b1"},

@@ -98,7 +98,8 @@ func (d *driver) setUp(ctx context.Context) error {
 		d.progressf("the steps are diagnosed without the site's rules: %s", err)
 	}
 	// After a bisection's last pass there must be time for the last probe.
-	lastStart := time.Now().Add(d.TimeLimit - largeStepTimeout(d.StepTimeout, len(d.Hosts), d.Collectives) - 2*time.Minute)
+	reserve := largeStepTimeout(d.StepTimeout, len(d.Hosts), d.Collectives) + 2*time.Minute
+	lastStart := time.Now().Add(d.TimeLimit - reserve)
 	options := plan.Options{
 		SlowBelow: d.readOptions.Standards.SlowBelow(), Oversubscription: d.Oversubscription,
 		Collectives: d.Collectives, OutOfTime: func() bool { return time.Now().After(lastStart) },

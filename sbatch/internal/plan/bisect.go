@@ -68,7 +68,8 @@ func newBisection(failed *step) *bisection {
 
 // nextSets returns the disjoint sets to run next, or nil if the search has ended.
 func (b *bisection) nextSets(hasTime bool) [][]*node {
-	if !hasTime || b.passes == maxBisectionPasses || len(b.steps) < b.due || slices.ContainsFunc(b.failed.nodes, (*node).hasLeft) {
+	isDisturbed := len(b.steps) < b.due || slices.ContainsFunc(b.failed.nodes, (*node).hasLeft)
+	if !hasTime || b.passes == maxBisectionPasses || isDisturbed {
 		b.ending = cutShort
 		b.stop()
 		return nil
@@ -118,7 +119,8 @@ func (b *bisection) search() ending {
 			return intermittent
 		}
 		found = append(found, culprit{nodes, len(failing)})
-		if rest = without(rest, nodes); slices.ContainsFunc(found, func(c culprit) bool { return c.size > len(rest) }) {
+		rest = without(rest, nodes)
+		if slices.ContainsFunc(found, func(c culprit) bool { return c.size > len(rest) }) {
 			return widespread
 		}
 		if b.fails(rest) {

@@ -169,8 +169,11 @@ func (s *step) describeFailure() (text string, steps []*step, verdict result.Ver
 	if b == nil {
 		return text, steps, verdict
 	}
-	failed := filter(b.steps, (*step).failed)
-	smallest := slices.MinFunc(slices.Concat(steps, failed), func(a, b *step) int { return len(a.nodes) - len(b.nodes) })
+	failed := slices.Concat(steps, filter(b.steps, (*step).failed))
+	if slices.ContainsFunc(failed, (*step).wrongData) {
+		verdict = result.WrongData
+	}
+	smallest := slices.MinFunc(failed, func(a, b *step) int { return len(a.nodes) - len(b.nodes) })
 	if smallest != s {
 		steps = append(steps, smallest)
 	}

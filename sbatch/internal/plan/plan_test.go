@@ -162,7 +162,7 @@ func TestSweeps(t *testing.T) {
 			"failed in 2; undecided n[1-16]; test-broken", "every pair hangs"},
 		{"slow throughout", 16, 4, changes{withBaseline, func(c *cluster) { c.speed = 0.6 }},
 			"slow in 3; undecided n[1-16]; cluster-slow", ""},
-		{"failing only at scale", 16, 4, changes{func(c *cluster) { c.atScale = defect{outcome: result.StepHung, atNodes: 16} }},
+		{"failing only at scale", 16, 4, changes{atScale(hangsFrom(16))},
 			"failed in 3; confirmation-failed", "the run on all 16 of them hangs"},
 
 		{"one node", 1, 0, nil, "incomplete in 0; undecided n1; sweep-undecided", ""},
