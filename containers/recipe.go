@@ -26,7 +26,15 @@ type pinSet struct {
 	Tag    string   // with components' names in braces
 	Pins   map[string]string
 	// For gives other pins for a model of GPU, or for "pmi2".
-	For map[string]map[string]string
+	For   map[string]map[string]string
+	Needs []need
+}
+
+// need is the oldest version of a pin that a set's programs take.
+type need struct {
+	Pin, Least string
+	By         string // who needs it, for the message
+	FromSM     int    `yaml:"from_sm"` // if set, it holds only for GPUs of this architecture or a later one
 }
 
 var pinSets = sync.OnceValue(func() (sets map[string]pinSet) {

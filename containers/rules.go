@@ -39,6 +39,7 @@ func (r *Recipe) Check(onHost bool) []Problem {
 	c.torch()
 	c.kernels()
 	c.pplxKernels()
+	c.needs()
 	c.branches()
 	return c.problems
 }
@@ -263,6 +264,15 @@ func (c *checker) pplxKernels() {
 		c.defaults["pplx-kernels"])
 }
 
+// needs checks the pins against the set's own list of oldest versions.
+func (c *checker) needs() {
+	sm := hardware.Find(c.Cluster.GPU).SM()
+	for _, n := range c.set.Needs {
+		c.refuse(sm >= n.FromSM && c.release(n.Pin).below(n.Least),
+			"%s needs %s %s or later, not {%[2]s}; use --pin %[2]s=%[4]s", n.By, n.Pin, n.Least, c.defaults[n.Pin])
+	}
+}
+
 // torchIndex is a CUDA release for which PyTorch publishes wheels, and the first and last PyTorch that has them.
 type torchIndex struct{ cuda, first, last string }
 
@@ -301,7 +311,8 @@ var tagOrCommit = regexp.MustCompile(`^([0-9a-f]{7,40}|([a-z]+-?)?\d[\d.-]*(rc\d
 func (c *checker) branches() {
 	for _, name := range c.Components() {
 		isOwnRepository := c.own != nil && c.own.Git != "" && c.own.Name == name
-		fromGit := isOwnRepository || strings.HasSuffix(componentNamed(name).arg, "_REF")
+		isUnlistedStage := c.has(name) && componentIndex(name) == len(components)
+		fromGit := isOwnRepository || isUnlistedStage || strings.HasSuffix(componentNamed(name).arg, "_REF")
 		c.warn(fromGit && !tagOrCommit.MatchString(c.pins[name]),
 			"%s={%[1]s} is a branch, so two builds with one tag may differ, and its version cannot be checked; "+
 				"pin a commit instead", name)

@@ -1,6 +1,7 @@
 # Pins that are known to go together, with the stages that use them. A tag names pins in braces.
 # "stock" lists the stages that add the programs to an image which already has CUDA and NCCL.
 # "for" gives other pins for a model of GPU, or for a Slurm that has only PMI-2.
+# "needs" lists the oldest versions that the programs take, on any GPU or from an architecture on.
 
 nccl-tests-infiniband:
   stages: [cuda, gdrcopy, verbs, rdma-core, openmpi, nccl, nccl-tests]
@@ -94,6 +95,45 @@ pplx-kernels-infiniband:
     rdma-core: v56.1
     openmpi: 4.1.8
     <<: *pplx-kernels
+
+deepep-infiniband:
+  stages: [cuda, gdrcopy, verbs, rdma-core, openmpi, nccl, nccl-tests, python, torch, deepep]
+  tag: ib-deepep{deepep}-nccl{nccl}-cu{cuda.major}
+  pins:
+    rdma-core: v56.1
+    openmpi: 4.1.8
+    nccl: v2.30.4-1
+    deepep: dd758caf451848bd150e1046af3d0a73e5fff38d
+    <<: &deepep
+      cuda: 13.1.0
+      ubuntu: "24.04"
+      gdrcopy: v2.5.2
+      nccl-tests: v2.18.3
+      torch: 2.11.0
+      sm: 90,100,103
+      kernel-sm: 90,100,103
+      ninja: 1.11.1.4
+      numpy: 2.2.6
+      pynvml: 13.0.1
+      setuptools: 78.1.1
+  needs:
+    - {pin: nccl, least: 2.30.4, by: DeepEP}
+    - &deepep-torch {pin: torch, least: 2.10.0, by: DeepEP}
+    - &deepep-blackwell {pin: cuda, least: "13.1", by: DeepEP on Blackwell, from_sm: 100}
+
+deepep-efa:
+  stages: [cuda, gdrcopy, efa, nccl, nccl-tests, python, torch, deepep]
+  tag: efa{efa}-deepep{deepep}-nccl{nccl}-cu{cuda.major}
+  pins:
+    efa: 1.50.0
+    nccl: v2.31.2-1
+    deepep: 9c1f251118873e5dee9652cdfaf9848753cda7f1
+    <<: *deepep
+  needs:
+    - {pin: efa, least: 1.50.0, by: DeepEP on EFA}
+    - {pin: nccl, least: "2.31", by: DeepEP on EFA}
+    - *deepep-torch
+    - *deepep-blackwell
 
 uccl-ep-efa:
   stages: [cuda, gdrcopy, efa, nccl, nccl-tests, python, torch, uccl]

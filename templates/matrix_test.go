@@ -48,6 +48,11 @@ var variants = map[string][][]string{
 		{"core_dumps", "true", "core_scratch", "/local"},
 		{"infra", "aws", "profile", "aws-p5en", "set", "source_dir=/src"},
 	},
+	"deepep": {
+		{"set", "test=intranode"},
+		{"set", "test=low_latency", "profile", "gb200"},
+		{"set", "test=v2_decode", "set", "sms=12", "profile", "aws-p5en"},
+	},
 	"uccl-ep": {{"set", "test=intranode"}, {"set", "test=low_latency", "nodes", "8", "profile", "aws-p6-b300"}},
 }
 

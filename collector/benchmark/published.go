@@ -14,6 +14,7 @@ import (
 type publication struct {
 	Name   string `yaml:"reference"` // as reports call it
 	Source string
+	Tools  []string // set if the figures hold for only some of the Spec's tools
 	// An empty list admits any GPU or RDMA fabric. The algorithm "" is NCCL's own choice, and the default.
 	Benchmarks, GPUs, Algorithms []string
 	// These two are for the runs on more than one node.
@@ -47,7 +48,8 @@ func (p *publication) references() (all []Reference) {
 	for _, run := range p.Runs {
 		r := Reference{Basis: result.Published, Name: p.Name, Source: p.Source, SlowBelow: p.SlowBelow}
 		r.Applies = Applies{
-			Benchmarks: p.Benchmarks, GPUs: p.GPUs, Algorithms: p.Algorithms, Nodes: run.Nodes, Ranks: run.Ranks,
+			Tools: p.Tools, Benchmarks: p.Benchmarks, GPUs: p.GPUs, Algorithms: p.Algorithms,
+			Nodes: run.Nodes, Ranks: run.Ranks,
 		}
 		if run.Nodes != 1 {
 			r.Fabrics, r.Variant = p.Fabrics, p.Variant

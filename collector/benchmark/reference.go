@@ -40,6 +40,7 @@ func Ceiling(of string, limit Sample) *Reference {
 // Applies says which runs a reference is for. What is empty admits any, except that TCP, a forced algorithm, a split
 // and a variant must be named.
 type Applies struct {
+	Tools                                 []string
 	Benchmarks, GPUs, Fabrics, Algorithms []string
 	Nodes, Ranks                          int
 	PerRail                               bool
@@ -53,6 +54,8 @@ func (a *Applies) Mismatch(c *Conditions) string {
 	switch {
 	case !slices.Contains(a.Benchmarks, c.Benchmark):
 		return "benchmark"
+	case !among(a.Tools, c.Tool):
+		return "tool"
 	case !admits(a.Nodes, c.Nodes):
 		return "nodes"
 	case !admits(a.Ranks, c.Ranks):

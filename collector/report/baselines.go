@@ -45,7 +45,7 @@ func describeApplies(a benchmark.Applies) string {
 		algorithms = append(algorithms, cmp.Or(algorithm, "default"))
 	}
 	return joinNonEmpty(", ",
-		strings.Join(a.Benchmarks, " or "),
+		joinNonEmpty(" ", strings.Join(a.Tools, " or "), strings.Join(a.Benchmarks, " or ")),
 		strings.Join(a.GPUs, " or "),
 		strings.Join(a.Fabrics, " or "),
 		onlyIf(a.Nodes > 0, textutil.Plural(a.Nodes, "node")),

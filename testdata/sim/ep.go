@@ -70,16 +70,31 @@ func pplxKernels(here step) {
 	fmt.Println("Saved to /pplx-kernels/data/simulated_all_to_all.tsv")
 }
 
+// batch is the shape of the tokens in a test of DeepEP or UCCL-EP.
+type batch struct{ tokens, hidden, topk, experts int }
+
+func (b *batch) defineFlags() {
+	flag.IntVar(&b.tokens, "num-tokens", 0, "tokens")
+	flag.IntVar(&b.hidden, "hidden", 0, "size of a token")
+	flag.IntVar(&b.topk, "num-topk", 0, "experts of a token")
+	flag.IntVar(&b.experts, "num-experts", 0, "experts")
+}
+
+// scriptTest returns the NAME of the script test_NAME.py that Python was given.
+func scriptTest() string {
+	return strings.TrimSuffix(strings.TrimPrefix(filepath.Base(os.Args[1]), "test_"), ".py")
+}
+
 // ucclEP is `python3 bench/test_NAME.py`, of which there is one for each GPU.
 func ucclEP(here step) {
-	test := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(os.Args[1]), "test_"), ".py")
-	tokens, hidden := flag.Int("num-tokens", 0, "tokens"), flag.Int("hidden", 0, "size of a token")
-	topk, experts := flag.Int("num-topk", 0, "experts of a token"), flag.Int("num-experts", 0, "experts")
+	test := scriptTest()
+	var b batch
+	b.defineFlags()
 	flag.Bool("test-ll-compatibility", false, "has no effect")
 	check(flag.CommandLine.Parse(os.Args[2:]))
 	need("MASTER_ADDR", "MASTER_PORT", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
 	rank, ranks := number("RANK"), number("WORLD_SIZE")
-	if *experts%ranks != 0 {
+	if b.experts%ranks != 0 {
 		log.Fatal("AssertionError")
 	}
 	if rank == 0 {
@@ -87,31 +102,38 @@ func ucclEP(here step) {
 	}
 
 	if test == "low_latency" {
-		dispatch, combine := 230/here.speed(), 300/here.speed()
-		sent := float64(*tokens**topk*(*hidden+*hidden/128*4+16)) / 1e3
-		combined := float64(*tokens**topk**hidden*2) / 1e3
-		both := dispatch + combine
-		fmt.Printf("✓ All correctness tests passed!\n"+
-			"[rank %d] Dispatch + combine bandwidth: %.2f GB/s, avg_t=%.2f us, min_t=%.2f us, max_t=%.2f us\n",
-			rank, (sent+combined)/both, both, both*0.9, both*1.1)
-		fmt.Printf("[rank %d] Dispatch bandwidth: %.2f GB/s, avg_t=%.2f us | "+
-			"Combine bandwidth: %.2f GB/s, avg_t=%.2f us\n",
-			rank, sent/dispatch, dispatch, combined/combine, combine)
-		fmt.Printf("[rank %d] Dispatch send/recv time: 16.00 + 8.00 us | "+
-			"Combine send/recv time: 22.00 + 13.00 us\n", rank)
-		return
+		fmt.Println("✓ All correctness tests passed!")
+		b.printLowLatency(rank, here.speed())
+	} else if number("LOCAL_RANK") == 0 {
+		b.printTuning(test, ranks, here.speed())
 	}
-	if number("LOCAL_RANK") != 0 {
-		return
-	}
-	groups, best := "", fmt.Sprintf("NVL chunk 6, %.2f GB/s (NVL), t: 500.00 us", 320*here.speed())
+}
+
+// printLowLatency prints one rank's records of the low-latency test.
+func (b batch) printLowLatency(rank int, speed float64) {
+	dispatch, combine := 230/speed, 300/speed
+	sent := float64(b.tokens*b.topk*(b.hidden+b.hidden/128*4+16)) / 1e3
+	combined := float64(b.tokens*b.topk*b.hidden*2) / 1e3
+	both := dispatch + combine
+	fmt.Printf("[rank %d] Dispatch + combine bandwidth: %.2f GB/s, avg_t=%.2f us, min_t=%.2f us, max_t=%.2f us\n",
+		rank, (sent+combined)/both, both, both*0.9, both*1.1)
+	fmt.Printf("[rank %d] Dispatch bandwidth: %.2f GB/s, avg_t=%.2f us | "+
+		"Combine bandwidth: %.2f GB/s, avg_t=%.2f us\n",
+		rank, sent/dispatch, dispatch, combined/combine, combine)
+	fmt.Printf("[rank %d] Dispatch send/recv time: 16.00 + 8.00 us | "+
+		"Combine send/recv time: 22.00 + 13.00 us\n", rank)
+}
+
+// printTuning prints one node's lines of the intranode or the internode test.
+func (b batch) printTuning(test string, ranks int, speed float64) {
+	groups, best := "", fmt.Sprintf("NVL chunk 6, %.2f GB/s (NVL), t: 500.00 us", 320*speed)
 	if test == "internode" {
 		groups = fmt.Sprintf("num_topk_groups=%d, ", min(ranks/8, 4))
 		best = fmt.Sprintf("NVL chunk 16, RDMA chunk 20, transmit: 1200.00 us, notify: 45.00 us, "+
-			"BW: %.2f GB/s (RDMA), %.2f GB/s (NVL)", 50*here.speed(), 165*here.speed())
+			"BW: %.2f GB/s (RDMA), %.2f GB/s (NVL)", 50*speed, 165*speed)
 	}
 	fmt.Printf("[config] num_tokens=%d, hidden=%d, %snum_topk=%d\n[layout] Kernel performance: 0.041 ms\n\n",
-		*tokens, *hidden, groups, *topk)
+		b.tokens, b.hidden, groups, b.topk)
 	for _, phase := range []string{"dispatch (FP8)", "dispatch (BF16)", "combine"} {
 		fmt.Printf("[tuning] Best %s: SMs 24, %s\n\n", phase, best)
 	}

@@ -1,9 +1,9 @@
 // Sim stands in for the benchmarks where there are no GPUs. Link it as all_reduce_perf, ib_write_bw
-// and so on, and as python3 for pplx-kernels and UCCL-EP. It prints the real format,
+// and so on, and as python3 for pplx-kernels, DeepEP and UCCL-EP. It prints the real format,
 // but its figures come from a formula, and it says so.
 //
 // Each of these variables holds a Slurm host list, and acts if the step includes one of its nodes.
-// All but the first act on nccl-tests only, and SIM_CRASH on pplx-kernels too:
+// All but the first act on nccl-tests only, and SIM_CRASH on pplx-kernels and DeepEP too:
 //
 //	SIM_SLOW   half the bandwidth
 //	SIM_WRONG  wrong values at the large sizes, and exit status 1
@@ -145,6 +145,8 @@ func main() {
 		perftest(program, here)
 	case program == "python3" && os.Args[1] == "-m":
 		pplxKernels(here)
+	case program == "python3" && strings.HasPrefix(os.Args[1], "tests/"):
+		deepEP(here)
 	case program == "python3":
 		ucclEP(here)
 	default:

@@ -6,17 +6,17 @@ import (
 	"slices"
 
 	"fabricbench/collector/benchmark"
+	"fabricbench/collector/benchmark/deepep"
 	"fabricbench/collector/benchmark/nccl"
 	"fabricbench/collector/benchmark/perftest"
 	"fabricbench/collector/benchmark/plugin"
 	"fabricbench/collector/benchmark/pplx"
-	"fabricbench/collector/benchmark/uccl"
 	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/result"
 )
 
 // BuiltIn lists the Specs of the tools whose formats take Go to read. It must not be changed.
-var BuiltIn = []*benchmark.Spec{nccl.Spec, perftest.Spec, uccl.Spec, pplx.Spec}
+var BuiltIn = []*benchmark.Spec{nccl.Spec, perftest.Spec, deepep.Spec, pplx.Spec}
 
 // MainFigures says what the first of the Totals is for those tools, for the legend of a summary.
 const MainFigures = "the peak (bus) bandwidth, latency or dispatch figure"

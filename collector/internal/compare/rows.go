@@ -108,7 +108,7 @@ func (p *Pair) measure(first, second *group, tolerance float64) {
 	warn := func(format string, args ...any) { p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...)) }
 	if timingA, timingB := first.test().Timing, second.test().Timing; timingA != timingB {
 		warn("%s times %s, and %s %s, so small differences mean little",
-			first.spec.Title, timingA, second.spec.Title, timingB)
+			p.A.Tool, timingA, p.B.Tool, timingB)
 	} else {
 		for side, all := range []int{len(a), len(b)} {
 			if all > len(order) {

@@ -1,7 +1,8 @@
-package uccl
+package deepep
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"fabricbench/collector/internal/parse"
@@ -14,6 +15,9 @@ type reader struct {
 	*parse.Shared `json:"-"`
 	All           []*runState
 	Partial       *parse.PartialRow // the start of a record that other output has cut
+
+	Library  libraryEvidence
+	V2Config map[string]string // the lines so far of the block that starts a run of V2
 }
 
 // runState is a run while it is being read.
@@ -28,16 +32,15 @@ type runState struct {
 	LineCounts map[string]int  // by phase, how many nodes have printed their best
 	Sources    map[string]bool // "source phase" for each labelled [config] and best
 
-	// Of low_latency:
+	// Of low_latency and V2:
 	RankRecord map[int]int   // into Records
 	RankKinds  map[int]uint8 // a bit for each kind of record that the rank has printed
-}
 
-const (
-	intranode  = "intranode"
-	internode  = "internode"
-	lowLatency = "low_latency"
-)
+	// Of V2:
+	HasModes bool // a line has announced a mode, so that a rank's second figure is of a later mode
+	// Uncombined is the ranks' dispatch lines less their combine lines, in all modes.
+	Uncombined int
+}
 
 // These come before the low-latency test's timing, so they show a run that dies before it has any.
 const (
@@ -46,10 +49,11 @@ const (
 )
 
 var (
-	keywords = []string{
-		"[config] ", "[tuning] ", "] Dispatch", ucclChecked, deepEPStarting,
-	}
-	ucclRecordStart = textutil.LazyRegexp(`\[config\] +num_tokens=|\[tuning\] +(?:Best|SMs )|\[rank +\d+\] +Dispatch`)
+	keywords = slices.Concat(
+		[]string{"[config] ", "[tuning] ", "] Dispatch", ucclChecked, deepEPStarting},
+		v2Keywords, ucclPhrases, nvshmemPhrases)
+	recordStart = textutil.LazyRegexp(`\[config\] +num_tokens=|\[tuning\] +(?:Best|SMs )|\[rank +\d+\] +Dispatch|` +
+		`\bEP: +\d+/\d+ +\| +(?:\w+ )?(?:dispatch|combine):`)
 	// debugTail is what an NCCL message adds to the line that it cuts.
 	debugTail = textutil.LazyRegexp(`([A-Za-z][\w.-]*):\d+:\d+ \[\d+\]`)
 )
@@ -63,7 +67,7 @@ func (p *reader) current() *runState {
 
 func (p *reader) open(line int, benchmark string) *runState {
 	run := &runState{
-		NumberedRun: p.OpenRun(toolName, benchmark, line),
+		NumberedRun: p.OpenRun(p.Library.tool(), benchmark, line),
 		LineCounts:  map[string]int{},
 		Sources:     map[string]bool{},
 		RankRecord:  map[int]int{},
@@ -77,7 +81,7 @@ func (p *reader) open(line int, benchmark string) *runState {
 func (p *reader) enter(line int, benchmark string, startsAnother func(*runState) bool) *runState {
 	run := p.current()
 	if run != nil && run.Configs == 0 && !run.Tuning && len(run.Records) == 0 &&
-		(run.Benchmark == benchmark || run.Benchmark != lowLatency) {
+		(run.Benchmark == benchmark || run.Benchmark != lowLatency && !run.isV2()) {
 		run.Benchmark = benchmark // only our script's marker has spoken yet
 	} else if run == nil || run.Benchmark != benchmark || startsAnother(run) {
 		run = p.open(line, benchmark)
@@ -86,7 +90,8 @@ func (p *reader) enter(line int, benchmark string, startsAnother func(*runState)
 }
 
 func (p *reader) StartStep(step parse.Step) {
-	if step.Job.Workload == toolName {
+	if workload := step.Job.Workload; workload == ucclEP || workload == deepEP {
+		p.Library.Workload = workload
 		p.open(step.Line, parse.Keep(step.Job.Parameters["test"], parse.MaxName)).Nodes = step.Nodes()
 	}
 }
@@ -106,17 +111,12 @@ func (p *reader) NoteDeath() {
 func (p *reader) Wants([]byte) bool { return p.Partial != nil }
 
 func (p *reader) Feed(l parse.Line) bool {
-	starts := ucclRecordStart().FindAllStringIndex(l.Text, maxRecordsOnLine)
+	starts := recordStart().FindAllStringIndex(l.Text, maxRecordsOnLine)
 	if len(starts) == 0 {
-		if strings.Contains(l.Text, ucclChecked) ||
-			strings.Contains(l.Text, deepEPStarting) && strings.Contains(l.Text, " MB ...") {
-			// A rank whose output is buffered says so after others have printed their figures.
-			if run := p.current(); run == nil || run.Tuning || run.Died {
-				p.open(l.Number, lowLatency)
-			}
-			return true
+		if p.Library.read(l.Text) {
+			return false // the line may tell another format something too
 		}
-		return p.joinCutRecord(l)
+		return p.readLowLatencyStart(l) || p.readV2Heading(l) || p.joinCutRecord(l)
 	}
 	p.DropPartialRow(&p.Partial)
 	source := parse.SourceOf(l.Text[:starts[0][0]])
@@ -134,6 +134,26 @@ func (p *reader) Feed(l parse.Line) bool {
 		default:
 			p.Unreadable(l.Number, record.Text)
 		}
+	}
+	return true
+}
+
+// readLowLatencyStart takes a line that comes before the low-latency test's timing, and reports whether it was one.
+func (p *reader) readLowLatencyStart(l parse.Line) bool {
+	switch {
+	case strings.Contains(l.Text, ucclChecked):
+		p.Library.Latest = ucclEP
+	case strings.Contains(l.Text, deepEPStarting) && strings.Contains(l.Text, " MB ..."):
+		p.Library.Latest = deepEP
+	default:
+		return false
+	}
+	// A rank whose output is buffered says so after others have printed their figures.
+	switch run := p.current(); {
+	case run == nil || run.Tuning || run.Died || run.isV2() && len(run.Records) > 0:
+		p.open(l.Number, lowLatency)
+	case run.Benchmark == lowLatency && len(run.Records) == 0:
+		run.Tool = p.Library.tool()
 	}
 	return true
 }
@@ -182,6 +202,8 @@ func (p *reader) readRecord(l parse.Line, source string) bool {
 		p.readTrial(l)
 	case strings.HasPrefix(l.Text, "[tuning]"):
 		return p.readBest(l, source)
+	case strings.HasPrefix(l.Text, "EP:"):
+		return p.readV2Rank(l)
 	default:
 		return p.readRank(l)
 	}
@@ -195,9 +217,12 @@ func (p *reader) Results(problems *parse.Problems) (runs []parse.NumberedRun) {
 	for _, read := range p.All {
 		run := read.NumberedRun
 		run.Rows, run.Options = len(run.Records), maps.Clone(run.Options)
-		if run.Benchmark == lowLatency {
+		switch {
+		case run.Benchmark == lowLatency:
 			read.summariseRanks(&run.Run)
-		} else {
+		case read.isV2():
+			read.summariseV2(&run.Run)
+		default:
 			read.summariseTuning(&run.Run)
 		}
 		runs = append(runs, run)

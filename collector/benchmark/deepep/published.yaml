@@ -1,5 +1,7 @@
 # The figures of healthy clusters; ../published.go explains the keys. The first entry that applies to a run counts.
 # The H100 and the H200 have the same NVLink.
+# UCCL-EP has its own transport between nodes, so its figures do not judge DeepEP there. DeepEP's hold for both tools,
+# since a log of DeepEP that does not show its library counts as uccl-ep. Within an H200 node both reach the same.
 
 - reference: UCCL-EP's H200 node
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
@@ -11,6 +13,7 @@
 
 - reference: UCCL-EP's B200 node
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
+  tools: [uccl-ep]
   benchmarks: [intranode]
   gpus: [B200]
   metrics: [dispatch_fp8_nvl_GBps, combine_nvl_GBps]
@@ -19,6 +22,7 @@
 
 - reference: UCCL-EP's MI300X node
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
+  tools: [uccl-ep]
   benchmarks: [intranode]
   gpus: [MI300X]
   metrics: [dispatch_fp8_nvl_GBps, combine_nvl_GBps]
@@ -35,6 +39,7 @@
 
 - reference: the low end of AWS's runs on EFA
   source: https://github.com/awslabs/awsome-distributed-ai/blob/5124428eeb514953080fd60f94a5a1693e0ed810/micro-benchmarks/expert-parallelism/uccl-ep-benchmark/README.md
+  tools: [uccl-ep]
   benchmarks: [internode]
   gpus: [H200]
   fabrics: [efa]
@@ -46,6 +51,7 @@
 
 - reference: UCCL-EP's B200 nodes on EFA
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
+  tools: [uccl-ep]
   benchmarks: [internode]
   gpus: [B200]
   fabrics: [efa]
@@ -57,6 +63,7 @@
 
 - reference: AWS's H100 nodes on EFA
   source: https://github.com/awslabs/awsome-distributed-ai/blob/46793a8d47446418333a501540c7cbb1f437566d/micro-benchmarks/expert-parallelism/ep-backend-comparison/RESULTS-p5.md
+  tools: [uccl-ep]
   benchmarks: [internode]
   gpus: [H100]
   fabrics: [efa]
@@ -67,6 +74,7 @@
 
 - reference: AWS's B300 nodes on EFA
   source: https://github.com/awslabs/awsome-distributed-ai/blob/46793a8d47446418333a501540c7cbb1f437566d/micro-benchmarks/expert-parallelism/ep-backend-comparison/RESULTS.md
+  tools: [uccl-ep]
   benchmarks: [internode]
   gpus: [B300]
   fabrics: [efa]
@@ -78,6 +86,7 @@
 
 - reference: UCCL-EP's MI300X nodes on InfiniBand
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
+  tools: [uccl-ep]
   benchmarks: [internode]
   gpus: [MI300X]
   fabrics: [infiniband]
@@ -89,6 +98,7 @@
 
 - reference: UCCL-EP's MI300X nodes on Thor2
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
+  tools: [uccl-ep]
   benchmarks: [internode]
   gpus: [MI300X]
   fabrics: [roce]
@@ -99,6 +109,7 @@
 
 - reference: UCCL-EP's H200 pair on InfiniBand
   source: https://github.com/uccl-project/uccl/pull/444
+  tools: [uccl-ep]
   benchmarks: [internode]
   gpus: [H200]
   fabrics: [infiniband]
@@ -119,6 +130,7 @@
 
 - reference: UCCL-EP's H200 nodes on EFA
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
+  tools: [uccl-ep]
   benchmarks: [low_latency]
   gpus: [H200]
   fabrics: [efa]
@@ -129,6 +141,7 @@
 
 - reference: UCCL-EP's B200 nodes on EFA
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
+  tools: [uccl-ep]
   benchmarks: [low_latency]
   gpus: [B200]
   fabrics: [efa]
@@ -139,6 +152,7 @@
 
 - reference: UCCL-EP's MI300X nodes
   source: https://github.com/uccl-project/uccl/blob/014a45f402c955dbf5eeef8e89baf032676ef765/ep/README.md
+  tools: [uccl-ep]
   benchmarks: [low_latency]
   gpus: [MI300X]
   fabrics: [infiniband]
@@ -160,3 +174,27 @@
     - {nodes: 4, ranks: 32, values: [155, 273]}
     - {nodes: 8, ranks: 64, values: [173, 314]}
     - {nodes: 16, ranks: 128, values: [192, 369]}
+
+# The source does not say which rank's figure it gives, and ours is the slowest's. Hence the wider margin.
+- reference: DeepEP V2's Hopper nodes on ConnectX-7
+  source: https://github.com/deepseek-ai/DeepEP/blob/0297fc801788b14b338a46554faca28d419e518a/README.md
+  benchmarks: [v2]
+  gpus: [H100, H200, H800]
+  fabrics: [infiniband]
+  variant: tokens=8192
+  metrics: [dispatch_fp8_rdma_GBps, combine_rdma_GBps]
+  slow_below: 80
+  runs:
+    - {nodes: 2, ranks: 16, values: [90, 81]}
+    - {nodes: 4, ranks: 32, values: [61, 61]}
+
+- reference: DeepEP V2's Blackwell nodes on ConnectX-7
+  source: https://github.com/deepseek-ai/DeepEP/blob/0297fc801788b14b338a46554faca28d419e518a/README.md
+  benchmarks: [v2]
+  gpus: [B200]
+  fabrics: [infiniband]
+  variant: tokens=8192
+  metrics: [dispatch_fp8_rdma_GBps, combine_rdma_GBps]
+  slow_below: 80
+  runs:
+    - {nodes: 2, ranks: 16, values: [90, 91]}

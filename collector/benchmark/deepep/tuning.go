@@ -1,4 +1,4 @@
-package uccl
+package deepep
 
 import (
 	"maps"
@@ -15,8 +15,8 @@ import (
 const combinePhase = "combine"
 
 var (
-	ucclSetting = textutil.LazyRegexp(`(\w+)=([\w.]+)`)
-	ucclBest    = textutil.LazyRegexp(`^\[tuning\] Best (?:dispatch \((FP8|BF16)\)|combine):.*\(NVL\)`)
+	configSetting = textutil.LazyRegexp(`(\w+)=([\w.]+)`)
+	bestLine      = textutil.LazyRegexp(`^\[tuning\] Best (?:dispatch \((FP8|BF16)\)|combine):.*\(NVL\)`)
 	// Releases word the line in many ways, but each figure has its own words beside it.
 	bestFigures = []struct {
 		pattern func() *regexp.Regexp
@@ -56,7 +56,7 @@ func (p *reader) readConfig(l parse.Line, source string) {
 		return
 	}
 	var settings map[string]string
-	for _, match := range ucclSetting().FindAllStringSubmatch(l.Text, parse.MaxOptions) {
+	for _, match := range configSetting().FindAllStringSubmatch(l.Text, parse.MaxOptions) {
 		parse.Set(&settings, match[1], match[2])
 	}
 	if settings["hidden"] == "" || settings["num_topk"] == "" { // some other program's
@@ -82,7 +82,7 @@ func (p *reader) readTrial(l parse.Line) {
 }
 
 func (p *reader) readBest(l parse.Line, source string) bool {
-	match := ucclBest().FindStringSubmatch(l.Text)
+	match := bestLine().FindStringSubmatch(l.Text)
 	if match == nil {
 		return false
 	}
@@ -139,11 +139,16 @@ func (r *runState) summariseTuning(run *result.Run) {
 	run.Metrics = map[string]float64{}
 	for _, record := range run.Records {
 		for _, link := range []string{"nvl_GBps", "rdma_GBps"} {
-			value, printed := record.Values[link]
-			name := record.Phase + "_" + link
-			if slowest, known := run.Metrics[name]; printed && (!known || value < slowest) {
-				run.Metrics[name] = value
+			if value, printed := record.Values[link]; printed {
+				keepSlowest(run.Metrics, record.Phase+"_"+link, value)
 			}
 		}
+	}
+}
+
+// keepSlowest sets a metric to a bandwidth, unless it has a lower one.
+func keepSlowest(metrics map[string]float64, name string, value float64) {
+	if slowest, known := metrics[name]; !known || value < slowest {
+		metrics[name] = value
 	}
 }

@@ -1,4 +1,4 @@
-package uccl
+package deepep
 
 import (
 	"cmp"
@@ -39,7 +39,8 @@ var rankRecords = []struct {
 	},
 }
 
-const lastRankRecord = 1 << 2
+// lastKind is the kind of a rank's last record, in this test and in V2.
+const lastKind = 2
 
 func rankRecord(pattern string) func() *regexp.Regexp {
 	return textutil.LazyRegexp(`^\[rank (\d{1,7})\] ` + pattern)
@@ -53,19 +54,24 @@ func (p *reader) readRank(l parse.Line) bool {
 		}
 		rank, _ := strconv.Atoi(match[1])
 		run := p.enter(l.Number, lowLatency, func(run *runState) bool { return run.RankKinds[rank]&(1<<kind) != 0 })
-		if run.RankKinds[rank] == 0 {
-			run.RankRecord[rank] = len(run.Records)
-			run.Records = append(run.Records,
-				result.Record{Line: l.Number, Values: map[string]float64{"rank": float64(rank)}})
-			p.Rows++
-		}
-		run.RankKinds[rank] |= 1 << kind
-		// A job that was handed out earlier holds the old map.
-		maps.Copy(values, run.Records[run.RankRecord[rank]].Values)
-		run.Records[run.RankRecord[rank]].Values = values
+		p.addToRank(run, rank, kind, result.Record{Line: l.Number, Values: values})
 		return true
 	}
 	return false
+}
+
+// addToRank merges one kind of record into the rank's own.
+func (p *reader) addToRank(run *runState, rank, kind int, record result.Record) {
+	if run.RankKinds[rank] == 0 {
+		run.RankRecord[rank] = len(run.Records)
+		run.Records = append(run.Records,
+			result.Record{Line: record.Line, Values: map[string]float64{"rank": float64(rank)}})
+		p.Rows++
+	}
+	run.RankKinds[rank] |= 1 << kind
+	// A job that was handed out earlier holds the old map.
+	maps.Copy(record.Values, run.Records[run.RankRecord[rank]].Values)
+	run.Records[run.RankRecord[rank]].Values = record.Values
 }
 
 // summariseRanks sets a run's totals from the ranks that have printed. Their full number is never printed.
@@ -75,9 +81,9 @@ func (r *runState) summariseRanks(run *result.Run) {
 	})
 	run.Ranks, run.Complete, run.Metrics = len(run.Records), len(run.Records) > 0, map[string]float64{}
 	for _, kinds := range r.RankKinds {
-		run.Complete = run.Complete && kinds&lastRankRecord != 0
+		run.Complete = run.Complete && kinds&(1<<lastKind) != 0
 	}
-	for _, name := range []string{benchmark.DispatchTime, benchmark.CombineTime} {
+	for _, name := range times {
 		var sum, count float64
 		for _, record := range run.Records {
 			if value, ok := record.Values[name]; ok {

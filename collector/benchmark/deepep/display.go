@@ -1,4 +1,4 @@
-package uccl
+package deepep
 
 import (
 	"slices"
@@ -8,13 +8,17 @@ import (
 )
 
 var display = benchmark.Display{
-	Title: "UCCL-EP",
+	Title: "DeepEP and UCCL-EP",
 	Options: []benchmark.Option{
 		{Name: "num_tokens", Format: "%s tokens"},
 		{Name: "hidden", Format: "hidden %s"},
 		{Name: "num_topk", Format: "top %s"},
 	},
 	Columns: benchmark.ColumnsPresent(slices.Concat(benchmark.DecodeColumns, []benchmark.Column{
+		{Name: "dispatch" + overRDMA, Title: "dispatch RDMA", Unit: "GB/s"},
+		{Name: "dispatch" + overNVLink, Title: "dispatch NVLink", Unit: "GB/s"},
+		{Name: "combine" + overRDMA, Title: "combine RDMA", Unit: "GB/s"},
+		{Name: "combine" + overNVLink, Title: "combine NVLink", Unit: "GB/s"},
 		{Name: "rdma_GBps", Title: "RDMA", Unit: "GB/s", Decimals: 2},
 		{Name: "nvl_GBps", Title: "NVLink", Unit: "GB/s", Decimals: 2},
 		{Name: "transmit_us", Title: "transmit", Unit: "us", Decimals: 1},
@@ -26,10 +30,12 @@ var display = benchmark.Display{
 	SlowAdvice:   benchmark.SlowLinksAdvice,
 }
 
-func totals(run *result.Run) []benchmark.Total {
-	all := slices.Concat(
-		benchmark.TotalOf(run, benchmark.DispatchTime, "mean dispatch", 1, ""),
-		benchmark.TotalOf(run, benchmark.CombineTime, "combine", 1, ""))
+func totals(run *result.Run) (all []benchmark.Total) {
+	if run.Benchmark == lowLatency || run.Benchmark == v2Decode {
+		return slices.Concat(
+			benchmark.TotalOf(run, benchmark.DispatchTime, "mean dispatch", 1, ""),
+			benchmark.TotalOf(run, benchmark.CombineTime, "combine", 1, ""))
+	}
 	for _, phase := range phases {
 		total := benchmark.TotalOf(run, phase.name+overRDMA, phase.label, 2, "RDMA")
 		if total == nil {
@@ -48,10 +54,31 @@ func charts(run *result.Run) []benchmark.Chart {
 }
 
 func measurements(run *result.Run, visit func(*benchmark.Measurement)) {
-	if run.Benchmark == lowLatency {
+	switch run.Benchmark {
+	case lowLatency:
 		benchmark.DecodeMeasurements(run, visit)
-		return
+	case v2, v2Decode:
+		v2Measurements(run, visit)
+	default:
+		tuningMeasurements(run, visit)
 	}
+}
+
+func v2Measurements(run *result.Run, visit func(*benchmark.Measurement)) {
+	var m benchmark.Measurement
+	for i := range run.Records {
+		for _, phase := range []string{"dispatch", combinePhase} {
+			m.Take(&run.Records[i], [][2]string{
+				{"rank", "rank"}, {phase + "_us", "time_us"},
+				{phase + overRDMA, "rdma_GBps"}, {phase + overNVLink, "nvl_GBps"},
+			}...)
+			m.Phase = phase
+			visit(&m)
+		}
+	}
+}
+
+func tuningMeasurements(run *result.Run, visit func(*benchmark.Measurement)) {
 	var m benchmark.Measurement
 	for i := range run.Records {
 		m.Take(&run.Records[i], [][2]string{

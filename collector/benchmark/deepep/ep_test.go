@@ -1,4 +1,4 @@
-package uccl_test
+package deepep_test
 
 import (
 	"fmt"
