@@ -76,11 +76,19 @@ type Metric struct {
 	LevelFrom int64
 	// ThresholdFrom is the least size that a threshold may name, or 0 if it may name none.
 	ThresholdFrom int64
+	// ThresholdUpTo, if set, is the largest such size. Only a threshold then judges the figure, at the size that it
+	// names: the figure has no history and no baseline, and does not stand in for the run's main one.
+	ThresholdUpTo int64
+	// SlowAdvice, if set, replaces the Spec's for a run that this figure makes slow.
+	SlowAdvice string
 	// NoisyBelow is the size below which the figure varies much from run to run.
 	NoisyBelow int64
 	// PlausiblePercent, if set, is the share of a published figure or a ceiling above which that cannot be this run's.
 	PlausiblePercent float64
 }
+
+// IsThresholdOnly reports whether only a threshold judges the figure.
+func (m *Metric) IsThresholdOnly() bool { return m.ThresholdUpTo > 0 }
 
 // Test is one of a tool's programs or modes. Its name is a run's Benchmark.
 type Test struct {

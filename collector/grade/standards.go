@@ -92,6 +92,17 @@ func (s *Standards) Thresholds() (all []Threshold) {
 	return all
 }
 
+// HasLatencyThreshold reports whether one of the site's thresholds is for the time of a small message.
+func (s *Standards) HasLatencyThreshold() bool {
+	for _, t := range s.orEmpty().site.Thresholds {
+		spec, _ := registry.FindTest(t.Benchmarks[0], s.plugins)
+		if spec != nil && spec.Metric(t.Samples[0].Metric).IsThresholdOnly() {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *Standards) orEmpty() *Standards {
 	if s == nil {
 		return &Standards{}

@@ -96,6 +96,7 @@ func writeMarkdown(w io.Writer, jobs []result.Job, counts verdictCounts, all boo
 	for _, matrix := range o.Matrices {
 		out.line("\n## %s", matrix.Title)
 		out.table(matrix.Table)
+		out.winners(matrix.Winners, "###")
 	}
 	if len(jobs) > 0 && !isMatrix(jobs) {
 		table := grid{Columns: summaryColumns}
@@ -192,6 +193,19 @@ func (out *markdownWriter) speed(v *speedView) {
 	out.optionalLine("- Exercised: %s", v.Exercised)
 }
 
+// winners adds the rankings of a matrix. The level is that of their headings.
+func (out *markdownWriter) winners(views []rankingView, level string) {
+	for _, v := range views {
+		out.line("\n"+level+" %s", v.Title)
+		out.table(v.Table)
+		out.line("\n%s\n\n%s", strings.Join(v.Notes, " "), v.Advice)
+		if len(v.Lines) > 0 {
+			out.code("", v.Lines...)
+		}
+		out.optionalLine("\n%s", strings.Join(v.Costs, " "))
+	}
+}
+
 func writeComparisonMarkdown(w io.Writer, c *compare.Comparison) error {
 	var out markdownWriter
 	v := viewOfComparison(c)
@@ -213,5 +227,6 @@ func writeComparisonMarkdown(w io.Writer, c *compare.Comparison) error {
 		}
 		out.table(pair.Table)
 	}
+	out.winners(v.Winners, "##")
 	return out.writeTo(w)
 }

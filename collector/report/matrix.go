@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"fabricbench/collector/internal/compare"
 	"fabricbench/collector/result"
 	"fabricbench/collector/resulttext"
 	"fabricbench/collector/stats"
@@ -21,13 +22,7 @@ func isMatrix(jobs []result.Job) bool {
 }
 
 // cellOf names a job's cell in its matrix: "nodes=4 NCCL_ALGO=Ring".
-func cellOf(job *result.Job) string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(job.Matrix)) {
-		pairs = append(pairs, name+"="+cmp.Or(job.Matrix[name], "(unset)"))
-	}
-	return strings.Join(pairs, " ")
-}
+func cellOf(job *result.Job) string { return compare.Settings(job.Matrix).String() }
 
 // cell is one benchmark at one set of a matrix's values, with its repeats.
 type cell struct {
@@ -191,7 +186,7 @@ func (c *chart) addCurve(run *result.Run, name string) {
 	c.series = append(c.series, series{name, own.series[0].points})
 }
 
-// matrix adds the jobs of a matrix as one table and a chart, and then the verdicts of those with a problem.
+// matrix adds the jobs of a matrix as one table and a chart, the verdicts of those with a problem, and the winners.
 func (out *textWriter) matrix(jobs []result.Job, counts verdictCounts) {
 	table, bars, _ := matrixOf(jobs)
 	out.paragraph("", joinNonEmpty(": ", jobs[0].Label, counts.String()))
@@ -209,6 +204,25 @@ func (out *textWriter) matrix(jobs []result.Job, counts verdictCounts) {
 			out.line("")
 			out.verdict(viewOfVerdict(&jobs[i]))
 		}
+	}
+	out.winners(viewOfWinners(winnersOf(jobs)))
+}
+
+// winners adds the table of each ranking, and its lines for nccl.conf as they are to be copied.
+func (out *textWriter) winners(views []rankingView) {
+	for _, v := range views {
+		out.line("")
+		out.paragraph("", v.Title)
+		out.grid(v.Table)
+		for _, note := range v.Notes {
+			out.paragraph("", note)
+		}
+		out.line("")
+		out.paragraph("", v.Advice)
+		for _, line := range v.Lines {
+			out.unwrapped(line)
+		}
+		out.optionalParagraph("", strings.Join(v.Costs, " "))
 	}
 }
 

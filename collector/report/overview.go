@@ -41,9 +41,10 @@ type overviewRow struct {
 
 // matrixView is the table and the charts of one matrix.
 type matrixView struct {
-	Title  string
-	Table  grid
-	charts []chart
+	Title   string
+	Table   grid
+	Winners []rankingView
+	charts  []chart
 }
 
 const maxProblems, maxProblemJobs = 20, 6
@@ -75,7 +76,8 @@ func overviewOf(jobs []result.Job, counts verdictCounts, all bool) (o overview) 
 			own := slices.DeleteFunc(slices.Clone(jobs), func(job result.Job) bool { return job.MatrixID != id })
 			table, bars, curves := matrixOf(own)
 			title := fmt.Sprintf("%s, %s", cmp.Or(own[0].Label, "Matrix"), own[0].Date().Local().Format(minutesLayout))
-			o.Matrices = append(o.Matrices, matrixView{title, table, append(curves, bars...)})
+			winners := viewOfWinners(winnersOf(own))
+			o.Matrices = append(o.Matrices, matrixView{title, table, winners, append(curves, bars...)})
 		}
 	}
 	return o

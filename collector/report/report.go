@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"iter"
+	"slices"
 
 	"fabricbench/collector/internal/compare"
 	"fabricbench/collector/query"
@@ -111,14 +112,16 @@ type Side struct {
 // The format is Text, HTML, Markdown or JSON. Sides that have nothing in common give a NameError.
 func (r *Report) Compare(w io.Writer, a, b Side, tolerance float64) (regressed bool, err error) {
 	compared, err := compare.Sides(compare.NewSide(a.Name, a.Jobs), compare.NewSide(b.Name, b.Jobs), tolerance)
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, result.NameError(err.Error())
-	case r.Format == JSON:
+	}
+	compared.Matrices = winnersOf(slices.Concat(a.Jobs, b.Jobs))
+	switch r.Format {
+	case JSON:
 		err = IndentedJSON(w, compared)
-	case r.Format == HTML:
+	case HTML:
 		err = writeComparisonHTML(w, compared, r.Version)
-	case r.Format == Markdown:
+	case Markdown:
 		err = writeComparisonMarkdown(w, compared)
 	default:
 		err = writeComparisonText(w, compared, r.Colour)

@@ -38,6 +38,7 @@ func writeComparisonText(w io.Writer, c *compare.Comparison, colour bool) error 
 			out.grid(pair.Table)
 		}
 	}
+	out.winners(v.Winners)
 	return out.writeTo(w)
 }
 

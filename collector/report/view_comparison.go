@@ -29,6 +29,7 @@ type comparisonView struct {
 	Differences  grid
 	NoDifference string // stands in for that table if it has no rows
 	Pairs        []pairView
+	Winners      []rankingView
 }
 
 // pairView is one table of figures from both sides.
@@ -47,6 +48,7 @@ func viewOfComparison(c *compare.Comparison) comparisonView {
 		Warnings:     c.Warnings,
 		Differences:  grid{Columns: []column{{Title: "DIFFERS"}, {Title: "A"}, {Title: "B"}}},
 		NoDifference: "The logs show no difference in pins, variables, drivers or nodes.",
+		Winners:      viewOfWinners(c.Matrices),
 	}
 	if c.Broken {
 		v.Answers = []string{"more of B's jobs went wrong than of A's"}

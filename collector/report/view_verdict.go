@@ -109,7 +109,8 @@ func slowAdvice(run *result.Run) string {
 	case result.OwnCurve:
 		return "" // the finding for the dip has the advice
 	}
-	return registry.Of(run).SlowAdvice(j.Shape)
+	spec := registry.Of(run)
+	return cmp.Or(spec.Metric(j.Checks[0].Figure).SlowAdvice, spec.SlowAdvice(j.Shape))
 }
 
 // findingHeading names a finding's cause, its nodes, its ranks and, if it has a stack, the function.

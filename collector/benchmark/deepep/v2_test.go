@@ -57,21 +57,21 @@ func TestV2Runs(t *testing.T) {
 	}
 	beforeCombine, _, _ := strings.Cut(v2Ranks(80), "   @")
 	for name, c := range map[string]struct{ log, want string }{
-		"one mode":             {run, whole},
-		"labelled":             {marked + testutil.Prefixed("0: ", run), whole},
+		"one mode":               {run, whole},
+		"labelled":               {marked + testutil.Prefixed("0: ", run), whole},
 		"a node's block is late": {marked + v2Config(2, 4096) + v2Ranks(80) + v2Config(2, 4096), whole},
-		"twice":                {run + run, whole + "; " + whole},
-		"later modes":          {run + v2Mode(0) + v2Ranks(10), whole},
-		"a later mode hangs":   {run + v2Mode(0) + beforeCombine, "v2 16 false" + figures},
-		"the ranks alone":      {v2Ranks(80) + v2Ranks(80), whole + "; " + whole},
-		"lines run together":   {v2Config(2, 4096) + strings.ReplaceAll(v2Ranks(80), "\n", "") + "\n", whole},
-		"a small batch":        {v2Run(128, 80), "v2_decode 16 true" + figures},
-		"BF16":                 {v2Mode(0) + v2Ranks(80), strings.ReplaceAll(whole, "fp8", "bf16")},
-		"it dies at its start": {v2Config(2, 4096), "v2 0 false []"},
-		"a silent step":        {marked, "v2 0 false []"},
-		"some ranks' output":   {oneNode, "v2 10 true" + figures},
-		"our job lacks ranks":  {marked + oneNode, "v2 10 false" + figures},
-		"a trainer's words":    {"step 4 EP: 1/8 | loss: 2.5\n > Ranks: 2 x 8\n", ""},
+		"twice":                  {run + run, whole + "; " + whole},
+		"later modes":            {run + v2Mode(0) + v2Ranks(10), whole},
+		"a later mode hangs":     {run + v2Mode(0) + beforeCombine, "v2 16 false" + figures},
+		"the ranks alone":        {v2Ranks(80) + v2Ranks(80), whole + "; " + whole},
+		"lines run together":     {v2Config(2, 4096) + strings.ReplaceAll(v2Ranks(80), "\n", "") + "\n", whole},
+		"a small batch":          {v2Run(128, 80), "v2_decode 16 true" + figures},
+		"BF16":                   {v2Mode(0) + v2Ranks(80), strings.ReplaceAll(whole, "fp8", "bf16")},
+		"it dies at its start":   {v2Config(2, 4096), "v2 0 false []"},
+		"a silent step":          {marked, "v2 0 false []"},
+		"some ranks' output":     {oneNode, "v2 10 true" + figures},
+		"our job lacks ranks":    {marked + oneNode, "v2 10 false" + figures},
+		"a trainer's words":      {"step 4 EP: 1/8 | loss: 2.5\n > Ranks: 2 x 8\n", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := testutil.Read(t, c.log)

@@ -22,12 +22,18 @@ func curve(run *result.Run) []benchmark.CurvePoint {
 	return benchmark.BySize(points)
 }
 
-// samples returns the bus bandwidth at the large sizes, or else at the largest.
+// samples returns the bus bandwidth at the large sizes, or else at the largest, and then the times at the small ones.
 func samples(run *result.Run) (all []benchmark.Sample) {
 	points := curve(run)
 	for i := max(0, len(points)-maxSizes); i < len(points); i++ {
 		if point := points[i]; point.SizeBytes >= keptSize || i == len(points)-1 {
 			all = append(all, benchmark.Sample{Metric: busBWName, SizeBytes: point.SizeBytes, Value: point.Bandwidth})
+		}
+	}
+	for i, point := range points {
+		isKept := i < maxSmallSizes || point.SizeBytes&(point.SizeBytes-1) == 0
+		if isKept && point.SizeBytes <= smallSize && point.Time > 0 {
+			all = append(all, benchmark.Sample{Metric: latency.Name, SizeBytes: point.SizeBytes, Value: point.Time})
 		}
 	}
 	return all

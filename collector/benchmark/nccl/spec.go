@@ -35,6 +35,9 @@ const (
 	// Sizes from keptSize on are kept for the site's own references, up to maxSizes of them.
 	keptSize = 128 * units.MiB
 	maxSizes = 12
+	// Times up to smallSize are kept for the site's thresholds: the first maxSmallSizes, and every power of two.
+	smallSize     = units.MiB
+	maxSmallSizes = 32
 )
 
 var (
@@ -46,7 +49,10 @@ var (
 		PlausiblePercent: 250, // switches that reduce double the busbw
 	}
 	latency = benchmark.Metric{
-		Metric: result.Metric{Name: "time_us", Label: "latency", Unit: "us", LowerIsBetter: true, BySize: true},
+		Metric:        result.Metric{Name: "time_us", Label: "latency", Unit: "us", LowerIsBetter: true, BySize: true},
+		ThresholdFrom: 1, ThresholdUpTo: smallSize,
+		SlowAdvice: "Small messages wait for the slowest rank. Check the CPU governor, the binding of ranks to CPUs, " +
+			"other work on the nodes, NCCL_ALGO and NCCL_PROTO, and the number of switches between the nodes.",
 	}
 )
 
@@ -93,7 +99,7 @@ var Spec = benchmark.New(benchmark.Spec{
 
 func tests() (all []benchmark.Test) {
 	for _, name := range collectives {
-		all = append(all, benchmark.Test{Name: name, Metrics: []string{busBWName}})
+		all = append(all, benchmark.Test{Name: name, Metrics: []string{busBWName, latency.Name}})
 	}
 	return all
 }

@@ -1,4 +1,5 @@
-// Package compare compares two sets of judged jobs, by their figures and by their settings. It is pure.
+// Package compare compares two sets of judged jobs, by their figures and by their settings, and finds the winners among
+// the cells of a matrix. It is pure.
 package compare
 
 import (
@@ -27,6 +28,8 @@ type Comparison struct {
 	Warnings    []string     `json:"warnings"`
 	Differences []Difference `json:"differences"`
 	Pairs       []Pair       `json:"pairs"`
+	// Matrices has the winners among the cells of each matrix that the sides' jobs belong to.
+	Matrices []Matrix `json:"matrices,omitempty"`
 }
 
 // Side is a set of jobs.

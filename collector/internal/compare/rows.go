@@ -152,13 +152,12 @@ func meanOf(figures []benchmark.Compared, speed func(benchmark.Compared) float64
 	return s
 }
 
-// rowOf compares both sides' figures of one row. It reports false if they have no ratio.
-func rowOf(metric *result.Metric, a, b []benchmark.Compared, isNoisy bool, tolerance float64) (Row, bool) {
+// speedFunction returns what gives a speed for each of some figures of one size.
+func speedFunction(metric *result.Metric, figures []benchmark.Compared) func(benchmark.Compared) float64 {
 	// A collective's time is preferred where its bandwidth has too few digits.
-	both := slices.Concat(a, b)
-	byTime := slices.ContainsFunc(both, func(f benchmark.Compared) bool { return f.Value < 10 }) &&
-		!slices.ContainsFunc(both, func(f benchmark.Compared) bool { return f.TimeUS <= 0 })
-	speed := func(figure benchmark.Compared) float64 {
+	byTime := slices.ContainsFunc(figures, func(f benchmark.Compared) bool { return f.Value < 10 }) &&
+		!slices.ContainsFunc(figures, func(f benchmark.Compared) bool { return f.TimeUS <= 0 })
+	return func(figure benchmark.Compared) float64 {
 		switch {
 		case byTime:
 			return 1 / figure.TimeUS
@@ -167,6 +166,11 @@ func rowOf(metric *result.Metric, a, b []benchmark.Compared, isNoisy bool, toler
 		}
 		return cmp.Or(figure.Value, 0.005) // what is printed as 0.00
 	}
+}
+
+// rowOf compares both sides' figures of one row. It reports false if they have no ratio.
+func rowOf(metric *result.Metric, a, b []benchmark.Compared, isNoisy bool, tolerance float64) (Row, bool) {
+	speed := speedFunction(metric, slices.Concat(a, b))
 	first, second := meanOf(a, speed), meanOf(b, speed)
 	row := Row{
 		Figure: metric.Name, Metric: metric, SizeBytes: a[0].SizeBytes, Tokens: a[0].Tokens, Outcome: Same,

@@ -72,7 +72,7 @@ func (h *history) add(spec *benchmark.Spec, run []Series) {
 	for _, s := range run {
 		metric := spec.Metric(s.Metric)
 		for n, size := range s.Sizes {
-			if size < metric.JudgedFrom {
+			if size < metric.JudgedFrom || metric.IsThresholdOnly() {
 				continue
 			}
 			i := next.index(s.Metric, size)

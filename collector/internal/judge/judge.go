@@ -148,7 +148,7 @@ func (j *Judge) judge(job *Summary, past Past, checker checker) Outcome {
 	outcome := Outcome{Runs: make([]JudgedRun, len(job.Runs))}
 	for i, run := range job.Runs {
 		c := past[i].class
-		judgement := c.judge(run.seriesOf(c.spec), run.Collapse, past[i].levels, checker)
+		judgement := c.judge(c.seriesOf(&run), run.Collapse, past[i].levels, checker)
 		outcome.Runs[i] = JudgedRun{run.Index, judgement}
 		outcome.Verdict = result.Worse(outcome.Verdict, judgement.Verdict)
 	}

@@ -23,7 +23,9 @@ func (c *class) judge(run []series, collapse *Collapse, past levels, checker che
 	j.SizeBytes, j.Value = main.SizeBytes, main.Value
 	j.NotApplied = c.notApplied
 	for _, s := range run {
-		j.Figures = append(j.Figures, result.Figure{Metric: s.metric.Name, Value: s.fromMain(0).Value})
+		if !s.metric.IsThresholdOnly() {
+			j.Figures = append(j.Figures, result.Figure{Metric: s.metric.Name, Value: s.fromMain(0).Value})
+		}
 	}
 
 	for _, reference := range c.own {
@@ -35,15 +37,17 @@ func (c *class) judge(run []series, collapse *Collapse, past levels, checker che
 	}
 	// Only these and the external ones can let a run pass. A cluster that has always been slow agrees with its own
 	// history and curve.
-	hasReference := len(j.Checks) > 0
+	hasReference := slices.ContainsFunc(j.Checks, func(check result.Check) bool { return !c.isSideCheck(check) })
 	if !hasReference {
-		var obstacle string
-		j.Checks, obstacle = c.checkExternal(run, checker)
-		j.Reason = cmp.Or(j.Reason, obstacle)
-		if hasReference = len(j.Checks) > 0; hasReference {
-			j.Assumed = c.assumed
+		external, obstacle := c.checkExternal(run, checker)
+		switch {
+		case len(external) > 0:
+			hasReference, j.Assumed = true, c.assumed
+		case len(j.Checks) > 0 && main.SizeBytes < metric.JudgedFrom: // it measures latency alone
+			hasReference, obstacle = true, ""
 		}
-		j.Checks = checker.checkHistory(j.Checks, past, run)
+		j.Reason = cmp.Or(j.Reason, obstacle)
+		j.Checks = checker.checkHistory(append(j.Checks, external...), past, run)
 	}
 	if collapse != nil && !c.hasSiteReference(metric, collapse.To.SizeBytes) {
 		bottom := benchmark.Sample{SizeBytes: collapse.To.SizeBytes, Value: collapse.To.Value}
@@ -51,7 +55,7 @@ func (c *class) judge(run []series, collapse *Collapse, past levels, checker che
 		fall.Basis, fall.Name = result.OwnCurve, "what the run reached at "+units.Size(collapse.From.SizeBytes)
 		j.Checks = append(j.Checks, fall)
 	}
-	slices.SortStableFunc(j.Checks, decidesFirst)
+	slices.SortStableFunc(j.Checks, c.decidesFirst)
 
 	switch {
 	case c.FellBack() && (c.Model().Board.GPUs > 0 || c.Fabric != ""):
@@ -71,6 +75,12 @@ func (c *class) judge(run []series, collapse *Collapse, past levels, checker che
 		j.Reason = c.whyNoReference()
 	}
 	return j
+}
+
+// isSideCheck reports whether a check is of a figure that only a threshold judges. It can make a run slow, but it says
+// nothing of the main figure, which still needs a reference.
+func (c *class) isSideCheck(check result.Check) bool {
+	return c.spec.Metric(check.Figure).IsThresholdOnly()
 }
 
 // hasSiteReference reports whether one of the site's references is checked at a size, the largest or not.
@@ -141,10 +151,16 @@ var bases = []result.Basis{
 	result.Threshold, result.Blessed, result.Published, result.Ceiling, result.History, result.OwnCurve,
 }
 
-// decidesFirst orders checks: the slow ones first, then by the weight of their basis, then the worst.
-func decidesFirst(a, b result.Check) int {
-	if a.IsSlow() != b.IsSlow() {
+// decidesFirst orders checks: the slow ones first, then side checks after the others, then by the weight of their
+// basis, then the worst.
+func (c *class) decidesFirst(a, b result.Check) int {
+	switch aIsSide := c.isSideCheck(a); {
+	case a.IsSlow() != b.IsSlow():
 		return cmp.Compare(a.Percent-a.SlowBelow, b.Percent-b.SlowBelow)
+	case aIsSide && !c.isSideCheck(b):
+		return 1
+	case !aIsSide && c.isSideCheck(b):
+		return -1
 	}
 	return cmp.Or(slices.Index(bases, a.Basis)-slices.Index(bases, b.Basis), cmp.Compare(a.Percent, b.Percent))
 }

@@ -106,13 +106,23 @@ func (r *RunSummary) samples() (all []benchmark.Sample) {
 	return all
 }
 
-// seriesOf returns the run's series in the form that the checks take.
-func (r *RunSummary) seriesOf(spec *benchmark.Spec) []series {
-	all := make([]series, len(r.Series))
-	for i, s := range r.Series {
-		all[i] = series{spec.Metric(s.Metric), s.samples()}
+// seriesOf returns a run's series in the form that the checks take. It leaves out one that only a threshold judges,
+// unless the class has such a threshold.
+func (c *class) seriesOf(run *RunSummary) []series {
+	all := make([]series, 0, len(run.Series))
+	for _, s := range run.Series {
+		if metric := c.spec.Metric(s.Metric); !metric.IsThresholdOnly() || c.hasSiteFigure(s.Metric) {
+			all = append(all, series{metric, s.samples()})
+		}
 	}
 	return all
+}
+
+// hasSiteFigure reports whether one of the site's references for the class names a metric.
+func (c *class) hasSiteFigure(metric string) bool {
+	isOfMetric := func(s benchmark.Sample) bool { return s.Metric == metric }
+	names := func(r *benchmark.Reference) bool { return slices.ContainsFunc(r.Samples, isOfMetric) }
+	return slices.ContainsFunc(c.own, names)
 }
 
 // Collapse is a dip in a run's bandwidth that is deep enough to make it slow.
@@ -208,6 +218,8 @@ func ForBlessing(job *result.Job, site Site) (Summary, error) {
 	for _, run := range summary.Runs {
 		spec, c := registry.Find(run.Conditions.Tool, run.Definitions), &run.Conditions
 		complete(c, spec, site.supply(summary.Supplied))
+		isThresholdOnly := func(s Series) bool { return spec.Metric(s.Metric).IsThresholdOnly() }
+		run.Series = slices.DeleteFunc(run.Series, isThresholdOnly)
 		samples := run.samples()
 		switch last := len(samples) - 1; {
 		case c.FellBack():

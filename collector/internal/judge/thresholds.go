@@ -87,7 +87,7 @@ func readThreshold(entry yamlfile.Node, plugins []*plugin.Plugin) (none benchmar
 	case r.Nodes == 1 && r.Fabrics != nil:
 		return none, entry.Errorf("fabric is that between nodes, so no run on 1 node would match; remove it")
 	}
-	err = r.setSizes()
+	err = r.setSizes(entry)
 	return r.Reference, err
 }
 
@@ -99,6 +99,10 @@ func (r *thresholdReader) readKey(key, node yamlfile.Node) error {
 	}
 	switch key.Value {
 	case "benchmark":
+	case "tool":
+		if r.Tools = []string{value}; !slices.Contains(r.spec.Tools, value) {
+			return wants(textutil.Either(r.spec.Tools))
+		}
 	case "gpu":
 		r.GPUs = []string{hardware.ShortName(value)}
 	case "fabric":
@@ -127,7 +131,8 @@ func (r *thresholdReader) readKey(key, node yamlfile.Node) error {
 		r.size = node
 	default:
 		if !slices.Contains(r.test.Metrics, key.Value) {
-			const keys = "benchmark, gpu, fabric, nodes, ranks, algorithm, per_rail, variant, device, cluster, size"
+			const keys = "benchmark, tool, gpu, fabric, nodes, ranks, algorithm, per_rail, variant, device, " +
+				"cluster, size"
 			return key.Errorf("unknown key %q in a threshold; use %s or %s",
 				key.Value, keys, strings.Join(r.test.Metrics, ", "))
 		}
@@ -140,23 +145,41 @@ func (r *thresholdReader) readKey(key, node yamlfile.Node) error {
 }
 
 // setSizes gives each figure the size at which or from which it holds.
-func (r *thresholdReader) setSizes() error {
+func (r *thresholdReader) setSizes(entry yamlfile.Node) error {
 	r.MainSizeOnly = r.size.IsNull()
 	for i := range r.Samples {
 		sample, metric := &r.Samples[i], r.spec.Metric(r.Samples[i].Metric)
-		if r.MainSizeOnly {
+		if !r.MainSizeOnly {
+			sample.SizeBytes, _ = units.ParseSize(r.size.Value)
+		}
+		switch {
+		case metric.IsThresholdOnly() && r.MainSizeOnly:
+			return entry.Errorf(`%s holds at one message size; add a line such as "size: 8"`, metric.Name)
+		case r.MainSizeOnly:
 			sample.SizeBytes = metric.JudgedFrom
-			continue
-		}
-		if metric.ThresholdFrom == 0 {
+		case metric.ThresholdFrom == 0:
 			return r.size.Errorf("%s is not judged by size; remove the line", r.Benchmarks[0])
-		}
-		if sample.SizeBytes, _ = units.ParseSize(r.size.Value); sample.SizeBytes < metric.ThresholdFrom {
-			return r.size.Errorf("size takes a size such as 8G, of at least %s, not %q",
-				units.Size(metric.ThresholdFrom), r.size.Value)
+		case metric.IsThresholdOnly():
+			if sample.SizeBytes < metric.ThresholdFrom || sample.SizeBytes > metric.ThresholdUpTo {
+				return r.size.Errorf("with %s, size takes a size such as 8 or 4K, of at most %s, not %q",
+					metric.Name, units.Size(metric.ThresholdUpTo), r.size.Value)
+			}
+		case sample.SizeBytes < metric.ThresholdFrom:
+			return r.size.Errorf("size takes a size such as 8G, of at least %s, not %q%s",
+				units.Size(metric.ThresholdFrom), r.size.Value, r.smallSizeAdvice())
 		}
 	}
 	return nil
+}
+
+// smallSizeAdvice names the figure by which the test's small messages are judged, if it has one.
+func (r *thresholdReader) smallSizeAdvice() string {
+	for _, name := range r.test.Metrics {
+		if r.spec.Metric(name).IsThresholdOnly() {
+			return "; for small messages write a threshold of its own with " + name
+		}
+	}
+	return ""
 }
 
 // positive reads a number above 0, and returns 0 for anything else.
