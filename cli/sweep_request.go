@@ -3,17 +3,21 @@ package cli
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"fabricbench/collector/grade"
 	"fabricbench/sbatch/sweep"
 	"fabricbench/templates"
 )
 
 // sweepRequest makes a sweep's request from the flags and the settings.
-func (s *invocation) sweepRequest(c *cli.Context, acceptance bool) (r *sweep.Request, err error) {
+func (s *invocation) sweepRequest(
+	c *cli.Context, acceptance bool, standards *grade.Standards,
+) (r *sweep.Request, err error) {
 	if c.IsSet("segment") {
 		return nil, usagef("a sweep places its own tests in the NVLink domains; leave out --segment")
 	}
@@ -35,6 +39,9 @@ func (s *invocation) sweepRequest(c *cli.Context, acceptance bool) (r *sweep.Req
 		return nil, err
 	}
 	layers := jobSettings(c)
+	if standards.HasLatencyThreshold() { // a step that lacks the threshold's size could not pass
+		layers = slices.Insert(layers, 0, templates.FromSmallSizes())
+	}
 	if name := flagOrVariable(c, "reservation"); name != "" {
 		reservation := templates.Setting{Key: "sbatch", Value: "--reservation=" + name, Origin: "--reservation"}
 		layers = append(layers, []templates.Setting{reservation})

@@ -22,7 +22,11 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 	if err != nil {
 		return err
 	}
-	request, err := s.sweepRequest(c, acceptance)
+	options, err := s.judgingOptions(c, true)
+	if err != nil {
+		return err
+	}
+	request, err := s.sweepRequest(c, acceptance, options.Standards)
 	if err != nil {
 		return err
 	}
@@ -37,10 +41,6 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 		return usageError(missing)
 	}
 	s.warn(&request.Scripts.RenderedJob)
-	options, err := s.judgingOptions(c, true)
-	if err != nil {
-		return err
-	}
 	if acceptance {
 		request.Thresholds = options.Standards.Thresholds()
 	}

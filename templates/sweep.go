@@ -78,6 +78,9 @@ func ownSettings(words ...string) (all []Setting) {
 	return all
 }
 
+// FromSmallSizes returns a layer that makes all of a sweep's steps start at the smallest messages.
+func FromSmallSizes() []Setting { return ownSettings("set=min_bytes=8") }
+
 // RenderSweep renders a sweep's scripts. It takes layers as Render does. For an acceptance, the run on all nodes has
 // the main collectives at every size.
 func (c *Catalog) RenderSweep(forAcceptance bool, layers ...[]Setting) (*Sweep, error) {

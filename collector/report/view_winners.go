@@ -67,6 +67,8 @@ func rangeTable(ranges []compare.Range) grid {
 		winner := "none: within the noise"
 		if r.Winner != nil {
 			winner = r.Winner.String()
+		} else if r.Loser != nil {
+			winner = "none, but " + r.Loser.String() + " is behind"
 		}
 		table.Rows = append(table.Rows, []string{
 			sizeRange(r.FromBytes, r.ToBytes), strings.Join(leads, " to "), fmt.Sprintf("%.1f%%", r.Noise), winner,
@@ -81,11 +83,12 @@ func sizeRange(from, to int64) string {
 
 // rankingNotes says how the noise was found, and what else limits a ranking.
 func rankingNotes(ranking compare.Ranking, leftOut []compare.LeftOut) []string {
-	noise := fmt.Sprintf("NOISE is the most that chance could explain in a range. It comes from the scatter of the "+
+	noise := fmt.Sprintf("NOISE is the most that chance could explain in a range. It comes from the spread of the "+
 		"repeats (Student's t at 99.9%%), and is at least %d%%.", compare.LeastLead)
 	if !ranking.NoiseMeasured {
 		noise = fmt.Sprintf("There are too few runs to measure the noise, so it is assumed: at least %d%%, and %d%% "+
-			"for a collective's small messages. --repeat 3 measures it, and can find a smaller lead.",
+			"for a collective's small messages. A lead must hold at two sizes in a row. "+
+			"--repeat 3 measures the noise, and can find a smaller lead.",
 			compare.AssumedNoise, compare.AssumedSmallNoise)
 	}
 	return nonEmpty(

@@ -136,9 +136,10 @@ func ceilings(c *benchmark.Conditions) []*benchmark.Reference {
 	dispatch := benchmark.Sample{Metric: "dispatch_fp8" + overRDMA, Value: gbps / 8 * nodes / (nodes - 1)}
 	limit := benchmark.Ceiling(fmt.Sprintf("%g Gb/s for each GPU", gbps), dispatch)
 	limit.SlowBelow = 40
-	if c.Benchmark == v2 { // a run has one of the two types
-		dispatch.Metric = "dispatch_bf16" + overRDMA
-		limit.Samples = append(limit.Samples, dispatch)
+	if c.Benchmark == v2 { // it has one type of dispatch, and its combine is about as fast
+		for _, phase := range []string{"dispatch_bf16", combinePhase} {
+			limit.Samples = append(limit.Samples, benchmark.Sample{Metric: phase + overRDMA, Value: dispatch.Value})
+		}
 	}
 	return []*benchmark.Reference{limit}
 }

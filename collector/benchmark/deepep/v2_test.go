@@ -127,6 +127,7 @@ func TestDeepEPsVerdicts(t *testing.T) {
 		"below it":                 {"", v2Run(8192, 60), "slow published 67%"},
 		"the usual batch":          {"", v2Run(4096, 80), "pass ceiling 80%"},
 		"one slow rank":            {"", strings.Replace(v2Run(4096, 80), ": 80 GB", ": 9 GB", 1), "slow ceiling 9%"},
+		"a slow combine":           {"", strings.Replace(v2Run(4096, 80), "e: 80 GB", "e: 9 GB", 1), "slow ceiling 9%"},
 		"a small batch, not named": {"", small, "unjudged"},
 		"UCCL-EP's figure":         {"", testutil.InternodeRun(2, 50, 50), "slow published"},
 		"is not for DeepEP":        {"", nvshmem + testutil.InternodeRun(2, 50, 50), "pass ceiling"},

@@ -51,9 +51,12 @@ func (s *speeds) lead(at int, a, b *cell) float64 {
 	return s.means[a][at].logSpeed - s.means[b][at].logSpeed
 }
 
-// isBehind reports whether a cell is slower than another by more than noise.
+// isBehind reports whether a cell is slower than another by more than noise. Without repeats one disturbed row could
+// make it so, and it must then be behind at the size before or after too.
 func (s *speeds) isBehind(at int, c, other *cell) bool {
-	return s.lead(at, other, c) > s.noise(at, other, c)
+	behindAt := func(n int) bool { return n >= 0 && n < len(s.sizes) && s.lead(n, other, c) > s.noise(n, other, c) }
+	_, freedom := s.variance(at, s.cells...)
+	return behindAt(at) && (freedom >= minFreedom || len(s.sizes) == 1 || behindAt(at-1) || behindAt(at+1))
 }
 
 func (s *speeds) fastestFirst(at int) []*cell {

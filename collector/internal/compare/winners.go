@@ -43,12 +43,18 @@ type Range struct {
 	// Winner is the settings that the fastest cell shares with all those that are within noise of it. It is nil if
 	// they share none. So of two axes, it leaves out one that makes no difference.
 	Winner Settings `json:"winner"`
+	// Loser is set where there is no winner, if the cells that are behind share settings that no other has.
+	Loser Settings `json:"loser,omitempty"`
 	// The least and the most by which the fastest cell is faster than the best without the Winner's settings, or
 	// than the second if there is no winner.
 	LeastLead float64 `json:"least_lead_percent"`
 	MostLead  float64 `json:"most_lead_percent"`
 	// Noise is the largest lead that chance could explain at any of the sizes.
 	Noise float64 `json:"noise_percent"`
+}
+
+func (r Range) hasOutcomeOf(other Range) bool {
+	return maps.Equal(r.Winner, other.Winner) && maps.Equal(r.Loser, other.Loser)
 }
 
 // Winners returns the matrices so far that have rival cells.
@@ -87,7 +93,7 @@ func (r *rivals) rank(leftOut []LeftOut) Ranking {
 	for at := range speeds.sizes {
 		next := speeds.outcomeAt(at, fixed)
 		n := len(ranking.Ranges)
-		if n == 0 || !maps.Equal(ranking.Ranges[n-1].Winner, next.Winner) {
+		if n == 0 || !ranking.Ranges[n-1].hasOutcomeOf(next) {
 			ranking.Ranges = append(ranking.Ranges, next)
 			continue
 		}
@@ -104,16 +110,23 @@ func (r *rivals) rank(leftOut []LeftOut) Ranking {
 func (s *speeds) outcomeAt(at int, fixed Settings) Range {
 	order := s.fastestFirst(at)
 	best := order[0]
-	var leaders []*cell
+	var leaders, behind []*cell
 	for _, c := range order {
 		if c == best || !s.isBehind(at, c, best) {
 			leaders = append(leaders, c)
+		} else {
+			behind = append(behind, c)
 		}
 	}
 	outcome, second := Range{FromBytes: s.sizes[at], ToBytes: s.sizes[at]}, order[1]
 	if winner := sharedBy(leaders).without(fixed); len(winner) > 0 {
 		outcome.Winner = winner
 		second = order[slices.IndexFunc(order, func(c *cell) bool { return !c.settings.includes(winner) })]
+	} else if behind != nil {
+		loser := sharedBy(behind).without(fixed)
+		if !slices.ContainsFunc(leaders, func(c *cell) bool { return c.settings.includes(loser) }) {
+			outcome.Loser = loser
+		}
 	}
 	outcome.LeastLead = percent(s.lead(at, best, second))
 	outcome.MostLead = outcome.LeastLead

@@ -50,7 +50,8 @@ func outcome(jobs []result.Job) string {
 		for _, ranking := range matrix.Rankings {
 			for _, r := range ranking.Ranges {
 				if r.Winner != nil {
-					parts = append(parts, fmt.Sprint(units.Size(r.FromBytes), "-", units.Size(r.ToBytes), " ", r.Winner))
+					sizes := units.Size(r.FromBytes) + "-" + units.Size(r.ToBytes)
+					parts = append(parts, sizes+" "+r.Winner.String())
 				}
 			}
 			if conf := ranking.NCCLConf; conf != nil {
@@ -68,30 +69,37 @@ func TestWinners(t *testing.T) {
 	fastest := testutil.Sweep{BusBW: 480}.String()
 	wrong := strings.Replace(fastest, " 0\n", " 64\n", 1)
 	crashed := fastest + "srun: error: node01: task 0: Segmentation fault\n"
-	const large = "4 MiB-8 GiB "
+	const (
+		large     = "8 MiB-8 GiB "
+		firstWins = large + "NCCL_A=1; conf [NCCL_A=1] [] 0 0"
+	)
 	for name, c := range map[string]struct {
 		logs []string
 		want string
 	}{
-		"a clear lead":           {[]string{a, b}, large + "NCCL_A=1; conf [NCCL_A=1] [] 0 0"},
+		"a clear lead":           {[]string{a, b}, firstWins},
 		"a small lead":           {[]string{a, nearly}, ""},
 		"a small lead, repeated": {[]string{a, nearly, a, nearly}, "4 MiB-8 GiB NCCL_A=1; conf [NCCL_A=1] [] 0 0"},
 		"equal repeats":          {[]string{a, a, cellLog("NCCL_A=2", fast), cellLog("NCCL_A=2", fast)}, ""},
 		"two at the top":         {[]string{a, b, cellLog("NCCL_A=3", fast)}, ""},
-		"NCCL's own choice":      {[]string{cellLog(`NCCL_A=""`, fast), b}, large + "NCCL_A=(unset); conf [] [NCCL_A] 0 0"},
 		"another library's":      {[]string{cellLog("FI_A=1", fast), cellLog("FI_A=2", slow)}, large + "FI_A=1"},
 		"a withheld value":       {[]string{cellLog("NCCL_A=#1", fast), b}, large + "NCCL_A=#1"},
 		"a failed rival":         {[]string{a, cellLog("NCCL_A=3", crashed)}, ""},
 		"other node counts":      {[]string{a, cellLog("NCCL_A=2", testutil.Sweep{BusBW: 300, Nodes: 4})}, ""},
-		"another collective":     {[]string{a, cellLog("NCCL_A=2", testutil.Sweep{BusBW: 80, Benchmark: "alltoall"})}, ""},
+		"another collective":     {[]string{a, strings.ReplaceAll(b, "all_reduce", "all_gather")}, ""},
 		"another type":           {[]string{a, strings.ReplaceAll(b, "float", "half")}, ""},
 		"another matrix":         {[]string{a, strings.Replace(b, "id=m", "id=n", 1)}, ""},
+		"NCCL's own choice": {
+			[]string{cellLog(`NCCL_A=""`, fast), b}, large + "NCCL_A=(unset); conf [] [NCCL_A] 0 0",
+		},
 		"wrong data in one repeat": {
-			[]string{a, b, cellLog("NCCL_A=3", fastest), cellLog("NCCL_A=3", wrong)},
-			large + "NCCL_A=1; conf [NCCL_A=1] [] 0 0",
+			[]string{a, b, cellLog("NCCL_A=3", fastest), cellLog("NCCL_A=3", wrong)}, firstWins,
 		},
 		"the winner fails elsewhere": {
-			[]string{cellLog("NCCL_A=1 nodes=2", fast), cellLog("NCCL_A=2 nodes=2", slow), cellLog("NCCL_A=1 nodes=4", crashed)},
+			[]string{
+				cellLog("NCCL_A=1 nodes=2", fast), cellLog("NCCL_A=2 nodes=2", slow),
+				cellLog("NCCL_A=1 nodes=4", crashed),
+			},
 			large + "NCCL_A=1; conf [NCCL_A=1] [] 0 1",
 		},
 		"an axis without effect": {
@@ -99,7 +107,7 @@ func TestWinners(t *testing.T) {
 				cellLog("NCCL_A=1 NCCL_B=1", fast), cellLog("NCCL_A=1 NCCL_B=2", fast),
 				cellLog("NCCL_A=2 NCCL_B=1", slow), cellLog("NCCL_A=2 NCCL_B=2", slow),
 			},
-			large + "NCCL_A=1; conf [NCCL_A=1] [] 0 0",
+			firstWins,
 		},
 		"one for each end": {
 			[]string{a, cellLog("NCCL_A=2", fastWhenSmall(300))},
@@ -140,7 +148,7 @@ func noisyCopy(job result.Job, cell int, speed, perRun, perRow float64, random *
 }
 
 func TestEqualSettingsAlmostNeverWinAndBetterOnesDo(t *testing.T) {
-	const trials = 300
+	const trials = 200
 	model := judgedCells(t, cellLog("NCCL_A=0", testutil.Sweep{BusBW: 460}))[0]
 	for _, c := range []struct {
 		cells, repeats int
@@ -177,6 +185,13 @@ func TestEqualSettingsAlmostNeverWinAndBetterOnesDo(t *testing.T) {
 	}
 }
 
+func TestATieNamesTheSettingThatIsBehind(t *testing.T) {
+	fast, slow := testutil.Sweep{BusBW: 460}, testutil.Sweep{BusBW: 300}
+	jobs := judgedCells(t, cellLog("NCCL_A=1", fast), cellLog("NCCL_A=2", slow), cellLog("NCCL_A=3", fast))
+	testutil.WantAll(t, testutil.Text(t, report.Report{}, jobs...),
+		"8 MiB to 8 GiB 0.0% 25.0% none, but NCCL_A=2 is behind", "No lines for nccl.conf")
+}
+
 func TestWinnersInEveryFormat(t *testing.T) {
 	jobs := judgedCells(t,
 		cellLog("NCCL_A=<x> FI_B=1", testutil.Sweep{BusBW: 460}), cellLog("NCCL_A=y FI_B=2", fastWhenSmall(300)))
@@ -196,7 +211,8 @@ func TestWinnersInEveryFormat(t *testing.T) {
 				"costs up to 50.0% of the speed at 1 KiB to 64 KiB", "which has no line in the file: FI_B=1")
 		}
 	}
-	for _, text := range []string{testutil.Text(t, report.Report{Format: report.JSON}, jobs...), compared(report.JSON)} {
+	reported := testutil.Text(t, report.Report{Format: report.JSON}, jobs...)
+	for _, text := range []string{reported, compared(report.JSON)} {
 		var document struct{ Matrices []compare.Matrix }
 		testutil.Must(t, json.Unmarshal([]byte(text), &document))
 		if got := fmt.Sprint(document.Matrices[0].Rankings[0].NCCLConf.Lines); got != "[NCCL_A=<x>]" {

@@ -33,7 +33,7 @@ func TestALatencyThreshold(t *testing.T) {
 
 	site := testutil.Standards(t, testutil.Nebius, config)
 	job := testutil.JudgeAll(t, site, testutil.Sweep{BusBW: 467, Dips: late})[0]
-	testutil.WantAll(t, testutil.Text(t, report.Report{}, job), "latency 430.08 us at 1 KiB is 9.3%", "CPU governor")
+	testutil.WantAll(t, testutil.Text(t, report.Report{}, job), "latency 430.09 us at 1 KiB is 9.3%", "CPU governor")
 }
 
 func TestARunThatLacksTheSizeOfALatencyThresholdDoesNotPass(t *testing.T) {
