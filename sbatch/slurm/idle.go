@@ -87,9 +87,7 @@ func findIdle(ctx context.Context, s Selection, gpus int) (idle sbatch.Survey, e
 		idle.Others = nodes.Silent(others)
 	}
 	topology.addTo(&idle)
-	if topology.placesByBlock {
-		topology.fit(&idle, show(ctx, "config").Value("SLURM_VERSION"))
-	}
+	topology.fit(&idle, func() Shown { return show(ctx, "config") })
 	return idle, nil
 }
 

@@ -49,11 +49,27 @@ func TestIdleNodesAreFittedToTheBlocks(t *testing.T) {
 	} {
 		var idle sbatch.Survey
 		idle.Hosts, _ = hostlist.Expand(c.idle)
-		parseTopology(threeRacks, "").fit(&idle, c.version)
+		parseTopology(threeRacks, "").fit(&idle, func() Shown { return Shown("SLURM_VERSION = " + c.version) })
 		isAnyLeftOut := idle.Others != nil
 		if hostlist.Compress(idle.Hosts) != c.taken || strings.Join(idle.InsteadOfList, " ") != c.options ||
 			isAnyLeftOut != (c.taken != c.idle) {
 			t.Errorf("%s on %s: got %+v", c.idle, c.version, idle)
+		}
+	}
+}
+
+func TestOnlyOneTreeIsTakenUnlessSlurmMayCrossThem(t *testing.T) {
+	const trees = `SwitchName=a Level=0 LinkSpeed=1 Nodes=n[1-2]
+SwitchName=b Level=0 LinkSpeed=1 Nodes=n[3-4]
+SwitchName=c Level=0 LinkSpeed=1 Nodes=n[5-6]
+SwitchName=spine Level=1 LinkSpeed=1 Nodes=n[3-6] Switches=b,c
+`
+	for parameter, want := range map[string]string{"(null)": "n[3-6]", "TopoOptional": "n[1-6]"} {
+		var idle sbatch.Survey
+		idle.Hosts, _ = hostlist.Expand("n[1-6]")
+		parseTopology(trees, "").fit(&idle, func() Shown { return Shown("TopologyParam = " + parameter) })
+		if got := hostlist.Compress(idle.Hosts); got != want {
+			t.Errorf("with %s: got %s, want %s", parameter, got, want)
 		}
 	}
 }
