@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fabricbench/collector/analyze"
+	"fabricbench/collector/hostlist"
 	"fabricbench/collector/probe"
 	"fabricbench/collector/report"
 	"fabricbench/collector/result"
@@ -27,9 +28,15 @@ func (s *invocation) probeCommand() *cli.Command {
 			"Examples:\n" +
 			"  fabricbench probe\n" +
 			"  srun --nodelist node07 fabricbench probe --check\n" +
+			"  fabricbench probe --nodelist 'node[01-18]'    # do the trays of this rack agree?\n" +
 			"  fabricbench probe --job 4711    # does this running job hang, and on which node?",
 		Flags: withSiteFlags(append(inCategory("what the node should have", declare(clusterFlags)),
 			textOrJSONFlag(),
+			&cli.StringFlag{
+				Name: "nodelist", Usage: "probe the free nodes of this host `LIST` through Slurm, and compare them",
+			},
+			waitFlag(),
+			repeatedFlag("sbatch", "with --nodelist, an `OPTION` that Slurm needs to admit a job"),
 			&cli.StringFlag{
 				Name:  "job",
 				Usage: "sample your running job of this `ID` twice, and name the rank or node that holds it back",
@@ -47,7 +54,7 @@ func (s *invocation) probeCommand() *cli.Command {
 
 func (s *invocation) probe(c *cli.Context) error {
 	if c.NArg() > 0 {
-		return usagef("probe takes no arguments; for another node, run it there with srun")
+		return usagef("probe takes no arguments; for other nodes, give --nodelist")
 	}
 	format, err := textOrJSON(c)
 	switch {
@@ -55,6 +62,10 @@ func (s *invocation) probe(c *cli.Context) error {
 		return err
 	case c.IsSet("job") && c.Bool("check"):
 		return usagef("--check is for this node; leave it out with --job")
+	case c.IsSet("job") && c.IsSet("nodelist"):
+		return usagef("choose the nodes in one way: --nodelist or --job")
+	case (c.IsSet("sbatch") || c.IsSet("wait")) && !c.IsSet("nodelist"):
+		return usagef("--sbatch and --wait need --nodelist")
 	case c.IsSet("job"):
 		return s.probeJob(c, format)
 	case c.IsSet("interval"):
@@ -70,14 +81,58 @@ func (s *invocation) probe(c *cli.Context) error {
 	} else if err != nil {
 		s.log.Warnf("the node is not held against the configuration: %s", err)
 	}
+	if c.IsSet("nodelist") {
+		return s.probeNodes(c, format, rules, want)
+	}
 	topology := probe.Read(c.Context)
 	faults := rules.Faults(&topology, want)
 	if err := report.WriteProbe(s.stdout, format, topology, faults); err != nil {
 		return err
 	}
-	isError := func(f result.Finding) bool { return f.Severity == result.Error }
 	if c.Bool("check") && slices.ContainsFunc(faults, isError) {
 		return errVerdict
+	}
+	return nil
+}
+
+func isError(f result.Finding) bool { return f.Severity == result.Error }
+
+// probeNodes probes the nodes of --nodelist, and says what is wrong with them and where they disagree.
+func (s *invocation) probeNodes(
+	c *cli.Context, format report.Format, rules *analyze.Rules, want analyze.Expected,
+) error {
+	where, err := nodeSelection(c)
+	if err != nil {
+		return err
+	}
+	if where.Hosts, err = hostlist.Expand(c.String("nodelist")); err != nil {
+		return usagef("--nodelist: %w", err)
+	} else if where.Hosts == nil {
+		return usagef("--nodelist is empty; name the nodes")
+	}
+	catalog, err := s.loadCatalog(c)
+	if err != nil {
+		return err
+	}
+	if where.Partition, where.Options, err = catalog.SlurmSettings(); err != nil {
+		return usageError(err)
+	}
+	where.Options = slices.Concat(where.Options, variableLines("sbatch"), valuesOf(c, "sbatch"))
+
+	ctx, stop := untilInterrupted(c)
+	defer stop()
+	var probed report.ProbedNodes
+	if probed.Nodes, probed.Missed, err = slurm.Probe(ctx, where); err != nil {
+		return runStatus(err)
+	}
+	probed.Findings = rules.FaultsOfNodes(probed.Nodes, want)
+	switch err := report.WriteProbedNodes(s.stdout, format, probed); {
+	case err != nil:
+		return err
+	case c.Bool("check") && slices.ContainsFunc(probed.Findings, isError):
+		return errVerdict
+	case probed.Nodes == nil || c.Bool("check") && len(probed.Missed) > 0:
+		return fmt.Errorf("only %d of %d nodes could be probed", len(probed.Nodes), len(where.Hosts))
 	}
 	return nil
 }

@@ -19,6 +19,13 @@ func (r *Rules) Faults(topology *result.Topology, want Expected) []result.Findin
 	return faults
 }
 
+// FaultsOfNodes is Faults for one probe of each of several nodes. It also finds where they disagree.
+func (r *Rules) FaultsOfNodes(nodes []result.Node, want Expected) []result.Finding {
+	faults := r.orBuiltIn().compiled().Adjust(inspect.Nodes(nodes, want))
+	diagnose.SortWorstFirst(faults)
+	return faults
+}
+
 // ComputePorts returns the ports that carry a node's GPU traffic, up or not.
 func ComputePorts(topology *result.Topology, want Expected) []result.NIC {
 	return inspect.ComputePorts(topology, want)

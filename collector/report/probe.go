@@ -26,12 +26,8 @@ func WriteProbe(w io.Writer, format Format, t result.Topology, findings []result
 		}{t, findings})
 	}
 	var out textWriter
-	outcome := "no fault found"
-	if len(findings) > 0 {
-		outcome = textutil.Plural(len(findings), "finding")
-	}
 	out.line("%s: %s, %s, %s", t.Host, textutil.Plural(len(t.GPUs), "GPU"), textutil.Plural(len(t.NICs), "RDMA port"),
-		outcome)
+		countOfFindings(findings))
 	out.probeFindings(findings, map[string]bool{})
 	for _, note := range t.Notes {
 		out.paragraph("  note: ", note)
@@ -46,6 +42,13 @@ func WriteProbe(w io.Writer, format Format, t result.Topology, findings []result
 	out.line("")
 	out.hostFacts(t)
 	return out.writeTo(w)
+}
+
+func countOfFindings(findings []result.Finding) string {
+	if len(findings) == 0 {
+		return "no fault found"
+	}
+	return textutil.Plural(len(findings), "finding")
 }
 
 // probeFindings adds a probe's findings. It gives each code's advice once; advised has the codes that have had theirs.

@@ -114,13 +114,14 @@ func (s Selection) planInQueue(ctx context.Context, limit time.Duration) ([]srun
 	var skipped []sbatch.Answer
 	hostsByOptions := map[string][]string{}
 	admission := admissionOptions(s.Options)
+	blocks := parseBlocks(show(ctx, "topology")) // Slurm refuses a small job whose nodes lie in several
 	for _, node := range chosen {
 		if problem := s.whyUnavailable(node, sbatchReservation); problem != "" {
 			skipped = append(skipped, sbatch.Answer{Host: node.Name, Problem: problem})
 			continue
 		}
 		minutes := fmt.Sprintf("--time=%.0f", math.Ceil(limit.Minutes()))
-		options := []string{node.State, "--partition=" + node.Partition, s.immediate(), minutes}
+		options := []string{node.State + " " + blocks[node.Name], "--partition=" + node.Partition, s.immediate(), minutes}
 		// The default is often all of a node's memory. But where RealMemory is not set, Slurm believes in 1 MB.
 		if node.MemoryMB >= 1024 {
 			options = append(options, "--mem=512M")

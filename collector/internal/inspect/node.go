@@ -18,9 +18,19 @@ func Node(t *result.Topology, want Expected) []result.Finding {
 	if t == nil {
 		return toFindings(nil)
 	}
-	faults := distinct(locate(result.Node{Host: t.Host, Before: t}, 0, faultsOf(t, want)))
+	return findingsNow(distinct(locate(result.Node{Host: t.Host, Before: t}, 0, faultsOf(t, want))))
+}
+
+// Nodes returns the faults that one probe of each of several nodes shows, and where the nodes disagree.
+func Nodes(nodes []result.Node, want Expected) []result.Finding {
+	return findingsNow(jobFaults(nodes, want))
+}
+
+// findingsNow returns the findings of probes that belong to no job. They are in no file, and a node may yet boot.
+func findingsNow(faults []fault) []result.Finding {
 	for i, f := range faults {
 		faults[i].serious = f.serious && f.cause != booting
+		faults[i].line = 0
 	}
 	return toFindings(faults)
 }
