@@ -9,7 +9,7 @@ enter_image() {
     exit 127
   fi
   # The devices, in case the site hides the host's /dev; then PMIx's folders for this step, and the temporary folder.
-  for path in /dev/infiniband /dev/gdrdrv "${PMIX_SERVER_TMPDIR%/}" "${TMPDIR%/}" \
+  for path in /dev/infiniband /dev/gdrdrv /dev/nvidia-caps-imex-channels "${PMIX_SERVER_TMPDIR%/}" "${TMPDIR%/}" \
     "${SLURM_PMIX_TMPDIR:-$tmpfs}"/spmix_appdir_*"$SLURM_JOB_ID.$SLURM_STEP_ID"; do
     if [[ $path == /* && $path != /tmp && -e $path ]]; then binds+=(--bind "$path"); fi
   done

@@ -121,7 +121,8 @@ func (s Selection) planInQueue(ctx context.Context, limit time.Duration) ([]srun
 			continue
 		}
 		minutes := fmt.Sprintf("--time=%.0f", math.Ceil(limit.Minutes()))
-		options := []string{node.State + " " + blocks[node.Name], "--partition=" + node.Partition, s.immediate(), minutes}
+		group := node.State + " " + blocks[node.Name]
+		options := []string{group, "--partition=" + node.Partition, s.immediate(), minutes}
 		// The default is often all of a node's memory. But where RealMemory is not set, Slurm believes in 1 MB.
 		if node.MemoryMB >= 1024 {
 			options = append(options, "--mem=512M")

@@ -93,7 +93,7 @@ func domainFaults(nodes []result.Node, want Expected) (faults []fault) {
 			if line == afterLine {
 				t = node.After
 			}
-			if domain := t.NVLinkDomain(); domain != "" && isMeantForARack(t, want) {
+			if domain := t.NVLinkDomain(); domain != "" && isMeantForARack(t, want.forNode(t)) {
 				members = append(members, member{t, node, line, domain})
 			}
 		}

@@ -7,7 +7,8 @@ import (
 	"fabricbench/collector/result"
 )
 
-// racks returns the healthy trays of some racks of one size. Rack 1 is the block b1, the chassis R1 and the domain u1.7.
+// racks returns the healthy trays of some racks of one size. Rack 1 is the block b1, the chassis R1 and the
+// domain u1.7.
 func racks(count, size int) []result.Node {
 	nodes := cluster(count * size)
 	for i, node := range nodes {
@@ -121,6 +122,9 @@ func TestOneTrayAlone(t *testing.T) {
 	eachGPU(tray, func(gpu *result.GPU) { gpu.ClusterUUID = "" })
 	expect(t, Node(tray, Expected{}), "error nvlink-domain-mismatch n1: GPU 0 (0000:10:00.0) is in no NVLink domain")
 	expect(t, Node(tray, Expected{Hardware: result.Hardware{MultiNodeNVLink: new(false)}}))
+	hgx := healthy("n2")
+	eachGPU(hgx, func(gpu *result.GPU) { gpu.CliqueID = new(uint32(0)) })
+	expect(t, Node(hgx, Expected{Hardware: result.Hardware{GPU: "GB200", MultiNodeNVLink: new(true)}}))
 	eachGPU(tray, func(gpu *result.GPU) { gpu.CliqueID = nil }) // as an earlier release recorded it
 	expect(t, Node(tray, Expected{}))
 }

@@ -36,6 +36,7 @@ func (e Expected) forNode(t *result.Topology) Expected {
 	isExpected := func(gpu result.GPU) bool { return hardware.Matches(gpu.Name, e.GPU) }
 	if e.GPU != "" && slices.ContainsFunc(t.GPUs, isNamed) && !slices.ContainsFunc(t.GPUs, isExpected) {
 		e.GPUsPerNode, e.NICs, e.NICGbps = 0, 0, 0
+		e.MultiNodeNVLink = nil
 	}
 	return e
 }

@@ -86,7 +86,8 @@ func TestDomainsByProbes(t *testing.T) {
 				gpu.ClusterUUID = c.third
 			}
 		}
-		path := testutil.ProbedJob(t, t.TempDir(), 1, onTrays(190, "fabricbench: hardware fabric=infiniband\n"+c.before).String(), inRacks)
+		log := onTrays(190, "fabricbench: hardware fabric=infiniband\n"+c.before)
+		path := testutil.ProbedJob(t, t.TempDir(), 1, log.String(), inRacks)
 		job := testutil.ReadFile(t, path, ingest.Options{})
 		testutil.WantPrefix(t, string(job.Verdict), c.want[0])
 		testutil.WantAll(t, testutil.Text(t, report.Report{}, job), c.want[1:]...)

@@ -185,6 +185,7 @@ func (b *builder) plan() (err error) {
 		b.Env["PMIX_MCA_gds"] = "hash" // the shared-memory stores fail between different PMIx releases
 	}
 	b.addContainerDefaults()
+	b.forbidMultiNodeNVLink()
 	maps.Copy(b.Env, b.env)
 	b.keepDriverLibraries()
 	for _, name := range b.Unset {

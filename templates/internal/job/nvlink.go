@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"fabricbench/collector/hardware"
 	"fabricbench/templates/internal/settings"
 	"fabricbench/templates/internal/workload"
 )
@@ -40,4 +41,12 @@ func (b *builder) fitSegment() error {
 		b.refuse("Slurm before 25.11 takes no --nodelist with several segments")
 	}
 	return nil
+}
+
+// forbidMultiNodeNVLink turns NVLink between nodes off in NCCL where the user has, since NCCL takes it unasked.
+func (b *builder) forbidMultiNodeNVLink() {
+	isOff := b.Hardware.MultiNodeNVLink != nil && !b.MultiNodeNVLink
+	if isOff && b.Nodes > 1 && hardware.Find(b.GPU).Board.Rack {
+		b.Env["NCCL_MNNVL_ENABLE"] = "0"
+	}
 }
