@@ -30,8 +30,8 @@ func racks(count, size int) []result.Node {
 	return nodes
 }
 
-func inClique(id uint32) func(*topology) {
-	return func(t *topology) { eachGPU(t, func(gpu *result.GPU) { gpu.CliqueID = &id }) }
+func inOtherClique(t *topology) {
+	eachGPU(t, func(gpu *result.GPU) { gpu.CliqueID = new(uint32(8)) })
 }
 
 func degraded(t *topology) {
@@ -47,14 +47,14 @@ func TestRacks(t *testing.T) {
 		want    []string
 	}{
 		"healthy": {},
-		"a tray outside its clique": {changes{2: inClique(8)}, []string{
+		"a tray outside its clique": {changes{2: inOtherClique}, []string{
 			"error nvlink-domain-mismatch n2: it shares Slurm's block b1 with n[1,3-4], but its NVLink domain is " +
 				"u1.8 and theirs is u1.7; n2 is tray 1 in slot 11 of chassis R1"}},
-		"the same without blocks": {changes{0: func(t *topology) { t.Block = "" }, 2: inClique(8)}, []string{
+		"the same without blocks": {changes{0: func(t *topology) { t.Block = "" }, 2: inOtherClique}, []string{
 			"error nvlink-domain-mismatch n2: it shares one list of IMEX members with n[1,3-4]"}},
 		"a tray in the wrong block": {changes{5: func(t *topology) { t.Block = "b1" }}, []string{
 			"error nvlink-domain-mismatch n5: it shares Slurm's block b1 with n[1-4]"}},
-		"a rack in halves": {changes{1: inClique(8), 3: inClique(8)}, []string{
+		"a rack in halves": {changes{1: inOtherClique, 3: inOtherClique}, []string{
 			"error nvlink-domain-mismatch : on n[1-4]: Slurm's block b1 has nodes of several NVLink domains: " +
 				"u1.7 on n[2,4]; u1.8 on n[1,3]"}},
 		"a rack in two blocks": {changes{4: func(t *topology) { t.Block = "b3" }}, []string{
@@ -135,7 +135,7 @@ func TestATrayBetweenTwoProbes(t *testing.T) {
 	nodes[0].After.GPUs[0].ThrottledMS = result.Counters{"hw_thermal": 13000, "sw_power_cap": 90000}
 	nodes[0].Before.GPUs[1].ThrottledMS = result.Counters{}
 	nodes[0].After.GPUs[1].ThrottledMS = result.Counters{"sw_thermal": 20}
-	inClique(8)(nodes[0].After)
+	inOtherClique(nodes[0].After)
 	expect(t, findingsOf(nodes, false),
 		"error nvlink-domain-mismatch n1: GPU 0 (0000:10:00.0) went from the NVLink domain u1.7 to u1.8",
 		"warning gpu-throttled n1: GPU 0 (0000:10:00.0) was throttled by hw_thermal for 12 s during the job")
