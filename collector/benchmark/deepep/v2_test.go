@@ -85,6 +85,16 @@ func TestV2Runs(t *testing.T) {
 	}
 }
 
+func TestV2WithinOneDomainIsJudgedByNVLink(t *testing.T) {
+	log := v2Config(1, 4096) + strings.NewReplacer(": 80 GB", ": 0 GB", ": 81 GB", ": 0 GB").Replace(v2Ranks(80))
+	site := testutil.Standards(t, testutil.Nebius, "thresholds: [{benchmark: v2, combine_nvl_GBps: 250}]")
+	job := testutil.JudgeAll(t, site, log)[0]
+	testutil.WantPrefix(t, testutil.Outcome(job), "pass threshold 104%")
+	if got := job.Runs[0].Judgement.Figure; got != "dispatch_fp8_nvl_GBps" {
+		t.Errorf("got the main figure %s", got)
+	}
+}
+
 func TestWhichLibraryRan(t *testing.T) {
 	const (
 		allocating = "Allocating buffer size: 2116.29 MB ...\n"
