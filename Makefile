@@ -17,7 +17,8 @@ export GOLANGCI_LINT_CACHE ?= $(CURDIR)/build/lint-cache
 # Go's ./... leaves testdata out.
 PACKAGES := ./... ./testdata/sim ./testdata/bench
 COLLECTIVES := all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv gather scatter hypercube
-SIMULATED := $(COLLECTIVES:%=%_perf) $(foreach verb,send write read,ib_$(verb)_bw ib_$(verb)_lat) python3
+SIMULATED := $(COLLECTIVES:%=%_perf) $(foreach verb,send write read,ib_$(verb)_bw ib_$(verb)_lat) python3 \
+	gpu_burn nvbandwidth dcgmi
 
 # Not every shell expands the tilde in NAME=~/path.
 path = $(if $(filter ~ ~/%,$(firstword $(value $1))),$(HOME)$(subst ^~,,^$(value $1)),$(value $1))

@@ -43,6 +43,9 @@ var components = []component{
 	{name: "pplx-kernels", arg: "PPLX_KERNELS_REF", aliases: []string{"pplx"},
 		normalize: gitRef(anyVersion), example: "12cecfd"},
 	{name: "uccl", arg: "UCCL_REF", aliases: []string{"uccl-ep"}, normalize: gitRef(anyVersion), example: "da914a2"},
+	{name: "nvbandwidth", arg: "NVBANDWIDTH_REF", normalize: gitRef(numbered(2, "v")), example: "v0.8"},
+	{name: "gpu-burn", arg: "GPU_BURN_REF", normalize: gitRef(anyVersion), example: "3ead140"},
+	{name: "dcgm", arg: "DCGM_VERSION", normalize: matching(`4\.\d{1,3}\.\d{1,3}`), example: "4.4.2"},
 	{name: "sm", arg: "NVCC_GENCODE", normalize: smList(smTarget.String, ","), example: "90,100",
 		asArg: smList(smTarget.gencode, " ")},
 	{name: "kernel-sm", arg: "TORCH_CUDA_ARCH_LIST", normalize: smList(smTarget.String, ","), example: "90a+PTX,100",
@@ -51,7 +54,10 @@ var components = []component{
 }
 
 // releases names the commits that stand for one.
-var releases = map[string]string{"df2814155acfba6227534dd81a8bf338da9e55f2": "3.4.5-0"}
+var releases = map[string]string{
+	"df2814155acfba6227534dd81a8bf338da9e55f2": "3.4.5-0",
+	"82fc4e8c6afa0babb8687793678f615b3b8d793e": "0.10.0",
+}
 
 // componentNamed returns a component by its name or alias. Any other name is that of a Python package or of a
 // plug-in's own pin, whose versions have no set form.

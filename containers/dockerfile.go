@@ -15,7 +15,7 @@ func (r *Recipe) DockerfileName() string { return r.Name + ".Dockerfile" }
 
 // Dockerfile returns the recipe's Dockerfile. It uses only what old Dockers and podman know too: no heredoc, no SHELL.
 func (r *Recipe) Dockerfile() ([]byte, error) {
-	stages, err := r.stages(r.set.Stages, true)
+	stages, err := r.stages(slices.Concat(r.set.Stages, r.set.Extras), true)
 	if err != nil {
 		return nil, err
 	}

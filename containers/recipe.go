@@ -22,6 +22,8 @@ var files embed.FS
 // pinSet is an entry of sets.yaml: versions that are known to build together.
 type pinSet struct {
 	Stages []string
+	// Extras are further stages of the image, for other workloads that may run in it. A build on hosts leaves them out.
+	Extras []string
 	Stock  []string // the stages that add the programs to a ready image
 	Tag    string   // with components' names in braces
 	Pins   map[string]string
@@ -97,6 +99,11 @@ func (r *Recipe) Vendor() string {
 
 // ForEFA reports whether the image is for EFA, and not for InfiniBand and RoCE.
 func (r *Recipe) ForEFA() bool { return r.has("efa") }
+
+// Suits reports whether the image has the libraries for a fabric. One that uses no NIC suits any.
+func (r *Recipe) Suits(fabric string) bool {
+	return fabric == "" || !r.has("verbs") && !r.ForEFA() || r.ForEFA() == (fabric == hardware.EFA)
+}
 
 // SupportsPMI2 reports whether the recipe builds an Open MPI that srun --mpi=pmi2 can start.
 func (r *Recipe) SupportsPMI2() bool { return r.Cluster.PMI2 && r.has("openmpi") }

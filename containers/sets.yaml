@@ -1,10 +1,12 @@
 # Pins that are known to go together, with the stages that use them. A tag names pins in braces.
 # "stock" lists the stages that add the programs to an image which already has CUDA and NCCL.
+# "extras" lists further stages of the image, which a build on hosts leaves out.
 # "for" gives other pins for a model of GPU, or for a Slurm that has only PMI-2.
 # "needs" lists the oldest versions that the programs take, on any GPU or from an architecture on.
 
 nccl-tests-infiniband:
   stages: [cuda, gdrcopy, verbs, rdma-core, openmpi, nccl, nccl-tests]
+  extras: [nvbandwidth, gpu-burn] # for a burn-in
   stock: [stock, nccl-tests]
   tag: ib-cuda{cuda}-nccl{nccl}-tests{nccl-tests}
   pins:
@@ -15,10 +17,13 @@ nccl-tests-infiniband:
     openmpi: 4.1.8
     nccl: v2.29.2-1
     nccl-tests: 9a5c15461abcef145b907c54d04aea4e8d1cb21f
+    nvbandwidth: &nvbandwidth 82fc4e8c6afa0babb8687793678f615b3b8d793e
+    gpu-burn: &gpu-burn 3ead140434da9473582b68452f7115967a7a0581
     sm: 80,89,90,100,120+PTX
 
 nccl-tests-efa:
   stages: [cuda, gdrcopy, efa, nccl, nccl-tests]
+  extras: [nvbandwidth, gpu-burn]
   tag: efa{efa}-cuda{cuda}-nccl{nccl}-tests{nccl-tests}
   pins:
     cuda: 13.0.2
@@ -27,7 +32,44 @@ nccl-tests-efa:
     efa: 1.48.0
     nccl: v2.30.4-1
     nccl-tests: v2.18.3
+    nvbandwidth: *nvbandwidth
+    gpu-burn: *gpu-burn
     sm: 80,86,89,90,100,103
+
+# These three use no NIC. Their Open MPI starts the tasks on the targets other than Slurm.
+nvbandwidth:
+  stages: [cuda, openmpi, nvbandwidth]
+  stock: [stock, nvbandwidth]
+  tag: cuda{cuda}-{nvbandwidth}
+  pins:
+    nvbandwidth: *nvbandwidth
+    sm: 80,89,90,100,120+PTX
+    <<: &no-nic
+      cuda: 12.8.1
+      ubuntu: "22.04"
+      openmpi: 4.1.8
+  for: &newest-gpus
+    B300: {cuda: 13.0.2}
+    GB300: {cuda: 13.0.2}
+
+gpu-burn:
+  stages: [cuda, openmpi, gpu-burn]
+  stock: [stock, gpu-burn]
+  tag: cuda{cuda}-{gpu-burn}
+  pins:
+    gpu-burn: *gpu-burn
+    sm: 80,89,90,100,120+PTX
+    <<: *no-nic
+  for: *newest-gpus
+
+dcgm:
+  stages: [cuda, openmpi, dcgm]
+  tag: cuda{cuda}-dcgm{dcgm}
+  pins:
+    # DCGM needs its package for the driver's CUDA, which is 13 from driver 580 on.
+    cuda: 13.0.2
+    dcgm: 4.4.2
+    <<: *no-nic
 
 rccl-tests:
   stages: [rocm, verbs, rdma-core, ucx, openmpi, python, rccl, rccl-tests]

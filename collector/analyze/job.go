@@ -183,6 +183,15 @@ func (d *draft) diagnose(rules *compiledRules) {
 	if len(job.Nodes) > 0 {
 		causes, others = inspect.Job(job.Nodes, inspect.ExpectedBy(job), lines.Unexplained())
 	}
+	for _, finding := range slices.Backward(judge.AssessGPUs(job)) {
+		switch isError := finding.Severity == result.Error; {
+		case finding.Code == result.CodeTestNotRun && lines.HasError(finding.Code): // which quotes the reason
+		case isError && (finding.Code != result.CodeTestNotRun || lines.Unexplained()):
+			causes = slices.Insert(causes, 0, finding)
+		default:
+			others = slices.Insert(others, 0, finding)
+		}
+	}
 	job.Findings = lines.Findings(causes, slices.Concat(d.missingProbes, others, judge.Findings(job.Runs)))
 	d.explainHang(rules, lines)
 	inspect.SpareSharers(job)

@@ -90,12 +90,22 @@ type Chart struct {
 	Kind  string // a word for the page's style sheet and its tests
 	Title string
 	Bars  []Sample
+	// NamedBars are several values of one Metric.
+	NamedBars []NamedBar
+	Metric    string
 
 	Lines   []Line
 	Axis    Axis
 	XTitle  string
 	XFormat string // names a point on an axis other than Sizes, as "rank %g" does
 	LogY    bool
+}
+
+// NamedBar is a bar that stands for a GPU, or for anything else that has a name.
+type NamedBar struct {
+	Name  string
+	Value float64
+	Slow  bool
 }
 
 // Line is a metric's values along a chart's axis.

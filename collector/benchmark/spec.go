@@ -20,6 +20,7 @@ const (
 	Anything Subject = iota // a run of one rank counts, and nothing follows from the GPU's model
 	GPULinks                // between the GPUs of one node or of several
 	NICPair                 // one NIC at each of two ends, whatever the GPUs
+	EachGPU                 // by itself or with each other one, so that a run has GPU results and no fabric
 )
 
 // Spec is the description of one family of programs. New fills in the functions that it leaves out.
@@ -58,6 +59,9 @@ type Judging struct {
 	Ceilings func(*Conditions) []*Reference
 	// Curve is nil unless the bandwidth should rise with the size, so that a dip is a fault.
 	Curve *Curve
+	// PeersAgree is needed for EachGPU. It reports whether healthy GPUs of one model give the same figure in a
+	// result's test, wherever they sit. If not, a GPU must be much further behind the others to be slow.
+	PeersAgree func(*result.GPUResult) bool
 	// SkippedDataCheck is nil unless the program can check its results. It reports whether a run did not.
 	SkippedDataCheck func(*result.Run) bool
 

@@ -35,6 +35,13 @@ type Board struct {
 	ReduceGBps float64 `yaml:"reduce_GBps"`
 	Rack       bool
 	Varies     bool
+
+	HostGBps   float64 `yaml:"host_GBps"`
+	LinkGBps   float64 `yaml:"link_GBps"`
+	MemoryGBps float64 `yaml:"memory_GBps"`
+	TF32TFLOPS float64 `yaml:"tf32_TFLOPS"`
+	FP32TFLOPS float64 `yaml:"fp32_TFLOPS"`
+	FP64TFLOPS float64 `yaml:"fp64_TFLOPS"`
 }
 
 //go:embed gpus.yaml

@@ -40,6 +40,7 @@ const (
 	Stack      Kind = "stack"      // a rank's backtrace
 	Step       Kind = "step"       // a program is about to start
 	Started    Kind = "started"    // a node's container has started
+	Task       Kind = "task"       // a node's own copy of a program starts, or has ended
 	Inside     Kind = "inside"     // what doctor's trial has found in a container
 	Fact       Kind = "fact"       // a piece of a node's answer to doctor, cores or probe; it is in no log
 	Exit       Kind = "exit"       // the last line of a log

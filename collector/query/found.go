@@ -126,6 +126,7 @@ func (f *Found) judged(outline *Outline, stored *store.StoredJob) *result.Job {
 		return outline.read.Job
 	case outline.read != nil:
 		job, summary = new(*outline.read.Job), &outline.read.Summary
+		job.Runs = slices.Clone(job.Runs)
 	case stored != nil:
 		job, summary = &stored.Job, &stored.Summary
 		job.Findings = append(job.Findings, changeFindings(stored.Changes)...)
@@ -134,7 +135,7 @@ func (f *Found) judged(outline *Outline, stored *store.StoredJob) *result.Job {
 	}
 	outcome := f.judge.Again(summary, outline.past)
 	for i, run := range outcome.Runs {
-		job.Runs[run.Index].Judgement = &outcome.Runs[i].Judgement
+		judge.SetJudgement(&job.Runs[run.Index], &outcome.Runs[i].Judgement)
 	}
 	if job.Sweep != nil && job.Verdict.OK() && !outcome.Verdict.OK() {
 		overruleSweep(job, outcome.Verdict)

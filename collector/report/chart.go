@@ -7,6 +7,7 @@ import (
 
 	"fabricbench/collector/benchmark"
 	"fabricbench/collector/benchmark/registry"
+	"fabricbench/collector/internal/judge"
 	"fabricbench/collector/result"
 	"fabricbench/collector/resulttext"
 	"fabricbench/collector/units"
@@ -89,6 +90,8 @@ func chartsOf(run *result.Run) (charts []chart) {
 		switch {
 		case described.Bars != nil:
 			c.addBars(run, spec, described.Bars)
+		case described.NamedBars != nil:
+			c.addNamedBars(run, spec.Metric(described.Metric), described.NamedBars)
 		case described.Axis == benchmark.Sizes:
 			line := described.Lines[0]
 			c.addSizes(run, &spec.Metric(line.Metric).Metric, line.Points)
@@ -108,6 +111,19 @@ func (c *chart) addBars(run *result.Run, spec *benchmark.Spec, samples []benchma
 		c.bars = append(c.bars, bar{
 			name: metric.Label, value: sample.Value, check: check, slow: check != nil && check.IsSlow(),
 		})
+	}
+}
+
+// addNamedBars adds several values of one metric, each with the run's reference.
+func (c *chart) addNamedBars(run *result.Run, metric *benchmark.Metric, bars []benchmark.NamedBar) {
+	c.unit = metric.Unit
+	for _, named := range bars {
+		b := bar{name: named.Name, value: named.Value, slow: named.Slow}
+		if check := checkFor(run, metric.Name); check != nil {
+			b.check = new(judge.Recheck(*check, named.Value))
+			b.slow = b.slow || b.check.IsSlow()
+		}
+		c.bars = append(c.bars, b)
 	}
 }
 

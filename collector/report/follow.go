@@ -75,7 +75,8 @@ func (f *Follower) printNewRows() error {
 		}
 		spec := registry.Of(run)
 		test, _ := spec.Test(run.Benchmark)
-		if test.RowsGrow && i == len(job.Runs)-1 && job.ExitStatus == nil {
+		mayChange := test.RowsGrow && i == len(job.Runs)-1 || run.GPUs != nil && !run.Complete
+		if mayChange && job.ExitStatus == nil {
 			break
 		}
 		isStart := f.printed.rows == 0

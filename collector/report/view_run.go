@@ -130,6 +130,9 @@ func runHeading(job *result.Job, run *result.Run) string {
 	for _, device := range run.Devices {
 		hosts[device.Host], gpus[device.GPU] = true, true
 	}
+	for _, r := range run.GPUs {
+		hosts[r.Host], gpus[r.Model] = true, true
+	}
 	if run.Nodes > 0 {
 		named := hostlist.Compress(slices.Collect(maps.Keys(hosts)))
 		shape = append(shape, cmp.Or(named, textutil.Plural(run.Nodes, "node")))
@@ -211,10 +214,25 @@ func describeTotals(run *result.Run) string {
 	case run.Rows > 0 && run.Complete && spec.SkippedDataCheck != nil:
 		parts = append(parts, "data not checked")
 	}
+	parts = append(parts, countStatuses(run.GPUs)...)
 	if !run.Complete {
 		parts = append(parts, "stops after "+textutil.Plural(run.Rows, "row"))
 	} else if run.Rows == 0 {
 		parts = append(parts, "no rows")
 	}
 	return strings.Join(parts, "; ")
+}
+
+// countStatuses says how many of a run's GPU results have each status, the worst first.
+func countStatuses(results []result.GPUResult) (counts []string) {
+	byStatus := map[result.GPUStatus]int{}
+	for _, r := range results {
+		byStatus[r.Status]++
+	}
+	for _, status := range result.GPUStatuses {
+		if byStatus[status] > 0 {
+			counts = append(counts, fmt.Sprint(byStatus[status], " ", status))
+		}
+	}
+	return counts
 }

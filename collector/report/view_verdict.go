@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"fabricbench/collector/benchmark/registry"
@@ -10,6 +11,7 @@ import (
 	"fabricbench/collector/internal/judge"
 	"fabricbench/collector/result"
 	"fabricbench/collector/resulttext"
+	"fabricbench/collector/textutil"
 )
 
 // verdictView is a job's verdict and the reasons for it. Every report of a job starts with it.
@@ -86,7 +88,7 @@ func answersOf(job *result.Job) (answers []string, advice string) {
 func answerOf(job *result.Job, run *result.Run) string {
 	j := run.Judgement
 	text := joinNonEmpty(" on ", cmp.Or(run.Benchmark, run.Tool), j.Shape.Device) + ": " + resulttext.Answer(j)
-	if j.Verdict == result.Pass {
+	if j.Verdict == result.Pass && j.Metric != nil {
 		hasCurve := j.Metric.BySize && registry.Of(run).Curve != nil && run.Rows > 2
 		text += onlyIf(hasCurve && !judge.HasDip(job), ", with no dips")
 	}
@@ -106,8 +108,8 @@ func slowAdvice(run *result.Run) string {
 	switch j.Checks[0].Basis {
 	case result.History, result.Blessed:
 		return "`fabricbench compare` with a good job shows which pins, variables, drivers and nodes differ."
-	case result.OwnCurve:
-		return "" // the finding for the dip has the advice
+	case result.OwnCurve, result.Peers:
+		return "" // the finding for the dip or the GPU has the advice
 	}
 	spec := registry.Of(run)
 	return cmp.Or(spec.Metric(j.Checks[0].Figure).SlowAdvice, spec.SlowAdvice(j.Shape))
@@ -118,6 +120,9 @@ func findingHeading(finding result.Finding, stacks []result.Stack) string {
 	text := codeAndNodes(finding)
 	if len(finding.Ranks) > 0 {
 		text += ", " + shorten(rankList(finding.Ranks), 40)
+	}
+	if gpus := gpuList(finding.GPUs); gpus != "" {
+		text += ", " + gpus
 	}
 	for _, stack := range stacks {
 		if finding.File == "" && finding.Line == stack.Line && len(stack.Frames) > 0 {
@@ -138,6 +143,19 @@ func rankList(ranks []int) string {
 		return "rank " + hostlist.Ranges(ranks)
 	}
 	return "ranks " + hostlist.Ranges(ranks)
+}
+
+// gpuList formats GPUs that are all on one node, as in "GPU 3,5", and counts any others.
+func gpuList(gpus []result.GPUID) string {
+	var indexes []int
+	for _, gpu := range gpus {
+		if gpu.Node() != gpus[0].Node() || gpu.Index == nil {
+			return textutil.Plural(len(gpus), "GPU")
+		}
+		indexes = append(indexes, *gpu.Index)
+	}
+	slices.Sort(indexes)
+	return labelled("GPU ", hostlist.Ranges(indexes))
 }
 
 // locationOf says where a finding's lines are.

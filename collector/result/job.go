@@ -126,6 +126,7 @@ type Finding struct {
 	Context  []string `json:"context,omitempty"` // more suspicious lines, where the cause is unknown
 	Nodes    []string `json:"nodes,omitempty"`   // those that the log accuses
 	Ranks    []int    `json:"ranks,omitempty"`
+	GPUs     []GPUID  `json:"gpus,omitempty"` // that a test of each GPU has found so; both ends of a pair
 	Advice   string   `json:"advice"`
 }
 

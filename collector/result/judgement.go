@@ -95,4 +95,5 @@ const (
 	Ceiling   Basis = "ceiling"
 	History   Basis = "history"
 	OwnCurve  Basis = "curve" // what the same run reached at a smaller size
+	Peers     Basis = "peers" // the other GPUs of the same run
 )

@@ -13,7 +13,7 @@ type Run struct {
 	Ranks    int  `json:"ranks,omitempty"`
 	Nodes    int  `json:"nodes,omitempty"`
 	Complete bool `json:"complete"` // the program printed its last result
-	Rows     int  `json:"rows"`     // of Table or Records
+	Rows     int  `json:"rows"`     // of Table, Records or GPUs
 	// Wrong counts wrong elements over all rows and placements. It is nil where nothing was
 	// checked, and where an old release reports a failure without a count.
 	Wrong       *int64             `json:"wrong"`
@@ -24,8 +24,9 @@ type Run struct {
 	Options     map[string]string  `json:"options,omitempty"` // as the program printed them
 	NCCL        *NCCL              `json:"nccl,omitempty"`
 	Devices     []Device           `json:"devices,omitempty"`
-	Table       []Row              `json:"table,omitempty"`   // of nccl-tests and rccl-tests
-	Records     []Record           `json:"records,omitempty"` // of the other tools
+	Table       []Row              `json:"table,omitempty"`       // of nccl-tests and rccl-tests
+	Records     []Record           `json:"records,omitempty"`     // of the other tools
+	GPUs        []GPUResult        `json:"gpu_results,omitempty"` // of the tools that test each GPU, on all the run's nodes
 	// Definitions are the metrics of a plug-in's run. They stay with it, so that it can be judged without the plug-in.
 	Definitions []Metric `json:"definitions,omitempty"`
 }

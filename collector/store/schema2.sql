@@ -36,6 +36,8 @@ ALTER TABLE job ADD COLUMN first_line INTEGER;
 ALTER TABLE job ADD COLUMN redated TEXT;
 ALTER TABLE job ADD COLUMN supplied TEXT;
 ALTER TABLE run ADD COLUMN definitions TEXT;  -- JSON array
+ALTER TABLE run ADD COLUMN gpu_results TEXT;  -- JSON array
+ALTER TABLE finding ADD COLUMN gpus TEXT;     -- JSON array
 
 -- A job that was dated in the future counts from when it was collected.
 UPDATE job SET redated = (
@@ -120,6 +122,14 @@ SELECT key AS job, id, log, path,
        started, ended, modified, exit_status, pins, parameters, env, attempts, versions, nccl,
        hardware, gpus_per_node, matrix_id, matrix, script, first_line, redated, supplied
 FROM job;
+
+CREATE VIEW gpu_results AS
+SELECT job, run, tool, json_extract(value, '$.test') AS test, json_extract(value, '$.host') AS host,
+       json_extract(value, '$.gpu') AS gpu_index, json_extract(value, '$.uuid') AS uuid,
+       json_extract(value, '$.status') AS status, json_extract(value, '$.code') AS code,
+       json_extract(value, '$.figure') AS figure, json_extract(value, '$.value') AS value,
+       json_extract(value, '$.peers') AS peers, json_extract(value, '$.detail') AS detail, simulated
+FROM job JOIN run ON job.key = run.job CROSS JOIN json_each(run.gpu_results);
 
 CREATE TRIGGER forget AFTER DELETE ON job BEGIN
     UPDATE grading SET stale_from = (SELECT min(date, coalesce(stale_from, date)) FROM summary WHERE job = old.key)

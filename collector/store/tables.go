@@ -41,11 +41,11 @@ var jobTable = &table[result.Job]{
 var findingTable = &table[result.Finding]{
 	name: "finding", keys: "job, seq",
 	columns: `code, severity, file, line, lines, count,
-		evidence, context, nodes, ranks, advice`,
+		evidence, context, nodes, ranks, gpus, advice`,
 	fields: func(f *result.Finding) []any {
 		return []any{
 			&f.Code, &f.Severity, orNull(&f.File), &f.Line, asJSON(&f.Lines), &f.Count,
-			&f.Evidence, asJSON(&f.Context), asJSON(&f.Nodes), asJSON(&f.Ranks), &f.Advice,
+			&f.Evidence, asJSON(&f.Context), asJSON(&f.Nodes), asJSON(&f.Ranks), asJSON(&f.GPUs), &f.Advice,
 		}
 	},
 }
@@ -54,12 +54,13 @@ var runTable = &table[result.Run]{
 	name: "run", keys: "job, run",
 	columns: `tool, benchmark, file, line, attempt,
 		ranks, nodes, complete, row_count, wrong, out_of_bounds,
-		metrics, versions, options, nccl, definitions`,
+		metrics, versions, options, nccl, definitions, gpu_results`,
 	fields: func(r *result.Run) []any {
 		return []any{
 			&r.Tool, orNull(&r.Benchmark), orNull(&r.File), &r.Line, orNull(&r.Attempt),
 			orNull(&r.Ranks), orNull(&r.Nodes), &r.Complete, &r.Rows, &r.Wrong, &r.OutOfBounds,
 			asJSON(&r.Metrics), asJSON(&r.Versions), asJSON(&r.Options), asJSON(&r.NCCL), asJSON(&r.Definitions),
+			asJSON(&r.GPUs),
 		}
 	},
 }

@@ -19,6 +19,9 @@
 // With SIM_SOCKETS=1 NCCL finds no RDMA device, and falls back to TCP.
 // SIM_PAUSE=100ms waits before each row. With SIM_RECORD=DIR each task adds its host, folder,
 // arguments and variables to DIR/PROGRAM.RANK.
+//
+// As gpu_burn, nvbandwidth and dcgmi it tests SIM_GPUS GPUs (8), and a fault is that of the GPU SIM_GPU (3) on those
+// nodes. docs/development.md says what each variable does to them.
 package main
 
 /*
@@ -143,6 +146,12 @@ func main() {
 	switch {
 	case strings.HasPrefix(program, "ib_"):
 		perftest(program, here)
+	case program == "gpu_burn":
+		gpuBurn(here)
+	case program == "nvbandwidth":
+		nvbandwidth(here)
+	case program == "dcgmi":
+		dcgmi(here)
 	case program == "python3" && os.Args[1] == "-m":
 		pplxKernels(here)
 	case program == "python3" && strings.HasPrefix(os.Args[1], "tests/"):

@@ -6,8 +6,11 @@ import (
 	"slices"
 
 	"fabricbench/collector/benchmark"
+	"fabricbench/collector/benchmark/dcgm"
 	"fabricbench/collector/benchmark/deepep"
+	"fabricbench/collector/benchmark/gpuburn"
 	"fabricbench/collector/benchmark/nccl"
+	"fabricbench/collector/benchmark/nvbandwidth"
 	"fabricbench/collector/benchmark/perftest"
 	"fabricbench/collector/benchmark/plugin"
 	"fabricbench/collector/benchmark/pplx"
@@ -16,7 +19,10 @@ import (
 )
 
 // BuiltIn lists the Specs of the tools whose formats take Go to read. It must not be changed.
-var BuiltIn = []*benchmark.Spec{nccl.Spec, perftest.Spec, deepep.Spec, pplx.Spec}
+var BuiltIn = []*benchmark.Spec{
+	nccl.Spec, perftest.Spec, deepep.Spec, pplx.Spec,
+	nvbandwidth.Spec, gpuburn.Spec, dcgm.Spec,
+}
 
 // MainFigures says what the first of the Totals is for those tools, for the legend of a summary.
 const MainFigures = "the peak (bus) bandwidth, latency or dispatch figure"

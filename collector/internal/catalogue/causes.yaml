@@ -11,6 +11,10 @@
     NCCL_P2P_DISABLE=1 in turn to find the path that corrupts.
   variants:
     any: Trust no result from these nodes until it is explained. Run it on other nodes, and with another MPI.
+    gpu-burn: Take the GPU out of service, and trust nothing that it has computed. Look at its ECC counts and its Xids,
+      then run dcgm-diag at level 3 for the vendor.
+    nvbandwidth: Trust no result from this node until it is explained. Look at its Xids and at the errors of its PCIe
+      links and NVLinks, then run dcgm-diag at level 3.
 - code: mpi-singleton-ranks
   advice: Build the tests with MPI=1, and launch with a plugin from `srun --mpi=list` that their MPI speaks. Each
     process ran alone, so no figure here measures the fabric.
@@ -499,6 +503,32 @@
 - code: data-unchecked
   severity: warning
   advice: Run it with -c 1 (--set check=1). Without the check, a link that corrupts data looks healthy.
+- code: gpu-worker-died
+  advice: Look for this GPU's Xid in the node's kernel log, and for another process that holds its memory. If it fails
+    again after a reset, have it replaced.
+- code: gpu-test-failed
+  advice: Drain the node, and do what the message says. If the test fails again after a reset of the GPU, send the
+    output to the vendor.
+- code: gpu-test-not-run
+  advice: The test could not run to its end, which shows no fault of a GPU. Fix what the message names, and run it again.
+  variants:
+    dcgm-diag: DCGM could not test the GPUs, which shows no fault of theirs. Fix what the message names. Check that
+      nvidia-dcgm runs, that no other diagnostic does, and that DCGM's package suits the driver's CUDA.
+- code: gpu-slow
+  severity: warning
+  advice: Look at this GPU's clocks, temperature, PCIe link and NVLinks with `fabricbench probe`. Its peers were faster
+    in the same test.
+- code: gpu-pair-slow
+  severity: warning
+  advice: Both GPUs are fast with other partners, so look at the links and the switch between them. If they are on two
+    nodes, run the test again to see whether it stays with this pair.
+- code: gpu-test-warning
+  severity: warning
+  advice: The test neither passed nor failed. Do what the message says, and run it again.
+- code: gpu-test-skipped
+  severity: info
+  advice: These tests count neither as passed nor as faults. A test is left out where the hardware or a setting does not
+    allow it.
 - code: range-too-small
   severity: info
   advice: Run a collective up to 8G (-e, or --set max_bytes=8G), and perftest at 64K or more. Small messages measure

@@ -94,6 +94,11 @@ func (a *Assessment) Unexplained() bool {
 	return first.Severity == result.Error && first.strongest.kind != specific && !slices.Contains(explained, first.Code)
 }
 
+// HasError reports whether the lines show an error of a code.
+func (a *Assessment) HasError(code string) bool {
+	return slices.ContainsFunc(a.groups, func(g *group) bool { return g.Code == code && g.Severity == result.Error })
+}
+
 // NodeOf returns the node of a rank, or "". It is inferred if it rests on taking a launcher's tasks for ranks.
 func (a *Assessment) NodeOf(rank int) (node string, inferred bool) { return a.ranks().nodeOf(rank) }
 

@@ -32,6 +32,14 @@
     Errors with asterisks, Connection closed by localRank, NVLS multicast support is not available,
     Could not find a path for pattern, from LD_PRELOAD cannot be preloaded, going to /tmp instead]
 
+# A diagnostic that cannot start. A job's monitor may print the same, and DCGM 4 goes on with an engine of its own.
+- code: gpu-test-not-run
+  blames: nobody
+  variant: dcgm-diag
+  has: ["Unable to connect to host engine", "Error: Unable to complete diagnostic", "Error: Diagnostic could not be run",
+    "Error: Diagnostic can only be performed", "DCGM is not installed on "]
+  forgiven_by: output
+
 # Starting the container.
 - code: cuda-driver-too-old
   has: [CUDA driver version is insufficient, "unsatisfied condition: cuda>=", cudaErrorInsufficientDriver,

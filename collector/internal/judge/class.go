@@ -100,6 +100,7 @@ func (j *Judge) newClass(run *RunSummary, supplied result.Supplied) *class {
 func (c *class) likelyFabrics() []string {
 	mayBeSeveralRacks := c.Hardware.MultiNodeNVLink == nil && c.Nodes < hardware.RackNodes
 	switch {
+	case c.spec.Subject == benchmark.EachGPU:
 	case c.Fabric == "" && c.Nodes > 1:
 		return []string{hardware.InfiniBand, hardware.EFA}
 	case c.Fabric == hardware.NVLink && mayBeSeveralRacks:

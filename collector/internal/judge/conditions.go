@@ -38,7 +38,10 @@ func gpuOf(job *result.Job, run *result.Run) string {
 	for i := range run.Devices {
 		note(run.Devices[i].GPU)
 	}
-	if len(run.Devices) == 0 {
+	for i := range run.GPUs {
+		note(run.GPUs[i].Model)
+	}
+	if len(run.Devices) == 0 && names == nil {
 		for _, node := range job.Nodes {
 			for _, gpu := range node.Latest().GPUs {
 				note(gpu.Name)
@@ -99,7 +102,9 @@ func complete(c *benchmark.Conditions, spec *benchmark.Spec, supplied result.Sup
 	if spec.Subject == benchmark.GPULinks {
 		completeCounts(c)
 	}
-	completeFabric(c, spec)
+	if spec.Subject != benchmark.EachGPU {
+		completeFabric(c, spec)
+	}
 }
 
 // completeHardware takes nothing from a site whose GPU is another, since the run was not on its cluster.

@@ -18,7 +18,7 @@ func (c *class) assumptions() string {
 	switch {
 	case c.Fabric == hardware.NVLink && c.Hardware.MultiNodeNVLink == nil:
 		return "one NVLink rack; --multi-node-nvlink=false says otherwise"
-	case c.Fabric == hardware.NVLink || c.Nodes < 2:
+	case c.Fabric == hardware.NVLink || c.Nodes < 2 || c.spec.Subject == benchmark.EachGPU:
 		return ""
 	}
 	var assumed []string
@@ -52,6 +52,10 @@ func (c *class) whyNoReference() string {
 	switch {
 	case c.Benchmark == "":
 		return "the log does not name the " + cmp.Or(c.spec.TestNoun, "test") + "; give --benchmark"
+	case c.spec.Subject == benchmark.EachGPU && c.GPU == "":
+		return "the log does not name the GPU; give --profile or --gpu"
+	case c.spec.Subject == benchmark.EachGPU:
+		return "no limit is known for this test on the " + c.GPU + own
 	case !isOfGPUs && c.Nodes == 0:
 		return "no figure is published for this test" + own + " (that and history need --nodes)"
 	case !isOfGPUs:

@@ -149,6 +149,9 @@ func (j *Judge) judge(job *Summary, past Past, checker checker) Outcome {
 	for i, run := range job.Runs {
 		c := past[i].class
 		judgement := c.judge(c.seriesOf(&run), run.Collapse, past[i].levels, checker)
+		if run.GPUs != nil {
+			run.GPUs.amend(&judgement, c.spec)
+		}
 		outcome.Runs[i] = JudgedRun{run.Index, judgement}
 		outcome.Verdict = result.Worse(outcome.Verdict, judgement.Verdict)
 	}

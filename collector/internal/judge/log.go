@@ -12,7 +12,7 @@ import (
 func OfLog(job *result.Job) result.Verdict {
 	startedWithoutEnd := !job.Started.IsZero() && job.ExitStatus == nil
 	switch {
-	case job.HasFinding("wrong-data"):
+	case job.HasFinding(result.CodeWrongData):
 		return result.WrongData
 	case slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Severity == result.Error }):
 		return result.Failed

@@ -122,3 +122,11 @@ func checkOf(metric *benchmark.Metric, sample benchmark.Sample, expected, slowBe
 		Reference: Round(expected), Percent: math.Floor(share*1000+1e-9) / 10, SlowBelow: slowBelow,
 	}
 }
+
+// Recheck returns the check of another value against the same reference.
+func Recheck(check result.Check, value float64) result.Check {
+	metric := &benchmark.Metric{Metric: *check.Metric}
+	check.Value = value
+	check.Percent = checkOf(metric, benchmark.Sample{Value: value}, check.Reference, check.SlowBelow).Percent
+	return check
+}

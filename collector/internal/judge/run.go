@@ -149,6 +149,7 @@ func (c *class) isImplausible(check result.Check) bool {
 
 var bases = []result.Basis{
 	result.Threshold, result.Blessed, result.Published, result.Ceiling, result.History, result.OwnCurve,
+	result.Peers,
 }
 
 // decidesFirst orders checks: the slow ones first, then side checks after the others, then by the weight of their

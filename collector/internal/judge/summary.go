@@ -30,7 +30,7 @@ type Summary struct {
 	Tools     []string        `json:"tools,omitempty"` // its workload and its runs' tools
 	Hosts     []string        `json:"hosts,omitempty"`
 	Supplied  result.Supplied `json:"supplied,omitzero"`
-	Runs      []RunSummary    `json:"runs,omitempty"` // the complete ones of the last attempt
+	Runs      []RunSummary    `json:"runs,omitempty"` // the last attempt's that were not cut short or skipped
 }
 
 // IsGraded reports whether a job's verdict rests on its figures. Only such a job adds to a history.
@@ -72,6 +72,7 @@ type RunSummary struct {
 	Definitions []result.Metric      `json:"definitions,omitempty"`
 	Series      []Series             `json:"series,omitempty"`
 	Collapse    *Collapse            `json:"collapse,omitempty"`
+	GPUs        *GPUSummary          `json:"gpus,omitempty"`
 }
 
 // Series is a run's values of one metric, by rising size.
@@ -145,7 +146,7 @@ func Summarize(job *result.Job) Summary {
 	for i := range job.Runs {
 		run := &job.Runs[i]
 		tools = append(tools, run.Tool)
-		if run.Complete && run.Attempt == job.Attempts {
+		if run.Complete && run.Attempt == job.Attempts && !isSkipped(run) {
 			summary.Runs = append(summary.Runs, summarizeRun(job, i))
 		}
 	}
@@ -158,6 +159,7 @@ func summarizeRun(job *result.Job, index int) RunSummary {
 	spec := registry.Of(run)
 	summary := RunSummary{Index: index, Conditions: ConditionsOf(job, run), Definitions: run.Definitions}
 	summary.Conditions.Work = ""
+	summary.GPUs = summarizeGPUs(run, spec)
 	for _, sample := range spec.Samples(run) {
 		sample.Value = Round(sample.Value)
 		summary.Add(sample)
@@ -193,6 +195,9 @@ func HostsOf(job *result.Job) (hosts []string) {
 			if len(hosts) == 0 || hosts[len(hosts)-1] != device.Host {
 				hosts = append(hosts, device.Host)
 			}
+		}
+		for _, r := range job.Runs[i].GPUs {
+			hosts = append(hosts, r.Host)
 		}
 	}
 	for _, finding := range job.Findings {

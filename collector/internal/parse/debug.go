@@ -71,7 +71,9 @@ func (s *Shared) explain(job *result.Job, runs []NumberedRun, problems *Problems
 			continue
 		}
 		run := &runs[i]
-		run.NCCL, run.Versions = section.facts(), maps.Clone(section.Versions)
+		if run.NCCL = section.facts(); run.Versions == nil { // else its reader has found them
+			run.Versions = maps.Clone(section.Versions)
+		}
 		section.addSlowPaths(&run.Run, problems)
 	}
 }

@@ -93,6 +93,7 @@ const (
 	slurmWords
 	startWords
 	signWords
+	listingWords
 	// FreeTag is the lowest bit that is left to others.
 	FreeTag
 )
@@ -129,6 +130,7 @@ func NewFormats(all []Format) *Formats {
 	f.Keywords.Add(slurmWords, slurmPhrases...)
 	f.Keywords.Add(startWords, startPhrases...)
 	f.Keywords.Add(signWords, signPhrases...)
+	f.Keywords.Add(listingWords, listingPhrase)
 	return f
 }
 

@@ -37,6 +37,9 @@ func (p *Parser) feedMarker(l Line) Kind {
 		p.Shared.Paths.ErrorFile = keepPath(values["file"])
 	case marker.Nodes:
 		job.NodeList = values["list"]
+		p.Shared.NodeList = job.NodeList
+	case marker.Task:
+		p.Shared.readTaskMarker(l, values)
 	case marker.Workload:
 		// A long one is spread over several lines.
 		job.Workload = cmp.Or(secret.Redact(values["name"]), job.Workload)
@@ -125,6 +128,7 @@ func (p *Parser) endStep() {
 	for _, reader := range p.Readers {
 		reader.EndStep()
 	}
+	p.Shared.Tasks = nil
 	p.Shared.CloseSection()
 }
 

@@ -165,13 +165,19 @@ func (p *Parser) feedOutput(l tail.Line, tags uint64) Kind {
 				observer.NoteDeath()
 			}
 		}
+		if p.Shared.Tasks != nil {
+			p.Shared.readTaskEnd(string(l.Text))
+		}
+	}
+	if tags&listingWords != 0 {
+		p.Shared.readListing(string(l.Text))
 	}
 	if tags&slurmWords != 0 && !l.Cut {
 		p.readSlurmMessage(string(l.Text))
 	}
 	runs := p.Shared.Runs
 	traced := starts(l.Text, "+ ") || starts(l.Text, "++") // set -x prints commands, not results
-	if !traced && (tags&(FreeTag-1) != 0 || runs > 0) {
+	if !traced && (tags&(FreeTag-1) != 0 || runs > 0 || p.Shared.Tasks != nil) {
 		p.feedResults(l, tags)
 	}
 	if tags&versionWords != 0 && !l.Cut {
@@ -227,7 +233,7 @@ func (p *Parser) Job() (result.Job, Facts) {
 	for _, reader := range p.Readers {
 		runs = append(runs, reader.Results(&problems)...)
 	}
-	slices.SortFunc(runs, func(a, b NumberedRun) int { return a.Number - b.Number })
+	slices.SortStableFunc(runs, func(a, b NumberedRun) int { return a.Number - b.Number })
 	p.Shared.explain(&job, runs, &problems)
 	p.Requeue.describe(&job, runs)
 	job.Runs = make([]result.Run, len(runs))

@@ -34,6 +34,8 @@ type Shared struct {
 	Addresses           map[string]string // as in Placement
 	WorldSize           int
 	Processes           map[int]result.Device // by rank, where no run lists them
+	NodeList            string                // as the job's marker gives it
+	Tasks               map[string]*Task      // of the present step, by their labels
 	// RanksClash is set if two hosts have claimed one rank. The largest communicators are then groups, not the world.
 	RanksClash bool
 }

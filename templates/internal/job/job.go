@@ -178,7 +178,10 @@ func (b *builder) plan() (err error) {
 	}
 
 	b.Name = strings.ReplaceAll(strings.TrimSuffix(w.Name+"-"+b.Variant, "-"), "_", "-")
-	b.MPI, _ = b.Values["mpi"].(string)
+	if b.MPI, _ = b.Values["mpi"].(string); b.Independent {
+		b.MPI = "none"
+	}
+	b.fitTime()
 	b.BinDir, _ = b.Values["bin_dir"].(string)
 	b.SourceDir, _ = b.Values["source_dir"].(string)
 	if b.MPI == "pmix" && b.Target == "slurm" {

@@ -80,6 +80,8 @@ func (b *builder) choosePrograms() error {
 	}
 	if b.BinDir != "" {
 		b.warnOfUnusedPins(nil, "the programs in bin_dir")
+	} else if b.Workload.Launch.OnHost {
+		b.warnOfUnusedPins(nil, "what the hosts have installed")
 	} else if b.useRecipe(recipe, len(b.pins) == 0) {
 		b.BuiltOnNodes, err = recipe.HostPins()
 		b.warnOfUnusedPins(append([]string{"cuda"}, b.BuiltOnNodes...), "what the hosts have installed")
@@ -97,9 +99,7 @@ func (b *builder) pinnedRecipe() (*containers.Recipe, error) {
 		}
 		return nil, nil
 	}
-	suited := slices.IndexFunc(recipes, func(r *containers.Recipe) bool {
-		return b.Fabric == "" || r.ForEFA() == (b.Fabric == hardware.EFA)
-	})
+	suited := slices.IndexFunc(recipes, func(r *containers.Recipe) bool { return r.Suits(b.Fabric) })
 	recipe := recipes[max(suited, 0)]
 	recipe.SetCluster(containers.Cluster{GPU: b.GPU, Arch: b.Arch, Driver: b.Driver, PMI2: b.usesPMI2()})
 
@@ -139,7 +139,7 @@ func (b *builder) useRecipe(recipe *containers.Recipe, optional bool) bool {
 			"the pin set %s is for %s GPUs, and %s says %s; give --image, or --runtime none",
 			recipe.Set, strings.ToUpper(recipe.Vendor()), b.origin("gpu"), b.GPU)}
 	}
-	if b.Fabric != "" && b.Fabric != hardware.TCP && recipe.ForEFA() != (b.Fabric == hardware.EFA) {
+	if b.Fabric != hardware.TCP && !recipe.Suits(b.Fabric) {
 		problems = append(problems,
 			containers.Fatalf("%s has no pin set for %s; give --image", b.Workload.Name, b.Fabric))
 	}

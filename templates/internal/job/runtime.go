@@ -19,6 +19,11 @@ func (b *builder) chooseRuntime() error {
 		}
 		return nil
 	}
+	// A runtime and an image that were set for all jobs are not meant for a program of the host's.
+	if b.Workload.Launch.OnHost && !isChosenForJob(given) && !isChosenForJob(image) {
+		b.Runtime, b.InContainer = containers.None, false
+		return nil
+	}
 	// An image that only one runtime can enter overrides a runtime that was set for all jobs. Where that is none,
 	// only a .sif does, and only from a later layer: a file may name images and yet run without them.
 	switch implied := containers.RuntimeOf(image.Value); {
@@ -36,6 +41,9 @@ func (b *builder) chooseRuntime() error {
 	b.Runtime, b.InContainer = runtime, runtime != containers.None
 	return nil
 }
+
+// isChosenForJob reports whether a setting was given for this job or for its workload, and not for all jobs.
+func isChosenForJob(s setting) bool { return s.Value != "" && (!s.IsDefault || s.Scope.Workload != "") }
 
 // addContainerDefaults sets what the user's own variables may replace.
 func (b *builder) addContainerDefaults() {

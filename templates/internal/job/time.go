@@ -34,3 +34,16 @@ func parseTimeLimit(text string) (string, int, error) {
 	seconds := int(limit.Seconds())
 	return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60), seconds, nil
 }
+
+// fitTime raises a profile's time limit to what the workload needs. Of the user's own it only warns.
+func (b *builder) fitTime() {
+	if b.Seconds == 0 || b.Seconds >= b.LeastSeconds {
+		return
+	}
+	needed := (time.Duration(b.LeastSeconds) * time.Second).String()
+	if limit := b.last["time"]; limit.BuiltIn {
+		b.Time, b.Seconds, _ = parseTimeLimit(needed) // which is a duration
+	} else {
+		b.Warn("%s allows %s, and %s may need %s", limit.Origin, b.Time, b.Workload.Name, needed)
+	}
+}

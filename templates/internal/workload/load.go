@@ -156,7 +156,7 @@ func (w *Workload) check() error {
 			return w.places.ErrorAt("env."+name, err)
 		}
 	}
-	if kinds := []string{"mpi", "env"}; !slices.Contains(kinds, w.Launch.Rendezvous) {
+	if kinds := []string{"mpi", "env", "none"}; !slices.Contains(kinds, w.Launch.Rendezvous) {
 		return w.places.ErrorAt("launch.rendezvous", textutil.Unknown("rendezvous", w.Launch.Rendezvous, kinds))
 	}
 	if kinds := []string{"mpi", "gloo"}; w.Launch.Bootstrap != "" && !slices.Contains(kinds, w.Launch.Bootstrap) {

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +21,8 @@ type Plan struct {
 	Task         string // bash that runs in every task, before "$@" does
 	Items        string // bash that prints, on each node, the values for "$item"
 	Variant      string
+	Independent  bool
+	LeastSeconds int // that the time limit should allow, or 0
 	HostFiles    []string
 	Writes       string
 	Needs        []string
@@ -80,8 +83,15 @@ func (w *Workload) planLaunch(plan *Plan, values Values) (err error) {
 	plan.Writes = field("writes", w.Launch.Writes)
 	plan.HostFiles = strings.Fields(field("host_files", w.Launch.HostFiles))
 	plan.Needs = strings.Fields(field("needs", w.Launch.Needs))
+	independent, seconds := field("independent", w.Launch.Independent), field("seconds", w.Launch.Seconds)
 	if err != nil {
 		return err
+	}
+	if plan.Independent, err = ParseBool(cmp.Or(independent, "false")); err != nil {
+		return w.places.ErrorAt("launch.independent", err)
+	}
+	if plan.LeastSeconds, err = ParseCount(cmp.Or(seconds, "0"), 0); err != nil {
+		return w.places.ErrorAt("launch.seconds", err)
 	}
 	switch rankPer {
 	case "gpu":

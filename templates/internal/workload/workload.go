@@ -43,7 +43,7 @@ type Constraint struct {
 // Launch is what a workload asks of every target.
 type Launch struct {
 	RankPer    string `yaml:"rank_per"` // gpu or node
-	Rendezvous string // mpi, or env for torch.distributed's variables; no template
+	Rendezvous string // mpi, env for torch.distributed's variables, or none; no template
 	Bootstrap  string // mpi or gloo, if that only brings the ranks together and is not measured; no template
 	Nodes      string // the only count that works, if there is one
 	Variant    string // tells one job's name from another's
@@ -51,6 +51,12 @@ type Launch struct {
 	HostFiles  string `yaml:"host_files"`  // files that every node must have, and containers must see
 	Writes     string // a folder of the image that must be writable
 	Needs      string // any of knownNeeds
+	// Independent gives true if each task runs by itself. Its lines are then labelled, it says which node it is on, and
+	// its failure does not end the others.
+	Independent string
+	Seconds     string // how long the job may take, where the default time limit could be too short
+	// OnHost is set if the program is the node's own. It then runs in no container, unless the target has only those.
+	OnHost bool `yaml:"on_host"`
 }
 
 // knownNeeds are what a workload can ask of the nodes.

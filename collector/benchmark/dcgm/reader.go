@@ -1,0 +1,86 @@
+package dcgm
+
+import (
+	"strings"
+
+	"fabricbench/collector/benchmark/pergpu"
+	"fabricbench/collector/internal/parse"
+)
+
+// reader reads the table of `dcgmi diag` and its JSON, as versions 3 and 4 print them.
+type reader struct {
+	pergpu.Reader[state]
+	// Iterating is set once the log has said that one node runs the diagnostic several times.
+	Iterating bool
+}
+
+// state is what one output has said.
+type state struct {
+	Outcomes []*outcome
+	Error    string // that kept the diagnostic from running
+	GPUs     int    // how many the table's heading lists
+	Table    tableState
+}
+
+// outcome is DCGM's word on one GPU in one test.
+type outcome struct {
+	Category, Test string
+	GPU            int    // or wholeNode, or allGPUs
+	Status         string // Pass, Fail, Warn, Skip or Not Run
+	Line           int
+	Warnings       []warning
+	Info           string
+}
+
+// warning is one of the messages that say why a test has not passed.
+type warning struct {
+	Text string
+	ID   int // DCGM's code, or 0 where it prints none
+}
+
+// What an outcome is about, if that is no single GPU.
+const (
+	wholeNode = -1
+	allGPUs   = -2
+)
+
+type output = pergpu.Output[state]
+
+const (
+	tableStart  = "Successfully ran diagnostic for group"
+	tableHeader = "| Diagnostic  "
+	root3       = "DCGM GPU Diagnostic"
+	root4       = "DCGM Diagnostic"
+)
+
+var keywords = []string{tableStart, tableHeader, root3, root4, `"iterations"`, "Running iteration "}
+
+func (r *reader) Feed(l parse.Line) bool {
+	source, text := parse.CutLabel(l.Text)
+	if strings.HasPrefix(text, "Running iteration ") || strings.Contains(text, `"iterations"`) {
+		r.Iterating = true
+	}
+	isOwn := r.feedJSON(source, text, l.Number)
+	o := r.Current(source)
+	switch {
+	case isOwn:
+	case strings.HasPrefix(text, tableStart):
+		r.Start(source, l.Number).IsRepeat = r.Iterating
+	case o == nil && strings.HasPrefix(text, tableHeader) && isHeader(text): // of a table that was copied out
+		r.Start(source, l.Number).State.Table.Borders = 1
+	default:
+		return o != nil && r.feedTable(o, text, l.Number)
+	}
+	return true
+}
+
+func (r *reader) add(o *output, added *outcome) {
+	if len(o.State.Outcomes)%parse.MaxColumns == 0 { // a node's outcomes are far smaller than as many rows
+		r.Rows++
+	}
+	o.State.Outcomes = append(o.State.Outcomes, added)
+}
+
+func (r *reader) Results(problems *parse.Problems) []parse.NumberedRun {
+	return r.Runs(problems, partsOf)
+}
