@@ -1,6 +1,7 @@
 package containers
 
 import (
+	"fabricbench/collector/hardware"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,6 +48,7 @@ func TestEveryChangedPinChangesTheTagAndTheDockerfile(t *testing.T) {
 	others := map[string][]string{
 		"sm":        {"90", "90+PTX"},
 		"kernel-sm": {"90a", "90"},
+		"dcgm":      {"4.9.8", "4.9.9"},
 		"gfx":       {"gfx90a", "gfx950"},
 		"ubuntu":    {"20.04", "26.04"},
 		"uccl":      {"da914a21", "da914a22", "a-branch-with-a-long-name-1", "a-branch-with-a-long-name-2"},
@@ -182,7 +184,7 @@ func TestOnlyAnImageForVerbsBuildsRDMACore(t *testing.T) {
 		r := pinned(t, set)
 		text, err := r.Dockerfile()
 		loads := strings.Contains(string(text), `LD_LIBRARY_PATH="/opt/rdma-core/lib:`)
-		if err != nil || loads == r.ForEFA() {
+		if isForVerbs := !r.Suits(hardware.EFA); err != nil || loads != isForVerbs {
 			t.Errorf("%s: %v; it loads its own rdma-core: %t", set, err, loads)
 		}
 		if built, err := r.HostPins(); err != nil || slices.Contains(built, "rdma-core") {

@@ -73,7 +73,7 @@ func (r bashRun) expect(t *testing.T, lines ...string) {
 func TestLibMarkersAreOfKnownKinds(t *testing.T) {
 	want := []marker.Kind{
 		marker.Cores, marker.Errors, marker.Exit, marker.Inside, marker.Job, marker.Nodes,
-		marker.Probes, marker.Stack, marker.Started, marker.Stderr, marker.Step,
+		marker.Probes, marker.Stack, marker.Started, marker.Stderr, marker.Step, marker.Task,
 	}
 	// "error:" and "warning:" are messages, and do not match.
 	prints := regexp.MustCompile(`(?:\bmark|["']fabricbench:) ([a-z]+) `)

@@ -183,16 +183,7 @@ func (d *draft) diagnose(rules *compiledRules) {
 	if len(job.Nodes) > 0 {
 		causes, others = inspect.Job(job.Nodes, inspect.ExpectedBy(job), lines.Unexplained())
 	}
-	for _, finding := range slices.Backward(judge.AssessGPUs(job)) {
-		switch isError := finding.Severity == result.Error; {
-		case finding.Code == result.CodeTestNotRun && lines.HasError(finding.Code): // which quotes the reason
-		case isError && (finding.Code != result.CodeTestNotRun || lines.Unexplained()):
-			causes = slices.Insert(causes, 0, finding)
-		default:
-			others = slices.Insert(others, 0, finding)
-		}
-	}
-	job.Findings = lines.Findings(causes, slices.Concat(d.missingProbes, others, judge.Findings(job.Runs)))
+	job.Findings = joinFindings(job, lines, causes, slices.Concat(d.missingProbes, others))
 	d.explainHang(rules, lines)
 	inspect.SpareSharers(job)
 	job.Verdict = judge.OfLog(job)
@@ -200,6 +191,30 @@ func (d *draft) diagnose(rules *compiledRules) {
 		addSweep(job, d.sweep, d.files[0].Facts.Paths.Sweep.Line)
 	}
 	d.Failed = job.Verdict == result.Failed || job.Verdict == result.WrongData
+}
+
+// joinFindings returns the findings of a job's lines, of its results, and those given, root cause first. A GPU that
+// fails a test is the cause of whatever follows. A test that has not run is so only if the lines give no better reason.
+func joinFindings(job *result.Job, lines *diagnose.Assessment, causes, others []result.Finding) []result.Finding {
+	var gpuCauses []result.Finding
+	var notRunOn []string
+	for _, finding := range judge.AssessGPUs(job) {
+		switch isNotRun := finding.Code == result.CodeTestNotRun; {
+		case isNotRun && lines.HasError(finding.Code): // which quotes the reason, and lacks the nodes
+			notRunOn = append([]string{finding.Evidence}, finding.Context...)
+		case finding.Severity == result.Error && (!isNotRun || lines.Unexplained()):
+			gpuCauses = append(gpuCauses, finding)
+		default:
+			others = append(others, finding)
+		}
+	}
+	findings := lines.Findings(append(gpuCauses, causes...), append(others, judge.Findings(job.Runs)...))
+	for i := range findings {
+		if findings[i].Code == result.CodeTestNotRun {
+			findings[i].Context = append(findings[i].Context, notRunOn...)
+		}
+	}
+	return findings
 }
 
 // LastJob returns the last job so far, by the log's lines alone.

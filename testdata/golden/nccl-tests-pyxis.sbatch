@@ -123,7 +123,9 @@ if [[ -e $WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh ]]; then
   options+=(--container-image=$WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh)
   echo 'fabricbench: pins image=$WORK/nccl-tests-ib-cuda13.0.1-ncclv2.29.2-1-tests9a5c154.sqsh'
   echo 'fabricbench: pins cuda=13.0.1 ubuntu=22.04 gdrcopy=v2.4 rdma-core=v56.1 openmpi=4.1.8 nccl=v2.29.2-1'
-  echo 'fabricbench: pins nccl-tests=9a5c15461abcef145b907c54d04aea4e8d1cb21f sm=80,89,90,100,120+PTX'
+  echo 'fabricbench: pins nccl-tests=9a5c15461abcef145b907c54d04aea4e8d1cb21f'
+  echo 'fabricbench: pins nvbandwidth=82fc4e8c6afa0babb8687793678f615b3b8d793e'
+  echo 'fabricbench: pins gpu-burn=3ead140434da9473582b68452f7115967a7a0581 sm=80,89,90,100,120+PTX'
 elif [[ -e $WORK/ghcr.io+coreweave+nccl-tests+12.9.1-devel-ubuntu22.04-nccl2.30.4-1-2eedd7c.sqsh ]]; then
   options+=(--container-image=$WORK/ghcr.io+coreweave+nccl-tests+12.9.1-devel-ubuntu22.04-nccl2.30.4-1-2eedd7c.sqsh)
   echo 'fabricbench: pins image=ghcr.io#coreweave/nccl-tests:12.9.1-devel-ubuntu22.04-nccl2.30.4-1-2eedd7c'

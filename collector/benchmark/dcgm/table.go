@@ -86,7 +86,7 @@ func (r *reader) feedTable(o *output, text string, line int) bool {
 		o.SetVersion("driver", value)
 	case name == "GPU Device IDs Detected":
 		s.GPUs = countIDs(value)
-	case t.Category != "Metadata" && !isHeader(text) && !strings.HasPrefix(name, "--"):
+	case isOutcome || t.Category != "Metadata" && !isHeader(text) && !strings.HasPrefix(name, "--"):
 		if name != "" {
 			t.Test = parse.Keep(name, parse.MaxName)
 		}

@@ -11,7 +11,7 @@ import (
 // Reader is the part of a parse.Reader that keeps the nodes' outputs apart. T is what a tool notes of one output.
 type Reader[T any] struct {
 	*parse.Shared `json:"-"`
-	Tool          string `json:"-"`
+	Tool          string
 	Launches      []*Launch[T]
 }
 
