@@ -66,8 +66,8 @@ func summarizeGPUs(run *result.Run, spec *benchmark.Spec) *GPUSummary {
 	return summary
 }
 
-// amend adds the GPU results to the judgement of a run's figures. Peers can make a run slow, but cannot let it pass.
-func (s *GPUSummary) amend(j *result.Judgement, spec *benchmark.Spec) {
+// judgeGPUs adds a run's GPU results to the judgement of its figures. Peers can make it slow, but cannot let it pass.
+func (c *class) judgeGPUs(j *result.Judgement, s *GPUSummary) {
 	if s.Passed && j.Figure == "" {
 		j.Verdict, j.Reason = result.Pass, "every test that ran has passed by the program's own limits"
 	}
@@ -77,9 +77,9 @@ func (s *GPUSummary) amend(j *result.Judgement, spec *benchmark.Spec) {
 	if s.Slowest == nil {
 		return
 	}
-	check := s.Slowest.check(spec)
+	check := s.Slowest.check(c.spec)
 	j.Checks = append(j.Checks, check)
-	slices.SortStableFunc(j.Checks, decidesFirst)
+	slices.SortStableFunc(j.Checks, c.decidesFirst)
 	if check.IsSlow() {
 		j.Verdict, j.Reason = result.Slow, ""
 	}

@@ -150,7 +150,7 @@ func (j *Judge) judge(job *Summary, past Past, checker checker) Outcome {
 		c := past[i].class
 		judgement := c.judge(c.seriesOf(&run), run.Collapse, past[i].levels, checker)
 		if run.GPUs != nil {
-			run.GPUs.amend(&judgement, c.spec)
+			c.judgeGPUs(&judgement, run.GPUs)
 		}
 		outcome.Runs[i] = JudgedRun{run.Index, judgement}
 		outcome.Verdict = result.Worse(outcome.Verdict, judgement.Verdict)
