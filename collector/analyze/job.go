@@ -15,6 +15,7 @@ import (
 	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/internal/tail"
 	"fabricbench/collector/result"
+	"fabricbench/collector/secret"
 )
 
 // ErrorFile is a job's standard error, where that went to a file of its own.
@@ -185,6 +186,10 @@ func (d *draft) diagnose(rules *compiledRules) {
 	}
 	job.Findings = joinFindings(job, lines, causes, slices.Concat(d.missingProbes, others))
 	d.explainHang(rules, lines)
+	if job.NodeList == "" && len(job.Runs) == 0 { // else it lists them itself
+		job.Hosts = slices.DeleteFunc(lines.Hosts(), func(host string) bool { return secret.Redact(host) != host })
+		slices.Sort(job.Hosts)
+	}
 	inspect.SpareSharers(job)
 	job.Verdict = judge.OfLog(job)
 	if d.sweep != nil {

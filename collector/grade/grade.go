@@ -36,7 +36,8 @@ func versionOf(site judge.Site) string {
 	return fmt.Sprintf("%d+%x", judgeVersion, sha256.Sum256(described))
 }
 
-// Grade brings the verdicts in the views up to date, if a job, a blessing or the standards have changed.
+// Grade brings the verdicts and the nodes' states in the views up to date, if a job, a blessing or the standards have
+// changed.
 // It leaves out what the user has said of the logs at hand, which must not bear on other jobs.
 func (s *Standards) Grade(ctx context.Context, db *store.Store) error {
 	site := s.Site()
@@ -46,10 +47,18 @@ func (s *Standards) Grade(ctx context.Context, db *store.Store) error {
 		staleFrom, err = tx.StaleFrom(versionOf(site))
 		return err
 	})
-	if err != nil || staleFrom == store.NotStale {
+	if err != nil {
 		return err
 	}
-	return db.Update(ctx, func(tx *store.Tx) error { return regrade(tx, site) })
+	if staleFrom == store.NotStale {
+		return db.RefreshNodes(ctx)
+	}
+	return db.Update(ctx, func(tx *store.Tx) error {
+		if err := regrade(tx, site); err != nil {
+			return err
+		}
+		return tx.RefreshNodes()
+	})
 }
 
 // regrade replaces the stale grades and snapshots.

@@ -25,6 +25,7 @@ type Job struct {
 	// These come from the marker lines of a script that fabricbench rendered.
 	Cluster    string            `json:"cluster,omitempty"`
 	Workload   string            `json:"workload,omitempty"`
+	Target     string            `json:"target,omitempty"` // unless it is Slurm
 	Profile    string            `json:"profile,omitempty"`
 	Label      string            `json:"label,omitempty"`
 	Image      string            `json:"image,omitempty"`
@@ -52,8 +53,8 @@ type Job struct {
 	Nodes  []Node  `json:"topology,omitempty"` // from the job's probe files
 	Stacks []Stack `json:"stacks,omitempty"`   // of a job with core dumps
 
-	// These stand in for the ranks and the topology of a job that was loaded without them.
-	Hosts       []string `json:"-"` // that it ran on or accuses
+	// Hosts are those that its log mentions. In a job that was loaded without its ranks they stand in for those.
+	Hosts       []string `json:"-"`
 	ProbedHosts []string `json:"-"`
 
 	Sweep *Sweep `json:"sweep,omitempty"`

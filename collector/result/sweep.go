@@ -54,6 +54,9 @@ type SweepNode struct {
 	// Percent is its best pair's bandwidth as a share of the peers'; for a bad node, that of the step that shows its
 	// fault.
 	Percent float64 `json:"percent,omitempty"`
+	// Retested is set for a node that a retest was asked for, and not for its partners. If it is healthy, users' jobs
+	// that have failed on it before no longer count.
+	Retested bool `json:"retested,omitempty"`
 	// From a database: how many sweeps up to this one have tested it, and how many found it bad.
 	Sweeps   int `json:"sweeps,omitempty"`
 	TimesBad int `json:"times_bad,omitempty"`
@@ -92,14 +95,16 @@ type SweepPass struct {
 
 // SweepStep is one benchmark on some of a sweep's nodes.
 type SweepStep struct {
-	Pass    string      `json:"pass"`
-	Test    SweepTest   `json:"test"`
-	Hosts   []string    `json:"hosts"`
-	Rail    string      `json:"rail,omitempty"`   // the first host's NIC
-	Domain  string      `json:"domain,omitempty"` // set if the step is meant to run over that domain's NVLink
-	Outcome StepOutcome `json:"outcome"`
-	BusBW   float64     `json:"busbw_GBps,omitempty"` // at the largest size
-	Percent float64     `json:"percent,omitempty"`    // of its peers'
+	Pass   string    `json:"pass"`
+	Test   SweepTest `json:"test"`
+	Hosts  []string  `json:"hosts"`
+	Rail   string    `json:"rail,omitempty"`   // the first host's NIC
+	Domain string    `json:"domain,omitempty"` // set if the step is meant to run over that domain's NVLink
+	// Workload is set for a step that runs another than the sweep's own collectives, such as gpu-burn.
+	Workload string      `json:"workload,omitempty"`
+	Outcome  StepOutcome `json:"outcome"`
+	BusBW    float64     `json:"busbw_GBps,omitempty"` // at the largest size
+	Percent  float64     `json:"percent,omitempty"`    // of its peers'
 	// SlowestRail is a pair's second figure, from a run in which each GPU sends through its own NIC alone.
 	SlowestRail float64 `json:"slowest_rail_GBps,omitempty"`
 	// OverNICs is set if NCCL's log shows that a step in a domain has sent through the network.

@@ -29,6 +29,7 @@ func (tx *Tx) markStale(from int64) {
 func (tx *Tx) ResetGrades(from int64, standards string) {
 	tx.exec("DELETE FROM grade WHERE job IN (SELECT job FROM summary WHERE is_graded = 1 AND date >= ?)", from)
 	tx.exec("DELETE FROM snapshot WHERE date >= ?", from)
+	tx.markFleetStale(from)
 	tx.exec("UPDATE grading SET standards = ?, stale_from = NULL", standards)
 }
 

@@ -64,8 +64,11 @@ func (s *Store) runMigrations(ctx context.Context) error {
 		for _, migration := range migrations[format:] {
 			tx.exec(migration)
 		}
+		if format == 1 {
+			tx.addEvidence()
+		}
 		tx.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations)))
-		return nil
+		return tx.RefreshNodes()
 	})
 }
 

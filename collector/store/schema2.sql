@@ -35,6 +35,7 @@ CREATE INDEX fingerprint_by_head ON fingerprint (head, named);
 ALTER TABLE job ADD COLUMN first_line INTEGER;
 ALTER TABLE job ADD COLUMN redated TEXT;
 ALTER TABLE job ADD COLUMN supplied TEXT;
+ALTER TABLE job ADD COLUMN target TEXT;
 ALTER TABLE run ADD COLUMN definitions TEXT;  -- JSON array
 ALTER TABLE run ADD COLUMN gpu_results TEXT;  -- JSON array
 ALTER TABLE finding ADD COLUMN gpus TEXT;     -- JSON array
@@ -69,11 +70,12 @@ CREATE TABLE summary (
     id         TEXT NOT NULL,
     hosts      TEXT NOT NULL,     -- with a NUL between them
     figures    BLOB,              -- the values of all series, as little-endian doubles
-    summary    TEXT NOT NULL      -- JSON object: the rest of a judge.Summary
+    summary    TEXT NOT NULL,     -- JSON object: the rest of a judge.Summary
+    evidence   TEXT               -- JSON object: a fleet.Evidence, which Go adds to the jobs of format 1
 );
 INSERT INTO summary
 SELECT job, 0, date, path_order(path), file_name(path), path, coalesce(id, ''),
-       from_brief(brief, 'hosts'), from_brief(brief, 'figures'), from_brief(brief, 'summary')
+       from_brief(brief, 'hosts'), from_brief(brief, 'figures'), from_brief(brief, 'summary'), NULL
 FROM brief JOIN job ON key = job;
 UPDATE summary SET is_graded = 1
 WHERE json_extract(summary, '$.verdict') = 'unjudged' AND json_extract(summary, '$.runs') IS NOT NULL;
@@ -108,6 +110,40 @@ CREATE TABLE snapshot (
 );
 UPDATE grading SET standards = '';
 
+-- One row: the version of the rules by which the nodes got their states, and the date from which jobs have changed.
+CREATE TABLE fleet (
+    version    INTEGER NOT NULL,
+    stale_from INTEGER
+);
+INSERT INTO fleet VALUES (0, NULL);
+
+-- The fleet as the jobs before a date have left it. Any row can be deleted.
+CREATE TABLE fleet_snapshot (
+    until    INTEGER PRIMARY KEY,  -- in seconds since 1970
+    snapshot BLOB NOT NULL
+);
+
+-- Each node's state. It follows from the summaries and the grades.
+CREATE TABLE node_state (
+    host        TEXT NOT NULL,
+    cluster     TEXT,
+    state       TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    last_tested TEXT,
+    stale_at    TEXT,  -- of a healthy node
+    switch      TEXT,
+    rack        TEXT,
+    jobs        INTEGER NOT NULL,
+    failed_jobs INTEGER NOT NULL,
+    faults      TEXT,  -- JSON array
+    simulated   INTEGER NOT NULL
+);
+
+CREATE VIEW node_health AS
+SELECT host, cluster, CASE WHEN stale_at < strftime('%Y-%m-%dT%H:%M:%SZ', 'now') THEN 'stale' ELSE state END AS state,
+       reason, last_tested, switch, rack, jobs, failed_jobs, faults, simulated
+FROM node_state;
+
 DROP TRIGGER forget;
 DROP VIEW jobs;
 DROP TABLE source;
@@ -120,7 +156,7 @@ SELECT key AS job, id, log, path,
            AS verdict,
        simulated, cluster, workload, profile, label, image, nodelist,
        started, ended, modified, exit_status, pins, parameters, env, attempts, versions, nccl,
-       hardware, gpus_per_node, matrix_id, matrix, script, first_line, redated, supplied
+       hardware, gpus_per_node, matrix_id, matrix, script, first_line, redated, supplied, target
 FROM job;
 
 CREATE VIEW gpu_results AS
@@ -134,6 +170,7 @@ FROM job JOIN run ON job.key = run.job CROSS JOIN json_each(run.gpu_results);
 CREATE TRIGGER forget AFTER DELETE ON job BEGIN
     UPDATE grading SET stale_from = (SELECT min(date, coalesce(stale_from, date)) FROM summary WHERE job = old.key)
     WHERE (SELECT is_graded FROM summary WHERE job = old.key);
+    UPDATE fleet SET stale_from = (SELECT min(date, coalesce(stale_from, date)) FROM summary WHERE job = old.key);
     DELETE FROM summary WHERE job = old.key;
     DELETE FROM fingerprint WHERE job = old.key;
     DELETE FROM grade WHERE job = old.key;

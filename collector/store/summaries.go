@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	summaryColumns = "date, path, id, hosts, figures, summary"
-	summaryTarget  = "summary (job, is_graded, path_order, file, " + summaryColumns + ")"
+	summaryColumns    = "date, path, id, hosts, figures, summary"
+	summaryOwnColumns = "is_graded, path_order, file, " + summaryColumns // those of summaryValues
+	summaryTarget     = "summary (job, " + summaryOwnColumns + ", evidence)"
 )
 
 func summaryValues(s *judge.Summary) []any {

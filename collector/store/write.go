@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"fabricbench/collector/fleet"
 	"fabricbench/collector/internal/identity"
 	"fabricbench/collector/internal/judge"
 )
@@ -28,7 +29,7 @@ func Encode(job *identity.Job, summary *judge.Summary, inventories []map[string]
 	e := &EncodedJob{date: summary.Date.Unix(), isGraded: summary.IsGraded()}
 	e.add(jobTable.target(), jobTable.fields(job.Job))
 	e.add(fingerprintTarget, fingerprintValues(job))
-	e.add(summaryTarget, summaryValues(summary))
+	e.add(summaryTarget, append(summaryValues(summary), asJSON(fleet.EvidenceOf(job.Job, summary.Hosts))))
 	addNumbered(e, findingTable, job.Findings)
 	addNumbered(e, runTable, job.Runs)
 	addNumbered(e, detailTable, job.Runs)
@@ -69,13 +70,14 @@ func (tx *Tx) DeleteJobs(keys []int) {
 // InsertJobs adds jobs under keys that are free.
 func (tx *Tx) InsertJobs(jobs map[int]*EncodedJob) {
 	byTarget := map[string][]row{}
-	staleFrom := int64(NotStale)
+	staleFrom, first := int64(NotStale), int64(NotStale)
 	for _, key := range slices.Sorted(maps.Keys(jobs)) {
 		job := jobs[key]
 		for _, r := range job.rows {
 			r.values[0] = int64(key)
 			byTarget[r.target] = append(byTarget[r.target], r.values)
 		}
+		first = min(first, job.date)
 		if job.isGraded {
 			staleFrom = min(staleFrom, job.date)
 		}
@@ -86,18 +88,23 @@ func (tx *Tx) InsertJobs(jobs map[int]*EncodedJob) {
 	if staleFrom != NotStale {
 		tx.markStale(staleFrom)
 	}
+	if first != NotStale {
+		tx.markFleetStale(first)
+	}
 }
 
 // UpdateOrigin writes a stored job's new path, id, date and supplied facts, and leaves its results as they are.
 func (tx *Tx) UpdateOrigin(job *identity.Job) {
 	summaries, _ := tx.SummariesOf([]int{job.Key}) // tx keeps the error
 	for _, summary := range summaries {
+		from := min(summary.Date.Unix(), job.Date().Unix())
 		if summary.IsGraded() {
-			tx.markStale(min(summary.Date.Unix(), job.Date().Unix()))
+			tx.markStale(from)
 		}
+		tx.markFleetStale(from)
 		summary.SetOrigin(job.Job)
-		tx.exec("DELETE FROM summary WHERE job = ?", job.Key)
-		tx.insert(summaryTarget, []row{append(row{job.Key}, summaryValues(&summary)...)})
+		tx.exec("UPDATE summary SET ("+summaryOwnColumns+") = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE job = ?",
+			append(summaryValues(&summary), job.Key)...)
 	}
 	tx.exec("UPDATE job SET path = ?, log = ?, id = ?, modified = ?, redated = ?, supplied = ? WHERE key = ?",
 		job.Path, job.Log, orNull(&job.ID), asTime(&job.Modified), asTime(&job.Redated), asJSON(&job.Supplied), job.Key)

@@ -40,6 +40,11 @@ func Find(tool string, definitions []result.Metric) *benchmark.Spec {
 	return plugin.SpecOf(tool, definitions)
 }
 
+// IsBuiltIn reports whether a tool is one of those that are built in.
+func IsBuiltIn(tool string) bool {
+	return slices.ContainsFunc(BuiltIn, func(spec *benchmark.Spec) bool { return slices.Contains(spec.Tools, tool) })
+}
+
 // Of returns the Spec of a run.
 func Of(run *result.Run) *benchmark.Spec { return Find(run.Tool, run.Definitions) }
 

@@ -26,7 +26,20 @@ type Entry struct {
 	Variants map[string]string
 	// CoreDumps is added to the advice of a job that could have had --core-dumps, and did not.
 	CoreDumps string `yaml:"core_dumps"`
+	// Hardware is empty for a cause in a log that comes from a program or a setting. It never counts against a node.
+	Hardware Hardware
 }
+
+// Hardware is how strongly a cause in a log points at a node's hardware.
+type Hardware string
+
+// The strengths.
+const (
+	Proven       Hardware = "proven"        // the node that reports it has a fault
+	Likely       Hardware = "likely"        // a node or a link has failed, though perhaps not the one that reports it
+	Possible     Hardware = "possible"      // a bug in a user's program can look the same
+	InBenchmarks Hardware = "in-benchmarks" // in a user's program it is nearly always a bug
+)
 
 // All returns the entries in the file's order. Callers must not change them.
 var All = sync.OnceValue(func() (entries []Entry) {

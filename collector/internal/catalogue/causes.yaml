@@ -7,6 +7,7 @@
 
 # Shown by a log.
 - code: wrong-data
+  hardware: possible
   advice: Trust no result from these nodes until it is explained. Try a newer NCCL, then NCCL_NET_GDR_LEVEL=0 and
     NCCL_P2P_DISABLE=1 in turn to find the path that corrupts.
   variants:
@@ -24,6 +25,7 @@
     and NCCL_NET do not forbid them. Where enroot has ENROOT_RESTRICT_DEV, export MELLANOX_VISIBLE_DEVICES=all before
     srun. The nodes talk over TCP, which is many times slower.
 - code: odd-stack
+  hardware: in-benchmarks
   advice: Look at these ranks and their node first. Near the time limit their stacks differed from those of most ranks,
     which were probably waiting for them.
 - code: interleaved-runs
@@ -142,6 +144,7 @@
     perftest: Turn PCIe ACS off on the node's switches; a run without --use_cuda confirms the cause. The NIC was refused
       access to GPU memory.
 - code: ib-retry-exceeded
+  hardware: likely
   advice: Run `fabricbench run perftest` on this pair of nodes, and check their links, GID index and traffic class. The
     peer never answered, which a rank that died there also explains.
   variants:
@@ -185,16 +188,20 @@
   variants:
     other-job: Ask for more host memory, or for all of it with --mem=0. Data-loading workers often use the most.
 - code: slurm-node-failure
+  hardware: likely
   advice: Leave the node out with --sbatch=--exclude=NODE, and look it up in slurmctld's log. It went down.
   variants:
     other-job: Submit the job again with --exclude=NODE, and look the node up in slurmctld's log. It went down.
 - code: slurm-unkillable-step
+  hardware: possible
   advice: Look in this node's kernel log for a GPU, NIC or file system that hangs, and reboot it. A process there
     outlived SIGKILL. If many nodes say so, suspect the file system that they share.
 - code: segfault
+  hardware: in-benchmarks
   advice: If it is the same node each time, suspect that node; otherwise try another release of NCCL or of the program.
   core_dumps: --core-dumps gives a backtrace.
 - code: collective-timeout
+  hardware: possible
   advice: Find the rank that reports no timeout, for the others waited on it. `fabricbench probe --job ID` checks the
     nodes of a job that still runs.
   variants:
@@ -211,6 +218,7 @@
   advice: Give --dumps the folder of this job's flight-recorder dumps. TORCH_FR_DUMP_TEMP_FILE sets where they go; give
     each job its own shared folder.
 - code: gpu-exception
+  hardware: in-benchmarks
   advice: If it is the same GPU each time, look for Xids with `fabricbench probe`; otherwise a kernel has a bug.
   core_dumps: --core-dumps shows which.
   variants:
@@ -221,10 +229,12 @@
 - code: rank-killed
   advice: Look for the out-of-memory killer in that node's kernel log. Something outside the job sent this rank SIGKILL.
 - code: rank-crashed
+  hardware: in-benchmarks
   advice: Read the backtrace, and what the rank printed last.
   variants:
     other-job: Read what the rank printed last. PYTHONFAULTHANDLER=1 or a core dump shows where it was.
 - code: nccl-remote-error
+  hardware: possible
   advice: Read the output and the kernel log of the rank that died. The ranks that print this only lost their peer.
   variants:
     gloo: Read the output and the kernel log of the rank that died. The ranks that print this only lost their Gloo
@@ -253,6 +263,7 @@
     nccl-info: The cause is unknown. Read the log from this line on, and NCCL's first WARN line. Any node that is named
       is only where the job failed first.
 - code: rank-lost
+  hardware: possible
   advice: The task at the end of this line ended without MPI_Finalize, so Slurm killed the step. Read what it printed
     last, and its node's kernel log.
 - code: slurm-launch-failed
@@ -270,6 +281,7 @@
   advice: Give each job a port of its own (MASTER_PORT, or perftest's -p), and end what earlier jobs left on the node.
     Another process holds this port.
 - code: nvlink-fault
+  hardware: likely
   advice: Drain the node, read its Xids with `fabricbench probe`, and reboot it. On an NVLink rack check the switch
     trays too. NVLink failed, unless a peer rank died first.
 - code: imex-unavailable
@@ -282,6 +294,7 @@
     none: Check that the job asks for GPUs, that its container is given them, and that nvidia-smi works on the node. The
       program found no GPU.
 - code: gpu-unavailable
+  hardware: possible
   advice: Look for other processes and the compute mode with `fabricbench probe`. If there are none, drain the node and
     reset its GPUs. The GPU refused to start CUDA.
 - code: p2p-unavailable
@@ -303,9 +316,11 @@
   advice: The program needs NCCL's device API, which these nodes do not offer. Check the NIC, the driver, and DMA-BUF or
     nvidia-peermem; or use the program's other backend.
 - code: ib-fatal-event
+  hardware: likely
   advice: Read the node's kernel log for this NIC, and drain the node if the device failed. An event on one queue pair
     can also come from its peer.
 - code: ib-transfer-failed
+  hardware: likely
   advice: A NIC refused a transfer. If a rank died or freed its buffers first, that is the cause. Otherwise run
     `fabricbench run perftest` on this pair of nodes.
 - code: nics-differ
@@ -340,6 +355,7 @@
     survived: The libfabric plug-in could not start, and NCCL used another network. That is normal without EFA or
       Slingshot. Otherwise run `fi_info` inside the job.
 - code: ofi-transfer-failed
+  hardware: possible
   advice: If the peer did not die first, read both nodes' kernel logs for the NIC's driver. libfabric could not complete
     a transfer, for the reason on this line.
 - code: nccl-version-mismatch
@@ -365,24 +381,29 @@
 
 # Shown by a probe. A log can show some of them too.
 - code: gpu-lost
+  hardware: proven
   advice: Drain the node and power-cycle it. If the GPU drops off the bus again, have its power, cooling and seating
     checked.
 - code: gpu-unresponsive
+  hardware: proven
   advice: Drain the node, look for Xids in `dmesg`, and reboot it. If nvidia-smi is merely slow there, start
     nvidia-persistenced.
 - code: gpu-driver-mismatch
   advice: The driver was upgraded while its old kernel module stayed loaded. Reboot the node.
 - code: gpu-ecc
+  hardware: proven
   advice: Drain the node and reset the GPU (`nvidia-smi -r`). Have it replaced if the errors return or a row remap has
     failed.
   variants:
     rocm: Drain the node, read `amd-smi metric --ecc` and reboot it. Have the GPU replaced if the errors return.
 - code: gpu-xid
+  hardware: likely
   advice: Look the number up in NVIDIA's Xid catalog. Unless the GPU has been reset since, drain the node, run
     nvidia-bug-report.sh and reboot.
   variants:
     program: This Xid usually comes from the program. Drain the node only if other programs fault on the same GPU.
 - code: gpu-needs-reset
+  hardware: proven
   advice: Drain the node, then reset the GPU (`nvidia-smi -r`) or reboot. `dmesg` has the Xid that led to it.
 - code: fabric-manager-not-running
   advice: Run `systemctl enable --now nvidia-fabricmanager`. Its version must be the driver's.
@@ -418,6 +439,7 @@
 - code: node-booting
   advice: Links and Fabric Manager can take minutes to start. Look again when the node has been up for ten.
 - code: ib-port-down
+  hardware: proven
   advice: Check the port with `ibstat` and `mlxlink`, then its cable and switch port. INIT means that no subnet manager
     has set it up.
 - code: nic-unresponsive

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -101,6 +102,9 @@ func (a *Assessment) HasError(code string) bool {
 
 // NodeOf returns the node of a rank, or "". It is inferred if it rests on taking a launcher's tasks for ranks.
 func (a *Assessment) NodeOf(rank int) (node string, inferred bool) { return a.ranks().nodeOf(rank) }
+
+// Hosts returns the nodes that the job's lines mention, in any order.
+func (a *Assessment) Hosts() []string { return slices.Collect(maps.Keys(a.ranks().hosts)) }
 
 // Findings returns the job's findings, root cause first. Those that do not come from its lines are passed in: the
 // causes that explain its failure, and the rest.

@@ -130,8 +130,12 @@ func busyGPUs(t *result.Topology) (faults []fault) {
 
 // Mark is one fault of a node, or of one of its devices.
 type Mark struct {
-	Device   string // a GPU's PCI address or a NIC's label; anything else stands for the node
-	Evidence string
+	Device    string // a GPU's PCI address or a NIC's label; anything else stands for the node
+	Evidence  string
+	Code      string
+	IsPort    bool
+	IsSerious bool // it justifies draining the node, unless a site's rules say otherwise
+	IsShared  bool // with other nodes, so that it accuses none
 }
 
 // Marks returns what a job's probes show on each host.
@@ -139,7 +143,10 @@ func Marks(job *result.Job) map[string][]Mark {
 	marks := map[string][]Mark{}
 	for _, f := range finishedJobFaults(job.Nodes, ExpectedBy(job)) {
 		if f.severity() != result.Info {
-			marks[f.host] = append(marks[f.host], Mark{f.device, f.evidence})
+			marks[f.host] = append(marks[f.host], Mark{
+				Device: f.device, Evidence: f.evidence, Code: codes[f.cause],
+				IsPort: f.isPort, IsSerious: f.serious, IsShared: f.isShared,
+			})
 		}
 	}
 	return marks

@@ -27,6 +27,13 @@ func ConditionsOf(job *result.Job, run *result.Run) benchmark.Conditions {
 	return c
 }
 
+// CompleteConditions is ConditionsOf with what follows from the job's profile and its GPU's model.
+func CompleteConditions(job *result.Job, run *result.Run) benchmark.Conditions {
+	c := ConditionsOf(job, run)
+	complete(&c, registry.Of(run), job.Supplied)
+	return c
+}
+
 // gpuOf returns the model of a run's GPUs. It joins the names of mixed models, which no reference matches.
 func gpuOf(job *result.Job, run *result.Run) string {
 	var names []string

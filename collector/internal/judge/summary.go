@@ -190,6 +190,14 @@ func HostsOf(job *result.Job) (hosts []string) {
 	if job.NodeList != "" {
 		hosts, _ = hostlist.Expand(job.NodeList) // none, if it is no host list
 	}
+	if job.NCCL != nil && job.NCCL.Hosts != "" {
+		printers, _ := hostlist.Expand(job.NCCL.Hosts)
+		hosts = append(hosts, printers...)
+	}
+	hosts = append(hosts, job.Hosts...)
+	for _, node := range job.Nodes {
+		hosts = append(hosts, node.Host)
+	}
 	for i := range job.Runs {
 		for _, device := range job.Runs[i].Devices {
 			if len(hosts) == 0 || hosts[len(hosts)-1] != device.Host {

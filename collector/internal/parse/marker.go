@@ -43,6 +43,7 @@ func (p *Parser) feedMarker(l Line) Kind {
 	case marker.Workload:
 		// A long one is spread over several lines.
 		job.Workload = cmp.Or(secret.Redact(values["name"]), job.Workload)
+		job.Target = cmp.Or(Keep(values["target"], MaxName), job.Target)
 		job.Profile = cmp.Or(secret.Redact(values["profile"]), job.Profile)
 		job.Label = cmp.Or(secret.Redact(values["label"]), job.Label)
 		job.GPUsPerNode = cmp.Or(count(values["gpus_per_node"]), job.GPUsPerNode)

@@ -29,9 +29,14 @@ func (j *Job) Markers() []string {
 	for _, axis := range j.cell.Axes {
 		cell.Axes = append(cell.Axes, AxisValue{axis.Name, unlessSecret(axis.Name, axis.Value)})
 	}
+	target := j.Target
+	if target == "slurm" {
+		target = ""
+	}
 	return slices.Concat(
 		marker.Workload.Lines(slices.Concat(
 			pair("name", j.Workload.Name),
+			pair("target", target),
 			pair("profile", j.Profile),
 			pair("gpus_per_node", strconv.Itoa(j.GPUsPerNode)),
 			pair("label", j.Label),

@@ -1,0 +1,77 @@
+package fleet
+
+import (
+	"maps"
+	"slices"
+
+	"fabricbench/collector/hostlist"
+	"fabricbench/collector/shellquote"
+	"fabricbench/collector/textutil"
+)
+
+// A sweep can decide only among leastSwept nodes or more. mostSwept keeps its command short.
+const leastSwept, mostSwept = 4, 64
+
+// AddNextSteps gives each node that needs one its next step, as a command. It takes all the nodes, since a sweep needs
+// partners.
+func (nodes Nodes) AddNextSteps() {
+	type group struct{ cluster, target string }
+	due, partners := map[group][]*Node{}, map[group][]*Node{}
+	for i := range nodes {
+		node := &nodes[i]
+		switch g := (group{node.Cluster, node.Target}); {
+		case node.State == Bad, node.State == Suspect, node.Drain != nil:
+			node.Next = retestCommand(node)
+		case node.State == Healthy:
+			partners[g] = append(partners[g], node)
+		default:
+			due[g] = append(due[g], node)
+		}
+	}
+	for g, all := range due {
+		slices.SortFunc(all, func(a, b *Node) int { return textutil.CompareNaturally(a.Host, b.Host) })
+		for some := range slices.Chunk(all, mostSwept) {
+			command := sweepCommand(some, slices.Concat(partners[g], all), g.target)
+			for _, node := range some {
+				node.Next = command
+			}
+		}
+	}
+}
+
+func retestCommand(node *Node) string {
+	command := "fabricbench retest " + word(node.Host)
+	if node.Target != "mpirun" { // which has no scheduler to return it to
+		command += " --resume"
+	}
+	return command + targetOption(node.Target)
+}
+
+// sweepCommand returns a sweep of some nodes, with as many partners as it needs. Those on the same switch come first.
+func sweepCommand(nodes, partners []*Node, target string) string {
+	hosts := map[string]bool{}
+	for _, node := range nodes {
+		hosts[node.Host] = true
+	}
+	for _, isNear := range []bool{true, false} {
+		for _, partner := range partners {
+			if len(hosts) < leastSwept && (partner.Switch == nodes[0].Switch) == isNear {
+				hosts[partner.Host] = true
+			}
+		}
+	}
+	list := hostlist.Compress(slices.Collect(maps.Keys(hosts)))
+	return "fabricbench sweep --nodelist " + word(list) + targetOption(target)
+}
+
+func targetOption(target string) string {
+	if target == "mpirun" || target == "mpijob" {
+		return " --target " + target
+	}
+	return ""
+}
+
+func word(text string) string {
+	quoted, _ := shellquote.Word(textutil.Printable(text)) // fails only on NUL
+	return quoted
+}
