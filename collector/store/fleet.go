@@ -146,7 +146,8 @@ func (r *fleetRow) fields() []any {
 // them at a time.
 func (tx *Tx) fleetJobsFrom(date int64) iter.Seq2[*fleet.Job, int] {
 	const pageSize = 64
-	const some = `SELECT job, date, path_order, path, id, hosts, evidence, instr(summary, '"redated":true') > 0,
+	const some = `SELECT job, date, path_order, path, id, hosts, coalesce(evidence, '{}'),
+			instr(summary, '"redated":true') > 0,
 			(SELECT group_concat(verdict) FROM grade WHERE grade.job = summary.job)
 		FROM summary WHERE (date, path_order, job) > (?1, ?2, ?3) AND is_graded = `
 	const query = some + "1 UNION ALL " + some + "0 ORDER BY date, path_order, job LIMIT ?4"
