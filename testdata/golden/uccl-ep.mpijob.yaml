@@ -78,7 +78,7 @@ spec:
                   id=$(date -u +%Y%m%d%H%M%S)
                   mark job "id=$id time=$(now)"
                   cat <<'MARKERS'
-                  fabricbench: workload name=uccl-ep profile=aws-p6-b300 gpus_per_node=8
+                  fabricbench: workload name=uccl-ep target=mpijob profile=aws-p6-b300 gpus_per_node=8
                   fabricbench: hardware gpu=B300 gpus_per_node=8 fabric=efa nics=16 nic_gbps=400
                   fabricbench: parameters test=internode tokens=4096 hidden=7168 topk=8 experts=256 mpi=none
                   fabricbench: env FI_EFA_FORK_SAFE=1 FI_EFA_USE_DEVICE_RDMA=1 FI_PROVIDER=efa NCCL_DEBUG=INFO
