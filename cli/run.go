@@ -15,7 +15,7 @@ import (
 func (s *invocation) runCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "run",
-		Usage:     "submit a workload to Slurm, follow it, collect it and report it",
+		Usage:     "start a workload on the cluster, follow it, collect it and report it",
 		UsageText: "fabricbench run WORKLOAD|SUITE... [options]",
 		Description: "Ctrl-C cancels the job. The exit status is 1 if the verdict is other than pass or unjudged.\n\n" +
 			"Examples:\n" +
@@ -33,7 +33,7 @@ func submitFlags() []cli.Flag {
 	return []cli.Flag{
 		switchFlag("detach", "only submit, and say how to collect later"),
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".",
-			Usage: "the `DIR` for the log and the script; the nodes must share it"},
+			Usage: "the `DIR` for the log and the script; Slurm's nodes must share it"},
 		formatFlag(reportFormats),
 	}
 }

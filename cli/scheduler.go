@@ -5,6 +5,7 @@ import (
 
 	"fabricbench/sbatch"
 	"fabricbench/sbatch/slurm"
+	"fabricbench/sbatch/ssh"
 	"fabricbench/templates"
 )
 
@@ -25,6 +26,8 @@ func (s *invocation) newScheduler(job *templates.RenderedJob, options schedulerO
 			return scheduler.InJob(id), nil
 		}
 		return scheduler, nil
+	case "mpirun":
+		return &ssh.Scheduler{Log: s.log}, nil
 	}
 	return nil, usagef("fabricbench cannot start the jobs of the target %s itself; "+
 		"use `fabricbench render %s -o DIR`, which says how to start one", job.Target, job.Workload)

@@ -13,7 +13,9 @@ type Preflight struct {
 	InUse bool
 	// NeedsSharedFolder says that the nodes write the log themselves.
 	NeedsSharedFolder bool
-	Advice            Advice
+	// NeedsMpirun says that the nodes themselves must have Open MPI.
+	NeedsMpirun bool
+	Advice      Advice
 }
 
 // Add adds a check's result. The workload is empty if it applies to all.

@@ -9,11 +9,12 @@ import (
 	"fabricbench/templates/internal/job"
 )
 
-// Needs is what a job asks of a Slurm cluster and its nodes. What is not known is empty.
+// Needs is what a job asks of a cluster and its nodes. What is not known is empty.
 type Needs struct {
 	Nodes, GPUsPerNode int
-	Seconds            int // of the time limit
-	Hosts              []string
+	Seconds            int               // of the time limit
+	Hosts              []string          // of a host file, these can be more than Nodes
+	Destinations       map[string]string // by host: how ssh is to reach it
 	Partition          string
 	MPI                string
 	Vendor             string // of the GPUs, if the workload needs any
@@ -30,8 +31,16 @@ type Needs struct {
 	HostFiles                      []string
 	GDRCopy, PeerMemory, Profiling bool
 
+	Probe Probe
+
 	CoreDumps   bool
 	CoreScratch string // empty for the nodes' temporary folder
+}
+
+// Probe is the fabricbench that probes a job's nodes.
+type Probe struct {
+	Path    string // empty if they are not to be probed
+	IsNamed bool   // by the user; else it is this program
 }
 
 func needsOf(j *job.Job) (needs Needs, err error) {
@@ -50,6 +59,16 @@ func needsOf(j *job.Job) (needs Needs, err error) {
 		GDRCopy:     slices.Contains(j.Needs, "gdrcopy"),
 		PeerMemory:  slices.Contains(j.Needs, "peer_memory"),
 		Profiling:   slices.Contains(j.Needs, "profiling"),
+	}
+	needs.Probe = Probe{Path: j.Probe, IsNamed: j.ProbeNamed}
+	if j.Target == "mpirun" { // nothing else chooses among the hosts
+		if j.HostPool != nil {
+			needs.Hosts = j.HostPool
+		}
+		needs.Destinations = map[string]string{}
+		for _, host := range needs.Hosts {
+			needs.Destinations[host] = j.Destination(host)
+		}
 	}
 	if j.Nodes == 1 {
 		needs.Fabric = hardware.TCP

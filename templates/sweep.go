@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"fabricbench/collector/benchmark/nccl"
 	"fabricbench/collector/hardware"
@@ -54,7 +55,8 @@ type Sweep struct {
 	Hardware    result.Hardware
 	Program     string // fabricbench on the nodes; empty if they are not to be probed
 	AsksForGPUs bool
-	NVLinkOff   bool // the settings say that NVLink does not join the nodes, or must not be used between them
+	NVLinkOff   bool          // the settings say that NVLink does not join the nodes, or must not be used between them
+	TimeLimit   time.Duration // of the whole sweep, if the user has given one
 
 	catalog  *Catalog
 	name     string
@@ -131,6 +133,11 @@ func (s *Sweep) describe() error {
 	if err != nil {
 		return err
 	}
+	timed, err := s.resolve(ownSettings("time=unlimited"), nil) // a profile's limit is meant for one benchmark
+	if err != nil {
+		return err
+	}
+	s.TimeLimit = time.Duration(timed.Seconds) * time.Second
 	s.Markers = whole.Markers()
 	s.Hardware = whole.Hardware
 	s.Program = whole.Probe
@@ -254,6 +261,7 @@ func (s *Sweep) renderStep(spec stepSpec) ([]byte, error) {
 		return nil, err
 	}
 	step.IsStep = true
+	step.Seconds = 0 // the driver limits each step
 	if spec.adjust != nil {
 		spec.adjust(step)
 	}

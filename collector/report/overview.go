@@ -107,7 +107,8 @@ func (o *overview) noteProblems(job *result.Job, to link) {
 			})
 		}
 	}
-	if job.Verdict == result.Incomplete && (job.Sweep == nil || !job.Sweep.Finished) {
+	if job.Verdict == result.Incomplete && (job.Sweep == nil || !job.Sweep.Finished) &&
+		!job.HasFinding("hosts-untested") {
 		note(problem{
 			Severity: string(job.Verdict), What: "no end",
 			Details: "It stops short with no known cause, or still runs.",

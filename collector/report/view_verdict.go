@@ -52,6 +52,8 @@ func explanationOf(job *result.Job) string {
 		return "the nodes are alike, but the run on all of them has no reference"
 	case job.Sweep != nil:
 		return ""
+	case job.Verdict == result.Incomplete && job.HasFinding("hosts-untested"):
+		return "not every host that was asked for was tested"
 	case job.Verdict == result.Incomplete:
 		return "it stops short with no known cause, or still runs"
 	case job.Verdict == result.Unjudged && len(job.Runs) == 0:

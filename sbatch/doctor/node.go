@@ -103,7 +103,7 @@ func (n node) gpus() (status, string, string) {
 	reason := fmt.Sprintf("a task sees %d %s GPUs", count, strings.ToUpper(n.needs.Vendor))
 	if count < n.needs.GPUsPerNode {
 		return failed, fmt.Sprintf("%s, and the job needs %d", reason, n.needs.GPUsPerNode),
-			"check --partition and --gpus-per-node, and `fabricbench probe` on the node"
+			"check the choice of nodes and --gpus-per-node, and `fabricbench probe` on the node"
 	}
 	return ok, reason, ""
 }
@@ -112,7 +112,7 @@ func (n node) driver() (status, string, string) {
 	isAMD := func(gpu result.GPU) bool { return gpu.Vendor == hardware.AMD }
 	switch {
 	case n.Driver == "" || slices.ContainsFunc(n.GPUs, isAMD):
-		return failed, "NVIDIA's driver is not loaded", "install and load it, or choose the GPU nodes' --partition"
+		return failed, "NVIDIA's driver is not loaded", "install and load it, or choose nodes that have GPUs"
 	case n.needs.CUDA == "" && n.needs.Image == "":
 		return unknowable, "it is " + n.Driver + ", but the CUDA of the nodes' programs is unknown", ""
 	case n.needs.CUDA == "":

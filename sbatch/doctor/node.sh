@@ -27,6 +27,13 @@ image_head() { if [[ -d $2 ]]; then printf folder; else head -c "$1" "$2"; fi; }
 
 apptainer_version() { apptainer --version || singularity --version; }
 
+# mpirun_version ENV_FILE PATH finds mpirun as the job's script would.
+mpirun_version() {
+  # shellcheck source=/dev/null
+  [[ ! -r $1 ]] || source "$1" >/dev/null
+  PATH=${2:+$2:}$PATH mpirun --version | head -n 1
+}
+
 missing_files() {
   local file
   for file; do [[ -e $file ]] || echo "$file"; done

@@ -79,6 +79,10 @@ func (e *checker) fileChecks() (lines []string) {
 			rest := nodes.Call(append([]string{needs.Env["PATH"], needs.Env["LD_LIBRARY_PATH"]}, needs.Programs...)...)
 			lines = append(lines, start+" "+cmp.Or(needs.HostEnv, "''")+" "+rest)
 		}
+		if e.preflight.NeedsMpirun {
+			start := strings.TrimSpace(nodes.Call("check_files", key("mpi", i), "mpirun_version"))
+			lines = append(lines, start+" "+cmp.Or(needs.HostEnv, "''")+" "+nodes.Call(needs.Env["PATH"]))
+		}
 	}
 	return lines
 }
@@ -125,6 +129,13 @@ func (e *checker) fileOutcomes(i int, facts map[string]string) (outcomes []outco
 		if version == "" {
 			return outcome{Status: failed, Reason: "neither apptainer nor singularity runs",
 				Fix: "load its module in this shell, or install it on the nodes"}
+		}
+		return outcome{Status: ok, Reason: version}
+	})
+	judge("mpi", key("mpi", i), func(version, _ string) outcome {
+		if !strings.Contains(version, "(Open") { // "(Open MPI)", or "(OpenRTE)" under another name
+			return outcome{Status: failed, Reason: "there is no mpirun of Open MPI",
+				Fix: "install it at one path on all hosts; if `ssh HOST mpirun` does not find it, give --env PATH=DIRS"}
 		}
 		return outcome{Status: ok, Reason: version}
 	})

@@ -209,8 +209,8 @@ func progressOf(s *result.Sweep) string {
 }
 
 // markLostNodes marks the nodes that the allocation has lost during a pass. One that has only become unavailable is
-// untested, and its failed steps do not count. The error says that the allocation has ended. If the scheduler does not
-// answer, the sweep goes on.
+// untested, and its steps count only for wrong data: another user's load would explain the rest. The error says that
+// the allocation has ended. If the scheduler does not answer, the sweep goes on.
 func (d *driver) markLostNodes(ctx context.Context, steps []result.SweepStep, outputs []stepOutput) error {
 	state, err := d.allocation.State(ctx)
 	if errors.Is(err, sbatch.ErrEnded) {
@@ -222,7 +222,7 @@ func (d *driver) markLostNodes(ctx context.Context, steps []result.SweepStep, ou
 		hosts := slices.DeleteFunc(slices.Clone(skipped.Nodes), func(host string) bool { return !d.held[host] })
 		isAmong := func(host string) bool { return slices.Contains(hosts, host) }
 		for i, step := range steps {
-			if step.Outcome != result.StepGood && slices.ContainsFunc(step.Hosts, isAmong) {
+			if step.Outcome != result.StepWrongData && slices.ContainsFunc(step.Hosts, isAmong) {
 				outputs[i].lost = &sbatch.LostError{Reason: skipped.Reason}
 			}
 		}

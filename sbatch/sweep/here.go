@@ -3,6 +3,7 @@ package sweep
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -45,8 +46,15 @@ func (r *Request) runHere(ctx context.Context, progress io.Writer) (_ Outcome, e
 	d := &driver{scheduler: r.Scheduler, allocation: allocation, folder: folder, log: log, progress: progress}
 	id, _ := allocation.Name()
 	r.Log.Infof("sweeping %s in job %s", hostlist.Compress(idle.Hosts), id)
+	if limit := r.Scripts.TimeLimit; limit > 0 && idle.Job == "" { // a job of the user's has its own
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
 	if err = d.drive(ctx); errors.Is(err, ErrFault) {
 		err = nil // the report says which
+	} else if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("%w: the sweep has reached its time limit of %s; raise --time", err, r.Scripts.TimeLimit)
 	}
 	return Outcome{JobID: id, Log: log.Name(), folder: folder}, errors.Join(err, log.Close())
 }

@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"fabricbench/collector/analyze"
-	"fabricbench/collector/marker"
 	"fabricbench/collector/result"
 	"fabricbench/sbatch"
 	"fabricbench/sbatch/internal/nodes"
@@ -34,36 +30,14 @@ func (d *driver) probe(ctx context.Context) map[string]*result.Topology {
 		return nil
 	}
 	answers, err := d.runOnAllNodes(ctx, nodes.ProbeScript)
-	dir, probes := d.folder+".nodes", map[string]*result.Topology{}
-	err = errors.Join(err, os.MkdirAll(dir, 0o777))
-	for i, answer := range answers {
-		if answer.Problem == "" {
-			probes[answer.Host], answers[i].Problem = nodes.ReadProbe(answer.Facts)
-		}
-		line := ""
-		if probes[answer.Host] != nil {
-			line = strings.TrimSpace(answer.Facts["probe"])
-		}
-		err = cmp.Or(err, appendLine(filepath.Join(dir, answer.Host+".json"), line))
-	}
-	if err != nil && ctx.Err() == nil {
+	probes, saveErr := nodes.SaveProbes(d.folder+".nodes", answers, d.log)
+	if err = errors.Join(err, saveErr); err != nil && ctx.Err() == nil {
 		d.progressf("the probes are incomplete: %s", err)
 	}
 	for _, skipped := range nodes.Silent(answers) {
-		d.writeLine(marker.Warning("no probe of " + strings.Join(skipped.Nodes, ",")))
 		d.progressf("no probe of %s", skipped)
 	}
-	d.mark(marker.Probes, "dir", dir)
 	return probes
-}
-
-func appendLine(path, line string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintln(file, line)
-	return errors.Join(err, file.Close())
 }
 
 func (d *driver) expected() analyze.Expected {

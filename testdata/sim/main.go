@@ -63,7 +63,7 @@ type step struct {
 	host        string
 	rank, tasks int
 	firstOnHost bool
-	crashFile   string // a file through which rank 0 tells a task to crash
+	crashFile   string // a file through which rank 0 tells a task to crash; empty where hosts share no files
 }
 
 func currentStep() step {
@@ -77,10 +77,12 @@ func currentStep() step {
 		for len(hosts) < tasks/number("OMPI_COMM_WORLD_LOCAL_SIZE") {
 			hosts = append(hosts, fmt.Sprint("peer", len(hosts)))
 		}
+		if listed := os.Getenv("FABRICBENCH_STEP_NODES"); listed != "" { // but fabricbench does, where it starts the job
+			hosts, host = expand(listed), os.Getenv("FABRICBENCH_NODE")
+		}
 		return step{
 			hosts: hosts, host: host, rank: number("OMPI_COMM_WORLD_RANK"), tasks: tasks,
 			firstOnHost: number("OMPI_COMM_WORLD_LOCAL_RANK") == 0,
-			crashFile:   filepath.Join(os.TempDir(), "sim-halfway-"+os.Getenv("PMIX_NAMESPACE")),
 		}
 	}
 	id := os.Getenv("SLURM_JOB_ID") + "." + os.Getenv("SLURM_STEP_ID")
@@ -205,12 +207,15 @@ func collective(program string, here step) {
 		if test.outOfBounds > 0 {
 			os.Exit(1)
 		}
-		if crashing != "" {
+		if crashing != "" && here.crashFile != "" {
 			check(os.WriteFile(here.crashFile, nil, 0o600))
 		}
 	}
 	if crashing == here.host && here.firstOnHost {
-		for os.Remove(here.crashFile) != nil {
+		if here.crashFile == "" && here.rank != 0 {
+			time.Sleep(time.Second) // for rank 0 to print its half
+		}
+		for here.crashFile != "" && os.Remove(here.crashFile) != nil {
 			time.Sleep(20 * time.Millisecond)
 		}
 		crash()

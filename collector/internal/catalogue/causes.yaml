@@ -52,6 +52,10 @@
     other-scheduler: If the job was still making progress, ask for more time. If its output had stopped, it hung.
 - code: job-stopped
   advice: The job's own script stopped it, for the reason on this line.
+- code: hosts-untested
+  severity: warning
+  advice: The job went without these hosts, so it says nothing of them. Run it again when they are free and reachable, or
+    take them off the list.
 - code: probe-failed
   severity: warning
   advice: Run `fabricbench probe` there. Either these nodes cannot reach the program (name a shared copy with --probe

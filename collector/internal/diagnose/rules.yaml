@@ -17,6 +17,9 @@
   has: ["fabricbench: error: the time limit is near", "fabricbench: error: the job has reached its time limit"]
 - code: job-stopped
   has: "fabricbench: error: "
+- code: hosts-untested
+  blames: nobody
+  has: "fabricbench: warning: untested: "
 - code: probe-failed
   has: "fabricbench: warning: no probe"
   matches: 'no probe of (?P<node>\S+)'

@@ -16,7 +16,8 @@ func OfLog(job *result.Job) result.Verdict {
 		return result.WrongData
 	case slices.ContainsFunc(job.Findings, func(f result.Finding) bool { return f.Severity == result.Error }):
 		return result.Failed
-	case startedWithoutEnd || job.HasFinding("too-many-results") || job.StopsShort():
+	case startedWithoutEnd || job.StopsShort(),
+		job.HasFinding("too-many-results"), job.HasFinding("hosts-untested"):
 		return result.Incomplete
 	}
 	return result.Unjudged

@@ -95,9 +95,11 @@ func checkMatch(text string, pattern *regexp.Regexp, wanted string) error {
 
 // setNodeList also sets the node count, unless the same file or command line gave one, or a matrix varies it.
 func (b *builder) setNodeList(s setting) (err error) {
+	s.Value, b.Logins = cutLogins(s.Value)
 	if b.Hosts, err = hostlist.Expand(s.Value); err != nil {
 		return err
 	}
+	b.HostPool = nil
 	b.NodeList = s
 	b.NodeList.Value = strings.Join(strings.Fields(s.Value), ",")
 	if len(b.Hosts) > 0 && b.last["nodes"].Layer != s.Layer && !b.cell.NodesVary {

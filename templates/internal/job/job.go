@@ -27,9 +27,11 @@ type Job struct {
 	Name           string // the workload's, and its variant's
 	Profile, Label string
 	Hosts          []string
-	Segment        int    // how many nodes must share each NVLink domain; 0 leaves that open
-	Time           string // in Slurm's format
-	Seconds        int    // the same; 0 is no limit
+	Segment        int               // how many nodes must share each NVLink domain; 0 leaves that open
+	HostPool       []string          // all hosts of a host file, which may have more than the job needs
+	Logins         map[string]string // by host: the user, where the list gives one
+	Time           string            // in Slurm's format
+	Seconds        int               // the same; 0 is no limit
 	MPI            string
 	BinDir         string
 	SourceDir      string
@@ -120,6 +122,10 @@ type builder struct {
 }
 
 func (b *builder) checkCluster() error {
+	if len(b.Logins) > 0 && b.Target != "mpirun" {
+		return b.NodeList.Errorf("only the target mpirun takes USER@HOST; name the nodes alone")
+	}
+	b.takeFromHostFile()
 	if len(b.Hosts) > b.Nodes && !b.cell.NodesVary {
 		return b.NodeList.Errorf("%s names %d nodes, but %s asks for %d; drop one or make them agree",
 			b.NodeList.Value, len(b.Hosts), b.last["nodes"].Origin, b.Nodes)

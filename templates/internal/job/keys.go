@@ -53,6 +53,10 @@ var keyTable = []keyRow{{
 		Help: "keep every `N` nodes, or all, within one NVLink domain; Slurm needs topology/block"},
 	apply: (*builder).setSegment,
 }, {
+	Key: settings.Key{Name: "hostfile", Type: settings.FilePath,
+		Help: "the nodes, from a `FILE` with one at the start of each line"},
+	apply: (*builder).setHostFile,
+}, {
 	Key:   settings.Key{Name: "time", Help: "the time `LIMIT`, in Slurm's format or as 90m"},
 	apply: (*builder).setTimeLimit,
 }, {

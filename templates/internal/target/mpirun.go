@@ -70,6 +70,17 @@ func prepareMpirun(d *templateData, out *Output) error {
 	return errors.Join(err, d.checkHosts(), d.prepareOpenMPI(true))
 }
 
+// IsToldHosts reports whether the script gets its id and its hosts as arguments.
+func (d *templateData) IsToldHosts() bool { return d.IsStep && d.Target == "mpirun" }
+
+// Destinations returns the hosts as ssh takes them.
+func (d *templateData) Destinations() (all []string) {
+	for _, host := range d.Hosts {
+		all = append(all, d.Destination(host))
+	}
+	return all
+}
+
 func prepareLepton(d *templateData, _ *Output) error {
 	if d.Vendor() == hardware.AMD {
 		return errors.New("the target lepton has NVIDIA GPUs only, and this job is for AMD's; " +

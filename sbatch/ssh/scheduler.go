@@ -1,0 +1,116 @@
+// Package ssh is the scheduler of the target mpirun: plain hosts that the user's own ssh reaches. They need no file
+// system in common, and no keys for each other. Only they need Open MPI.
+package ssh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"fabricbench/sbatch"
+	"fabricbench/templates"
+)
+
+// Scheduler is plain hosts as an sbatch.Scheduler.
+type Scheduler struct{ Log logrus.FieldLogger }
+
+var errNoHosts = sbatch.Refusalf("the target mpirun needs its hosts; give --nodelist or --hostfile")
+
+// Settings returns none.
+func (*Scheduler) Settings(context.Context) []templates.Setting { return nil }
+
+// Survey returns the hosts that answer, have the job's programs, and whose GPUs are not in use.
+func (*Scheduler) Survey(ctx context.Context, s sbatch.Selection) (sbatch.Survey, error) {
+	a, err := newAllocation(s.Job.Needs, s.Hosts)
+	if err == nil && !s.DryRun {
+		err = a.open(ctx, hostCheck{programs: true})
+	}
+	if err != nil {
+		return sbatch.Survey{}, err
+	}
+	state := a.state()
+	survey := sbatch.Survey{Hosts: state.Hosts, Others: state.Unavailable}
+	if s.Limit > 0 && len(survey.Hosts) >= s.Limit {
+		survey = sbatch.Survey{Hosts: state.Hosts[:s.Limit]}
+	}
+	return survey, a.Release()
+}
+
+// Allocate connects to the hosts, and brings the probe there.
+func (*Scheduler) Allocate(ctx context.Context, r sbatch.AllocationRequest) (sbatch.Allocation, error) {
+	a, err := newAllocation(r.Job.Needs, r.Hosts)
+	if err == nil {
+		err = a.open(ctx, hostCheck{probe: r.Job.Needs.Probe.Path != ""})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// newAllocation contacts nothing. It takes hosts by their names or as the job lists them, and nil for all of the job's.
+func newAllocation(needs templates.Needs, hosts []string) (*allocation, error) {
+	if hosts == nil {
+		hosts = needs.Hosts
+	}
+	if hosts == nil {
+		return nil, errNoHosts
+	}
+	destinations := map[string]string{}
+	for listed, destination := range needs.Destinations {
+		destinations[nameOf(listed)] = destination
+	}
+	id := fmt.Sprintf("%s%03d", time.Now().UTC().Format("060102150405"), rand.N(1000))
+	a := &allocation{id: id, needs: needs, byName: map[string]*host{}}
+	for _, given := range hosts {
+		h := &host{name: nameOf(given), destination: cmp.Or(destinations[nameOf(given)], given)}
+		if a.byName[h.name] != nil {
+			return nil, sbatch.Refusalf("the list of hosts has %s twice", h.name)
+		}
+		a.hosts = append(a.hosts, h)
+		a.byName[h.name] = h
+	}
+	return a, nil
+}
+
+// open connects to the hosts, and checks them. After an error nothing is left to release.
+func (a *allocation) open(ctx context.Context, c hostCheck) error {
+	if err := findSSH(a.needs.Hosts); err != nil {
+		return err
+	}
+	if a.check(ctx, c); ctx.Err() != nil {
+		return errors.Join(fmt.Errorf("%w: nothing was started", sbatch.ErrInterrupted), a.Release())
+	}
+	return nil
+}
+
+// findSSH returns an error if the hosts need ssh, and this machine has none.
+func findSSH(destinations []string) error {
+	if _, err := exec.LookPath("ssh"); err != nil && !slices.Equal(destinations, []string{localhost}) {
+		return errors.New("there is no ssh on PATH; install OpenSSH's client")
+	}
+	return nil
+}
+
+// Preflight checks only that there is an ssh to reach the hosts with.
+func (*Scheduler) Preflight(_ context.Context, jobs []*templates.RenderedJob, _ string) sbatch.Preflight {
+	p := sbatch.Preflight{NeedsMpirun: true, Advice: sbatch.Advice{
+		NoNodes:   "see that `ssh HOST true` works without a question, and that the GPUs are free",
+		Memlock:   "add `* - memlock unlimited` to /etc/security/limits.conf, and the same for root",
+		CoreLimit: "add `* hard core unlimited` to /etc/security/limits.conf, and the same for root",
+		RanAlone:  "build the programs with MPI, against the Open MPI whose mpirun is on the hosts' PATH",
+	}}
+	if hosts := templates.Largest(jobs).Needs.Hosts; hosts == nil {
+		p.Unreachable = errNoHosts
+	} else if p.Unreachable = findSSH(hosts); p.Unreachable != nil {
+		p.Add("", "ssh", sbatch.Failed, "there is no ssh on PATH", "install OpenSSH's client")
+	}
+	return p
+}
