@@ -75,7 +75,7 @@ func TestSweepsOfRacks(t *testing.T) {
 
 		{"a tray that fails only in larger runs", 36, 0,
 			changes{racks, plant(defect{speed: 0.6, nvlink: true, atNodes: 5}, "n30")},
-			"slow in 2; bad n30; tray-faulty", "a run on 5 nodes over NVLink is slow with it, whichever the others are"},
+			"slow in 2; bad n30; tray-faulty", "a run on 5 nodes over NVLink is slow with it, whichever the others"},
 		{"a rack that fails only in larger runs", 36, 0,
 			changes{racks, inRack(defect{outcome: result.StepHung, nvlink: true, atNodes: 9}, "rack1")},
 			"failed in 2; rack1; undecided n[1-18]; domain-faulty", "only at 9 nodes or more, whichever they are"},
