@@ -104,14 +104,15 @@ func answerOf(job *result.Job, run *result.Run) string {
 // slowAdvice says what to do about a judged run that one of its checks finds slow. It is empty for any other.
 func slowAdvice(run *result.Run) string {
 	j := run.Judgement
-	if j.Verdict != result.Slow || j.Reason != "" {
+	isBehindPeers := func(c result.Check) bool { return c.Basis == result.Peers && c.IsSlow() } // which has a finding
+	if j.Verdict != result.Slow || j.Reason != "" || slices.ContainsFunc(j.Checks, isBehindPeers) {
 		return ""
 	}
 	switch j.Checks[0].Basis {
 	case result.History, result.Blessed:
 		return "`fabricbench compare` with a good job shows which pins, variables, drivers and nodes differ."
-	case result.OwnCurve, result.Peers:
-		return "" // the finding for the dip or the GPU has the advice
+	case result.OwnCurve:
+		return "" // the finding for the dip has the advice
 	}
 	spec := registry.Of(run)
 	return cmp.Or(spec.Metric(j.Checks[0].Figure).SlowAdvice, spec.SlowAdvice(j.Shape))

@@ -26,7 +26,7 @@ type Run struct {
 	Devices     []Device           `json:"devices,omitempty"`
 	Table       []Row              `json:"table,omitempty"`       // of nccl-tests and rccl-tests
 	Records     []Record           `json:"records,omitempty"`     // of the other tools
-	GPUs        []GPUResult        `json:"gpu_results,omitempty"` // of the tools that test each GPU, on all the run's nodes
+	GPUs        []GPUResult        `json:"gpu_results,omitempty"` // of the tools that test each GPU
 	// Definitions are the metrics of a plug-in's run. They stay with it, so that it can be judged without the plug-in.
 	Definitions []Metric `json:"definitions,omitempty"`
 }

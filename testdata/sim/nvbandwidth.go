@@ -61,7 +61,7 @@ func copyTest(test string, gpus []placedGPU) {
 		fmt.Println(" Invalid value when checking the pattern at 0x7f0000200000\n Current offset : 4096")
 		os.Exit(1)
 	case faultyGPU("SIM_CRASH", gpus[0].host) >= 0:
-		fmt.Fprintln(os.Stderr, "[CUDA_ERROR_LAUNCH_FAILED] unspecified launch failure in expression cuCtxSynchronize()")
+		fmt.Fprintln(os.Stderr, "[CUDA_ERROR_LAUNCH_FAILED] unspecified launch failure in expression copy()")
 		os.Exit(1)
 	case !isOfPairs:
 		printMatrix(test, "CPU(row) -> GPU(column)", 55, []placedGPU{{}}, gpus)

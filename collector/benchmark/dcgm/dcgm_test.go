@@ -15,7 +15,8 @@ const border = "+---------------------------+-----------------------------------
 // table returns a table of two GPUs. A row is "name|value", or a category.
 func table(rows ...string) string {
 	text := "Successfully ran diagnostic for group.\n" + border
-	for _, row := range append([]string{"Diagnostic|Result", "Metadata", "GPU Device IDs Detected|2330,2330"}, rows...) {
+	heading := []string{"Diagnostic|Result", "Metadata", "GPU Device IDs Detected|2330,2330"}
+	for _, row := range append(heading, rows...) {
 		if name, value, isRow := strings.Cut(row, "|"); isRow {
 			text += fmt.Sprintf("| %-26s| %-47s|\n", name, value)
 		} else {
@@ -62,6 +63,9 @@ func TestEachFaultNamesItsGPU(t *testing.T) {
 		{"no engine", withSecond(235, noEngine), "failed; gpu-test-not-run", "ppu"},
 		{"an unknown error", withSecond(204, "Gone.\n"), "failed; gpu-test-not-run", "ppu"},
 		{"only that error", noEngine, "failed; gpu-test-not-run", ""},
+		{"no engine on one of pdsh's nodes", "n1: " + noEngine + testutil.Prefixed("n2: ", version4(pass)),
+			"failed; gpu-test-not-run", "pu"},
+		{"a refusal", "Error: Unable to complete diagnostic for group 2.\n", "failed; gpu-test-not-run", "u"},
 		{"its own engine", withSecond(0, noEngine+version4(pass)), "pass", "ppp"},
 		{"a runtime error", withSecond(217, `{"DCGM Diagnostic": {"runtime_error": "busy"}}`+"\n"),
 			"failed; gpu-test-not-run", "ppu"},
@@ -92,6 +96,19 @@ func TestEachFaultNamesItsGPU(t *testing.T) {
 		}
 		if c.statuses != "" && testutil.Statuses(job.Runs[0]) != c.statuses {
 			t.Errorf("%s: the statuses are %s, want %s", c.name, testutil.Statuses(job.Runs[0]), c.statuses)
+		}
+	}
+}
+
+func TestLinesThatALauncherHasCutAreJoined(t *testing.T) {
+	const first, second = "[1,0]<stdout>:", "[1,1]<stdout>:"
+	failing := version4(`"status": "Pass"`, `"status": "Fail"`)
+	others := testutil.Prefixed(second, version4(`"status": "Pass"`))
+	byMPIRun := strings.Replace(testutil.Prefixed(first, failing), `"Fail"`, `"Fa`+others+first+`il"`, 1)
+	bySrun := strings.Replace(testutil.Prefixed("0: ", failing), `"Fail"`, "\"Fa\n0: il\"", 1)
+	for log, want := range map[string]string{byMPIRun: "[task 1,0 GPU 1]", bySrun: "[task 0 GPU 1]"} {
+		if got := testutil.GPUOutcome(testutil.Read(t, log)); got != "failed; gpu-test-failed "+want {
+			t.Errorf("got %q from\n%s", got, log)
 		}
 	}
 }

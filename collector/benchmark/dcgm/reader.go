@@ -1,6 +1,7 @@
 package dcgm
 
 import (
+	"slices"
 	"strings"
 
 	"fabricbench/collector/benchmark/pergpu"
@@ -53,7 +54,14 @@ const (
 	root4       = "DCGM Diagnostic"
 )
 
-var keywords = []string{tableStart, tableHeader, root3, root4, `"iterations"`, "Running iteration "}
+const noEngine = "Error: Unable to connect to host engine"
+
+// refusals are what dcgmi prints in place of a table.
+var refusals = []string{
+	"Error: Unable to complete diagnostic", "Error: Diagnostic could not be run", "Error: Diagnostic can only be",
+}
+
+var keywords = append(refusals, noEngine, tableStart, tableHeader, root3, root4, `"iterations"`, "Running iteration ")
 
 func (r *reader) Feed(l parse.Line) bool {
 	source, text := parse.CutLabel(l.Text)
@@ -66,6 +74,14 @@ func (r *reader) Feed(l parse.Line) bool {
 	case isOwn:
 	case strings.HasPrefix(text, tableStart):
 		r.Start(source, l.Number).IsRepeat = r.Iterating
+	case strings.HasPrefix(text, noEngine): // DCGM 4 may yet start one of its own, and a monitor prints the same
+		task := r.Task(source)
+		task.Error, task.Line = pergpu.Detail(text), l.Number
+		return false
+	case slices.ContainsFunc(refusals, func(start string) bool { return strings.HasPrefix(text, start) }):
+		o = r.Start(source, l.Number)
+		o.State.Error = pergpu.Detail(text)
+		o.End()
 	case o == nil && strings.HasPrefix(text, tableHeader) && isHeader(text): // of a table that was copied out
 		r.Start(source, l.Number).State.Table.Borders = 1
 	default:

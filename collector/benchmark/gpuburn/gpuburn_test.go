@@ -52,7 +52,8 @@ func burn(node string, gpus ...gpu) string {
 			text += "\n\tSummary at:   noon\n\n"
 		}
 	}
-	text += "Initialized device 0 with 9 MB of memory (9 MB available, using 8 MB of it), using FLOATS, using Tensor Cores\n"
+	text += "Initialized device 0 with 9 MB of memory (9 MB available, using 8 MB of it), " +
+		"using FLOATS, using Tensor Cores\n"
 	text += fmt.Sprintf("done\n\nTested %d GPUs:\n", len(gpus))
 	for index := range gpus {
 		text += fmt.Sprintf("\tGPU %d: OK\n", index)
@@ -75,10 +76,13 @@ func TestEachFaultNamesItsGPU(t *testing.T) {
 		{"an overflowed count", burn("a", from(wrong), healthy), "wrong-data; wrong-data [GPU 0]", "fp"},
 		{"dead", twoTasks(good, burn("b", from(dead), healthy)), "failed; gpu-worker-died n2 [n2 GPU 0]", "ppfp"},
 		{"hung", burn("a", healthy, from(hung)), "failed; gpu-worker-died [GPU 1]", "pf"},
+		{"never at work", burn("a", healthy, func(int) (int, int, string) { return 0, 0, "0 " }),
+			"failed; gpu-worker-died [GPU 1]", "pf"},
 		{"slow once hot", burn("a", healthy, from(at(300_000))), "slow; gpu-slow [GPU 1]", "ps"},
 		{"a slow node", twoTasks(good, burn("b", half, half)), "slow; gpu-slow n2 [n2 GPU 0] [n2 GPU 1]", "ppss"},
 		{"all slow", twoTasks(burn("a", half, half), burn("b", half, half)), "slow", "uuuu"},
-		{"all wrong", twoTasks(burn("a", wrong), burn("b", wrong)), "wrong-data; wrong-data [n1 GPU 0] [n2 GPU 0]", "uu"},
+		{"all wrong", twoTasks(burn("a", wrong), burn("b", wrong)),
+			"wrong-data; wrong-data [n1 GPU 0] [n2 GPU 0]", "uu"},
 		{"no start", twoTasks(good, neverStarted), "failed; gpu-test-not-run", ""},
 		{"cut short", good[:strings.Index(good, "done")], "incomplete", "??"},
 		{"an unknown GPU", strings.ReplaceAll(good, "H100", "Z9"), "unjudged", "??"},
@@ -88,7 +92,8 @@ func TestEachFaultNamesItsGPU(t *testing.T) {
 			"wrong-data; wrong-data [task 10 GPU 1]", "pppf"},
 		{"one after the other", good + burn("b", half, half),
 			"slow; gpu-slow [node at line 24 GPU 0] [node at line 24 GPU 1]", "ppss"},
-		{"a GPU is missing", "fabricbench: workload name=gpu-burn gpus_per_node=2\n" + twoTasks(good, burn("b", healthy)),
+		{"a GPU is missing", "fabricbench: workload name=gpu-burn gpus_per_node=2\n" +
+			twoTasks(good, burn("b", healthy)),
 			"failed; gpu-missing n2", "pppf"},
 		{"a node is silent", "fabricbench: nodes list=n[1-3]\nfabricbench: workload name=gpu-burn\n" +
 			"fabricbench: step program=gpu_burn\n" + twoTasks(good, good), "incomplete", "????"},
@@ -144,7 +149,8 @@ func TestAStoredJobKeepsItsGPUs(t *testing.T) {
 	path := filepath.Join(dir, "jobs.db")
 	testutil.Collect(t, path, filepath.Join(dir, "burn.out"))
 	job := testutil.AllStored(t, path)[0]
-	if got := testutil.GPUOutcome(job) + " " + testutil.Statuses(job.Runs[0]); got != "wrong-data; wrong-data n2 [n2 GPU 0] pf" {
+	got := testutil.GPUOutcome(job) + " " + testutil.Statuses(job.Runs[0])
+	if got != "wrong-data; wrong-data n2 [n2 GPU 0] pf" {
 		t.Error(got)
 	}
 	rows := testutil.SelectAll(t, testutil.OpenSQL(t, path), "gpu_results WHERE status = 'failed'")
@@ -152,7 +158,8 @@ func TestAStoredJobKeepsItsGPUs(t *testing.T) {
 }
 
 func TestAListOfGPUsIsNoRun(t *testing.T) {
-	if job := testutil.Read(t, testutil.Listing("a", 8)+"Using 8 GPUs:\nGPU 0: OK\n"+testutil.Healthy); len(job.Runs) != 1 {
+	job := testutil.Read(t, testutil.Listing("a", 8)+"Using 8 GPUs:\nGPU 0: OK\n"+testutil.Healthy)
+	if len(job.Runs) != 1 {
 		t.Errorf("got %d runs", len(job.Runs))
 	}
 }

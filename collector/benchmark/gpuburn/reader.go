@@ -181,9 +181,11 @@ func (r *reader) Results(problems *parse.Problems) []parse.NumberedRun {
 
 func partOf(o *output, test string) pergpu.Part {
 	s, part := &o.State, pergpu.Part{Benchmark: test}
-	mostReports := 0
+	busiest := &worker{}
 	for _, w := range s.Workers {
-		mostReports = max(mostReports, w.Reports)
+		if w.Reports > busiest.Reports {
+			busiest = w
+		}
 	}
 	for index, w := range s.Workers {
 		listed := o.ListedGPU(index, len(s.Workers))
@@ -194,7 +196,7 @@ func partOf(o *output, test string) pergpu.Part {
 		r := result.GPUResult{
 			GPUID: result.GPUID{Index: &index, UUID: listed.UUID}, Model: listed.Model, Test: test, Line: o.Line,
 		}
-		w.describe(&r, s, mostReports)
+		w.describe(&r, s, busiest)
 		part.Results = append(part.Results, r)
 	}
 	return part

@@ -48,7 +48,8 @@ var Spec = pergpu.NewSpec(benchmark.Spec{
 	},
 	Display: benchmark.Display{
 		SlowAdvice: func(result.Shape) string {
-			return "Look for a low power limit, locked clocks, poor cooling and other processes with `fabricbench probe`."
+			return "Look for a low power limit, locked clocks, poor cooling and other processes " +
+				"with `fabricbench probe`."
 		},
 	},
 })
@@ -65,7 +66,7 @@ func testOf(doubles, tensorCores bool) string {
 }
 
 // ceilings returns the peak on the maker's data sheet. Under this load a GPU runs at its power limit, and stays well
-// below that: an H100 reaches 70% of it on tensor cores and 77% without, and an A100 87% with doubles.
+// below that: an H100 reaches 70% to 75% of it on tensor cores, 78% without and 82% with doubles.
 func ceilings(c *benchmark.Conditions) []*benchmark.Reference {
 	board := c.Model().Board
 	peak := map[string]struct {
@@ -79,7 +80,8 @@ func ceilings(c *benchmark.Conditions) []*benchmark.Reference {
 	if peak.tflops == 0 {
 		return nil
 	}
-	ceiling := benchmark.Ceiling("the "+c.GPU+" in "+peak.name, benchmark.Sample{Metric: rate, Value: 1000 * peak.tflops})
+	limit := benchmark.Sample{Metric: rate, Value: 1000 * peak.tflops}
+	ceiling := benchmark.Ceiling("the "+c.GPU+" in "+peak.name, limit)
 	ceiling.SlowBelow = peak.slowBelow
 	return []*benchmark.Reference{ceiling}
 }

@@ -77,15 +77,15 @@ func (w *worker) gflops() float64 {
 
 // hasStalled reports whether the worker fell silent long before a point of the run. gpu-burn goes on showing its last
 // rate, and calls it OK.
-func (w *worker) hasStalled(percent float64, mostReports int) bool {
-	if w.Reports == 0 {
-		return mostReports > 2*leastReports
+func (w *worker) hasStalled(percent float64, busiest *worker) bool {
+	if w.Reports == 0 { // in a short run it may still be starting
+		return busiest.Reports > leastReports && busiest.LongestGap <= 25
 	}
 	return percent-w.LastAt > max(20, 4*w.LongestGap)
 }
 
-// describe sets the outcome of a worker of an output.
-func (w *worker) describe(r *result.GPUResult, output *state, mostReports int) {
+// describe sets the outcome of a worker. The busiest is that of its output with the most reports.
+func (w *worker) describe(r *result.GPUResult, output *state, busiest *worker) {
 	r.Status, r.Line = result.GPUFailed, max(r.Line, w.Line)
 	switch errors := w.Errors + w.SinceSummary; {
 	case w.WrongLine > 0 && errors > 0:
@@ -94,13 +94,13 @@ func (w *worker) describe(r *result.GPUResult, output *state, mostReports int) {
 	case w.WrongLine > 0:
 		r.Code, r.Line = result.CodeWrongData, w.WrongLine
 		r.Detail = "FAULTY: repeats of one product differ"
-	case w.DiedLine > 0 && mostReports == 0: // none of the node's has started, which is a fault of the setup
+	case w.DiedLine > 0 && busiest.Reports == 0: // none of the node's has started, which is a fault of the setup
 		r.Status, r.Code = result.GPUUndecided, result.CodeTestNotRun
 		r.Line, r.Detail = w.DiedLine, output.withError("no worker started")
 	case w.DiedLine > 0:
 		r.Code, r.Line = result.CodeWorkerDied, w.DiedLine
 		r.Detail = output.withError("its worker died")
-	case w.hasStalled(output.Percent, mostReports):
+	case w.hasStalled(output.Percent, busiest):
 		r.Code = result.CodeWorkerDied
 		r.Detail = fmt.Sprintf("its worker reported nothing after %.0f%% of the time", w.LastAt)
 	case w.gflops() == 0:

@@ -85,7 +85,8 @@ const (
 	ownMemory
 )
 
-var gpuToGPU = textutil.LazyRegexp(`^(?:multinode_)?device_to_device_(?:bidirectional_)?memcpy_(?:read|write)_(?:ce|sm)$`)
+var gpuToGPU = textutil.LazyRegexp(
+	`^(?:multinode_)?device_to_device_(?:bidirectional_)?memcpy_(?:read|write)_(?:ce|sm)$`)
 
 func pathOf(test string) path {
 	switch {

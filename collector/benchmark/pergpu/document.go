@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"fabricbench/collector/internal/parse"
+	"fabricbench/collector/textutil"
 )
 
 // maxDocument bounds the bytes of a Document.
@@ -12,9 +13,13 @@ const maxDocument = 8 << 20
 
 // Document is a JSON object that is collected line by line, since each line may have a launcher's label.
 type Document struct {
-	Text  []byte
-	Depth int
+	Text     []byte
+	Depth    int
+	InString bool // srun cuts a long line in two
 }
+
+// startsJSON tells a line of a document from a message between its lines, such as "[CUDA_ERROR_UNKNOWN] ...".
+var startsJSON = textutil.LazyRegexp(`^(?:[{}\]",\d]|\[(?:$|[^A-Za-z])|null)`)
 
 // CutDocument returns the text of a line from a JSON key on, if the line has that key and is JSON.
 func CutDocument(text, key string) (from string, found bool) {
@@ -36,9 +41,7 @@ func (r *Reader[T]) StartDocument(source string, line int) *Output[T] {
 // The rest is what follows it on the line.
 func (r *Reader[T]) FeedDocument(output *Output[T], text string, into any) (decoded bool, rest string) {
 	d := output.Document
-	isJSON := text != "" && strings.IndexByte(`{}[]"0123456789`, text[0]) >= 0 && !strings.HasPrefix(text, "[CUDA") ||
-		strings.HasPrefix(text, "null")
-	if !isJSON || len(d.Text) > maxDocument {
+	if !d.InString && !startsJSON().MatchString(text) || len(d.Text) > maxDocument {
 		return false, ""
 	}
 	end := d.scan(text)
@@ -56,16 +59,15 @@ func (r *Reader[T]) FeedDocument(output *Output[T], text string, into any) (deco
 
 // scan follows a line's braces, and returns how much of the line belongs to the document.
 func (d *Document) scan(text string) int {
-	inString := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"':
-			inString = !inString
-		case inString && c == '\\':
+			d.InString = !d.InString
+		case d.InString && c == '\\':
 			i++
-		case !inString && c == '{':
+		case !d.InString && c == '{':
 			d.Depth++
-		case !inString && c == '}':
+		case !d.InString && c == '}':
 			if d.Depth--; d.Depth == 0 {
 				return i + 1
 			}

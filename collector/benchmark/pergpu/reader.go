@@ -101,10 +101,12 @@ func (r *Reader[T]) Start(source string, line int) *Output[T] {
 		launch = r.addLaunch(line)
 	}
 	output := &Output[T]{Source: source, Line: line, Running: 1}
+	r.Task(source).Error = ""
 	output.Listed, _ = r.TakeListing(source)
 	launch.Latest[source] = len(launch.Outputs)
 	launch.Outputs = append(launch.Outputs, output)
 	r.Ranks++
+	r.Independent = true
 	return output
 }
 

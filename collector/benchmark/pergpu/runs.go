@@ -157,23 +157,26 @@ func (b *runBuilder) add(part Part, node result.GPUID, versions map[string]strin
 	}
 }
 
-// addFailedTasks adds a result for each task that has exited with an error before its program's last line.
+// addFailedTasks adds a result for each task whose program could not start, or has exited before its last line.
 func (b *runBuilder) addFailedTasks(tasks map[string]*parse.Task, ended map[string]bool) {
 	for _, source := range slices.SortedFunc(maps.Keys(tasks), textutil.CompareNaturally) {
 		task := tasks[source]
-		if task.Status == 0 || ended[source] {
+		if task.Error == "" && (task.Status == 0 || ended[source]) {
 			continue
+		}
+		failed := result.GPUResult{
+			GPUID: result.GPUID{Host: cmp.Or(task.Host, hostLabel().FindString(source))}, Line: task.Line,
+			Status: result.GPUUndecided, Code: result.CodeTestNotRun,
+			Detail: cmp.Or(task.Error, fmt.Sprintf("the program exited with status %d before its end", task.Status)),
+		}
+		if failed.Host == "" {
+			failed.Source = source
 		}
 		if len(b.runs) == 0 {
 			b.runs = append(b.runs, b.blank)
 		}
 		for i := range b.runs {
-			run := &b.runs[i]
-			run.GPUs = append(run.GPUs, result.GPUResult{
-				GPUID: result.GPUID{Host: task.Host}, Test: run.Benchmark, Line: task.Line,
-				Status: result.GPUUndecided, Code: result.CodeTestNotRun,
-				Detail: fmt.Sprintf("the program exited with status %d before its end", task.Status),
-			})
+			b.runs[i].GPUs = append(b.runs[i].GPUs, failed)
 		}
 	}
 }

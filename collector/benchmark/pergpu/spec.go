@@ -35,15 +35,15 @@ func NewSpec(s benchmark.Spec) *benchmark.Spec {
 	return benchmark.New(s)
 }
 
-// CountGPUs sets a run's ranks to the number of its GPUs.
+// CountGPUs sets a run's ranks to the number of the GPUs that it has tested, and its nodes to theirs.
 func CountGPUs(run *result.Run, c *benchmark.Conditions) {
-	gpus := map[string]bool{}
+	gpus, nodes := map[string]bool{}, map[string]bool{}
 	for _, r := range run.GPUs {
 		if r.Index != nil {
-			gpus[r.Name()] = true
+			gpus[r.Name()], nodes[r.Node()] = true, true
 		}
 	}
-	c.Ranks = len(gpus)
+	c.Ranks, c.Nodes = len(gpus), cmp.Or(len(nodes), c.Nodes)
 }
 
 // metrics are those of a tool.
@@ -127,10 +127,11 @@ func (all metrics) table(run *result.Run, from int) (table benchmark.Table) {
 	return table
 }
 
-// describeWorst gives the worst status among a node's results, with the GPUs that have it unless all do. A pass is not
-// known until a job is judged, so it leaves out that and the wait for it.
+// describeWorst gives the worst status among a node's results, with the GPUs that have it unless all do. It is empty
+// if nothing is amiss, since the table may be printed before the job is judged.
 func describeWorst(results []result.GPUResult) string {
-	for _, status := range []result.GPUStatus{result.GPUFailed, result.GPUSlow, result.GPUUndecided, result.GPUSkipped} {
+	shown := []result.GPUStatus{result.GPUFailed, result.GPUSlow, result.GPUUndecided, result.GPUSkipped}
+	for _, status := range shown {
 		var indexes []int
 		count := 0
 		for _, r := range results {

@@ -536,7 +536,8 @@
   advice: Drain the node, and do what the message says. If the test fails again after a reset of the GPU, send the
     output to the vendor.
 - code: gpu-test-not-run
-  advice: The test could not run to its end, which shows no fault of a GPU. Fix what the message names, and run it again.
+  advice: The test could not run to its end, which shows no fault of a GPU. Fix what the message names, and run it
+    again.
   variants:
     dcgm-diag: DCGM could not test the GPUs, which shows no fault of theirs. Fix what the message names. Check that
       nvidia-dcgm runs, that no other diagnostic does, and that DCGM's package suits the driver's CUDA.

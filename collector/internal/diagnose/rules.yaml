@@ -39,8 +39,7 @@
 - code: gpu-test-not-run
   blames: nobody
   variant: dcgm-diag
-  has: ["Unable to connect to host engine", "Error: Unable to complete diagnostic", "Error: Diagnostic could not be run",
-    "Error: Diagnostic can only be performed", "DCGM is not installed on "]
+  has: ["Unable to connect to host engine", "DCGM is not installed on "]
   forgiven_by: output
 
 # Starting the container.

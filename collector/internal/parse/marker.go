@@ -129,7 +129,8 @@ func (p *Parser) endStep() {
 	for _, reader := range p.Readers {
 		reader.EndStep()
 	}
-	p.Shared.Tasks = nil
+	p.Shared.Tasks, p.Shared.Pieces = nil, nil
+	p.Shared.Independent = false
 	p.Shared.CloseSection()
 }
 

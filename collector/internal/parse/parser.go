@@ -154,6 +154,11 @@ func (p *Parser) feedOutput(l tail.Line, tags uint64) Kind {
 	if len(l.Text) >= tail.MaxLine {
 		p.Shared.Problems.LongLine.Add(l.Number, string(l.Text))
 	}
+	if p.Shared.Independent {
+		if whole := p.Shared.rejoin(l.Text); whole != nil {
+			l.Text, tags = whole, p.formats.Keywords.Tags(whole)
+		}
+	}
 	if tags&markerWords != 0 {
 		if kind := p.feedMarker(Line{l.Number, string(l.Text), l.Cut}); kind != Output {
 			return kind

@@ -36,6 +36,10 @@ type Shared struct {
 	Processes           map[int]result.Device // by rank, where no run lists them
 	NodeList            string                // as the job's marker gives it
 	Tasks               map[string]*Task      // of the present step, by their labels
+	// Independent is set once the step is known to have a program on each node. Pieces are then the starts of lines
+	// that mpirun has cut, by its tags.
+	Independent bool
+	Pieces      map[string]string
 	// RanksClash is set if two hosts have claimed one rank. The largest communicators are then groups, not the world.
 	RanksClash bool
 }

@@ -1,6 +1,9 @@
 package parse
 
 import (
+	"bytes"
+	"cmp"
+	"slices"
 	"strings"
 
 	"fabricbench/collector/textutil"
@@ -10,7 +13,9 @@ import (
 type Task struct {
 	Host   string
 	Status int // with which it has exited
-	Line   int // that gives the status
+	Line   int // that gives the status or the error
+	// Error is a reason that its program has given for not starting, unless that has started since.
+	Error string
 	// Listed is what `nvidia-smi -L` has printed since a reader last took it. Listings counts the different lists, of
 	// which there are several if nodes write to one log without labels.
 	Listed   []ListedGPU
@@ -60,10 +65,12 @@ func (s *Shared) Task(source string) *Task {
 
 // readTaskMarker takes the marker with which a task starts or ends.
 func (s *Shared) readTaskMarker(l Line, values map[string]string) {
+	s.Independent = true
 	source, _ := CutLabel(l.Text)
 	task := s.Task(source)
 	task.Host = Keep(values["host"], MaxName)
-	if task.Status, task.Line = count(values["status"]), l.Number; task.Status != 0 {
+	if task.Status = count(values["status"]); task.Status != 0 {
+		task.Line = cmp.Or(task.Line, l.Number)
 		s.Problems.BadExit.Add(l.Number, l.Text)
 	}
 }
@@ -92,4 +99,32 @@ func (s *Shared) readListing(line string) {
 	if len(task.Listed) < MaxGPUs {
 		task.Listed = append(task.Listed, gpu)
 	}
+}
+
+var mpirunTag = textutil.LazyRegexp(`(?:\[[^\]\s"]+\]){1,3}<std(?:out|err)>:`)
+
+// rejoin undoes what mpirun does to long output: it passes that on in blocks, each with a tag, so a line may hold
+// pieces of several tasks' lines. Only the last piece is the end of one. rejoin returns that line whole, or nil if
+// there is nothing to join.
+func (s *Shared) rejoin(line []byte) []byte {
+	if !bytes.Contains(line, []byte("<std")) {
+		return nil
+	}
+	tags := mpirunTag().FindAllIndex(line, maxHosts)
+	if len(tags) == 0 || len(tags) == 1 && len(s.Pieces) == 0 {
+		return nil
+	}
+	for i, at := range tags[:len(tags)-1] {
+		if s.Pieces == nil {
+			s.Pieces = map[string]string{}
+		}
+		if tag := string(line[at[0]:at[1]]); len(s.Pieces) < maxHosts {
+			s.Pieces[tag] = Keep(s.Pieces[tag]+string(line[at[1]:tags[i+1][0]]), 4*MaxText)
+		}
+	}
+	last := tags[len(tags)-1]
+	tag := line[last[0]:last[1]]
+	start := s.Pieces[string(tag)]
+	delete(s.Pieces, string(tag))
+	return slices.Concat(line[:tags[0][0]], tag, []byte(start), line[last[1]:])
 }
