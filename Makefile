@@ -65,7 +65,7 @@ lint:
 	go vet $(PACKAGES)
 	golangci-lint run $(PACKAGES)
 	cd testdata/dockerfile-lint && go vet . && golangci-lint run .
-	shellcheck .ci/* $(PACKAGING)/*.sh $(PACKAGING)/*.bash testdata/logs/regenerate testdata/with-hosts \
+	shellcheck .ci/* $(PACKAGING)/*.sh $(PACKAGING)/*.bash testdata/logs/regenerate testdata/with-hosts testdata/left-on-hosts \
 		testdata/rack/nvidia-imex-ctl \
 		testdata/make-node testdata/make-image testdata/as-user testdata/add-rails testdata/databases/create \
 		testdata/standins/docker testdata/standins/enroot testdata/standins/unpack testdata/standins/clusters/* \

@@ -14,7 +14,7 @@ import (
 
 // onlySlurmHas are the files and folders of what has no counterpart without Slurm: the description of a site, the
 // look at a running job, core_pattern on its nodes, and the flags --job and --wait.
-var onlySlurmHas = []string{"cli/init.go", "cli/probe.go", "cli/cores.go", "cli/nodes.go", "sbatch/cores"}
+var onlySlurmHas = []string{"cli/init.go", "cli/probe.go", "cli/cores.go", "cli/node_selection.go", "sbatch/cores"}
 
 // slurmCommand matches a call that runs one of Slurm's commands.
 var slurmCommand = regexp.MustCompile(`exec\.\w+\((\w+, )?"(sbatch|srun|sinfo|squeue|scontrol|scancel|sacct)"`)

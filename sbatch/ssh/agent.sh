@@ -5,8 +5,8 @@
 #   silence   how many seconds it waits for a message
 #
 # Each message ends in a NUL, and starts with a word: ping, run SCRIPT, stop, or put SIZE, after which a program's bytes
-# follow. Its own lines are: ready FOLDER NAME MACHINE ADDRESS, failed REASON, exit STATUS, stopped, put yes|no,
-# and relay HOST BASE64.
+# follow. Its own lines are: ready FOLDER NAME MACHINE ADDRESS, failed REASON, started, exit STATUS, stopped,
+# put yes|no, and relay HOST BASE64.
 
 exec 2>&1
 say() { echo "$token $*"; }
@@ -16,11 +16,16 @@ own_processes() {
   timeout 5 grep --line-buffered -lszxF "FABRICBENCH_SESSION=$token" /proc/[0-9]*/environ | cut -d / -f 3
 }
 
+# forget_script keeps the end of the last script from being reported. The script itself goes on.
+forget_script() {
+  if [[ -n $runner ]]; then kill -KILL "$runner" && wait "$runner"; fi
+  runner=''
+} &>/dev/null
+
 # end_processes gives them up to two seconds to end by themselves. It gives up on one that is stuck in the kernel.
 end_processes() {
   local signal=TERM start=$SECONDS found
-  if [[ -n $runner ]]; then kill -KILL "$runner" && wait "$runner"; fi
-  runner=''
+  forget_script
   while mapfile -t found < <(own_processes) && ((${#found[@]} && SECONDS < start + 10)); do
     [[ -z $signal ]] || kill -s "$signal" "${found[@]}"
     signal=''
@@ -33,15 +38,19 @@ clean_up() {
   trap '' HUP INT TERM PIPE
   end_processes
   [[ -z $listener ]] || kill "$listener"
-  [[ -z $folder ]] || rm -rf "$folder"
-}
+  [[ -n $folder ]] || return
+  # A script may name a folder of its own for removal. Other hosts can share the one above it.
+  if IFS= read -r scratch <"$folder/scratch"; then rm -rf "$scratch" && rmdir "${scratch%/*}"; fi
+  rm -rf "$folder"
+} 2>/dev/null
 
 # make_folder takes the first temporary folder from which programs can run. It puts there what mpirun calls in place
 # of ssh: that asks the user's machine to start the daemon, so the hosts need no keys for each other.
 make_folder() {
   local parent
   for parent in "${TMPDIR:-/tmp}" /var/tmp /dev/shm; do
-    [[ $parent =~ ^/[[:alnum:]/._-]*$ ]] && folder=$(mktemp -d "$parent/fabricbench.XXXXXXXX") || continue
+    [[ $parent =~ ^/[[:alnum:]/._-]*$ ]] || continue
+    folder=$(mktemp -d "$parent/fabricbench.XXXXXXXX") || continue
     printf '%s\n' '#!/bin/bash' '(($#)) || exit 0' \
       'echo "$FABRICBENCH_SESSION relay $1 $(echo "${*:2}" | base64 -w 0)" >"${0%/*}/requests"' >"$folder/relay"
     chmod +x "$folder/relay" && "$folder/relay" && mkfifo "$folder/requests" && return
@@ -65,14 +74,18 @@ say ready "$folder" "$(uname -n)" "$(uname -m)" "$address"
 while IFS= read -r -d '' -t "$silence" message; do
   case ${message%% *} in
   run)
+    forget_script
+    say started
     {
-      printf %s "${message#* }" >"$folder/script" && FABRICBENCH_SESSION=$token /bin/bash "$folder/script"
+      script=$(mktemp -p "$folder") && printf %s "${message#* }" >"$script" &&
+        FABRICBENCH_SESSION=$token /bin/bash "$script"
       say exit $?
     } </dev/null &
     runner=$!
     ;;
   stop)
     end_processes
+    rm -f "$folder"/tmp.*
     say stopped
     ;;
   put)

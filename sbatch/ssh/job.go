@@ -129,6 +129,9 @@ func (j *job) run(ctx context.Context) error {
 	if isLost {
 		j.untested = append(j.untested, result.SkippedNodes{Nodes: lost.Hosts, Reason: lost.Reason})
 		j.exitLine = "" // its status would tell of the loss, and not of the hosts
+		for _, name := range lost.Hosts {
+			j.byName[name].setProblem(lost.Reason)
+		}
 	}
 	for _, skipped := range j.untested {
 		j.writeLine(marker.Warning("untested: " + skipped.String()))
@@ -162,9 +165,8 @@ func (j *job) probe(ctx context.Context, log io.Writer) error {
 		return nil
 	}
 	answers, err := j.Ask(ctx, j.step.Hosts, nodes.ProbeScript, nodes.ProbeTime+checkTime)
-	if err != nil {
-		return nil // after Ctrl-C
+	if err == nil {
+		_, err = nodes.SaveProbes(j.stem+".nodes", answers, log)
 	}
-	_, err = nodes.SaveProbes(j.stem+".nodes", answers, log)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,7 +69,8 @@ func TestASurveySaysWhyItLeavesAHostOut(t *testing.T) {
 	survey, err := new(Scheduler).Survey(t.Context(), sbatch.Selection{Job: job})
 	got := fmt.Sprint(survey.Hosts, survey.Others, err)
 	for _, want := range []string{
-		"[a watched]", "dead: unreachable: ssh: connect to host dead", "new: unreachable: ssh does not know its host key",
+		"[a watched]", "dead: unreachable: ssh: connect to host dead",
+		"new: unreachable: ssh does not know its host key",
 		"busy: its GPUs are in use by python3 (pid 41)]", "<nil>",
 	} {
 		if !strings.Contains(got, want) {
@@ -153,6 +155,16 @@ func TestALostConnectionEndsTheTasksAndNamesItsHost(t *testing.T) {
 			t.Errorf("cannot end the session %q", text)
 		}
 	})
+	if lost, isLost := errors.AsType[*sbatch.LostError](err); !isLost || fmt.Sprint(lost.Hosts) != "[b]" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestADaemonThatFailsIsNoHang(t *testing.T) {
+	job, _ := newHosts(t, "a", "b")
+	const script = `"${OMPI_MCA_plm_rsh_agent%% *}" "$5" /no/such/orted; sleep 1000`
+	step := sbatch.Step{Script: []byte(script), Hosts: []string{"a", "b"}, Limit: time.Hour}
+	err := allocate(t, job).RunStep(t.Context(), step, io.Discard)
 	if lost, isLost := errors.AsType[*sbatch.LostError](err); !isLost || fmt.Sprint(lost.Hosts) != "[b]" {
 		t.Errorf("got %v", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ import (
 )
 
 // mpirunExitTime is how long mpirun gets to end after one of its daemons has failed, as they do when a rank crashes.
-const mpirunExitTime = 20 * time.Second
+const mpirunExitTime = 45 * time.Second
 
 // runningStep is a step with a session on each of its hosts. Its script runs on the first. mpirun there asks for a
 // daemon on each of the others, and we start those through their sessions.
@@ -132,33 +133,42 @@ func (r *runningStep) followLauncher(ctx context.Context) error {
 // followDaemon returns when ctx ends, or with an error if a host's connection has broken or its daemon has failed.
 // mpirun would wait for ever for a daemon that has never called it.
 func followDaemon(ctx context.Context, s *session) error {
-	exit, err := s.await(ctx, "exit")
-	if err == nil && exit.rest != "0" {
-		grace, cancel := context.WithTimeout(ctx, mpirunExitTime)
-		defer cancel()
-		_, _ = s.await(grace)
-		const reason = "Open MPI's daemon fails there; the hosts need one Open MPI at one path, " +
-			"and open TCP ports between them"
-		return &sbatch.LostError{Hosts: []string{s.host.name}, Reason: reason}
+	for {
+		exit, err := s.await(ctx, "exit")
+		switch {
+		case errors.Is(err, errLost):
+			return err
+		case exit.kind == "": // ctx has ended
+			return nil
+		case exit.rest == "127", exit.rest != "0" && !startsAnother(ctx, s): // 127: there is no such program
+			const reason = "Open MPI's daemon fails there; the hosts need one Open MPI at one path, " +
+				"and open TCP ports between them"
+			return &sbatch.LostError{Hosts: []string{s.host.name}, Reason: reason}
+		}
 	}
-	if err == nil {
-		_, err = s.await(ctx)
-	}
-	if errors.Is(err, errLost) {
-		return err
-	}
-	return nil
 }
 
-// taskVariables returns the lines that set the environment on the i-th host, which its tasks inherit.
+// startsAnother reports whether the script soon goes on to its next mpirun, which shows that the last one has ended.
+func startsAnother(ctx context.Context, s *session) bool {
+	ctx, cancel := context.WithTimeout(ctx, mpirunExitTime)
+	defer cancel()
+	_, err := s.await(ctx, "started")
+	return err == nil
+}
+
+// taskVariables returns the lines that set the environment on the i-th host, which its tasks inherit. What a killed
+// mpirun leaves in TMPDIR goes with the agent's folder, and so does the scratch folder for cores.
 func (r *runningStep) taskVariables(i int) string {
-	variables := []string{"FABRICBENCH_NODE=" + r.Hosts[i], "FABRICBENCH_STEP_NODES=" + strings.Join(r.Hosts, ",")}
-	// What a killed mpirun leaves behind then goes with the agent's folder. But the folder for cores must have one
-	// path on all hosts.
-	if i > 0 || !r.needs.CoreDumps {
-		variables = append(variables, "TMPDIR="+r.sessions[i].folder)
+	folder := r.sessions[i].folder
+	lines := nodes.Call(append([]string{
+		"export", "FABRICBENCH_NODE=" + r.Hosts[i], "FABRICBENCH_STEP_NODES=" + strings.Join(r.Hosts, ","),
+		"TMPDIR=" + folder,
+	}, r.Env...)...)
+	if r.needs.CoreDumps { // as in the template "cores"
+		scratch := path.Join(cmp.Or(r.needs.CoreScratch, "/tmp"), "fabricbench-cores."+r.id, r.Hosts[i])
+		lines += ">" + folder + "/scratch " + nodes.Call("echo", scratch)
 	}
-	return nodes.Call(slices.Concat([]string{"export"}, variables, r.Env)...)
+	return lines
 }
 
 // launcherScript returns the step's script, with its arguments and the settings that make mpirun call the agent's

@@ -77,7 +77,7 @@ func currentStep() step {
 		for len(hosts) < tasks/number("OMPI_COMM_WORLD_LOCAL_SIZE") {
 			hosts = append(hosts, fmt.Sprint("peer", len(hosts)))
 		}
-		if listed := os.Getenv("FABRICBENCH_STEP_NODES"); listed != "" { // but fabricbench does, where it starts the job
+		if listed := os.Getenv("FABRICBENCH_STEP_NODES"); listed != "" { // but fabricbench may
 			hosts, host = expand(listed), os.Getenv("FABRICBENCH_NODE")
 		}
 		return step{

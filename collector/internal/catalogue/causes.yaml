@@ -54,8 +54,8 @@
   advice: The job's own script stopped it, for the reason on this line.
 - code: hosts-untested
   severity: warning
-  advice: The job went without these hosts, so it says nothing of them. Run it again when they are free and reachable, or
-    take them off the list.
+  advice: The job went without these hosts, so it says nothing of them. Run it again when they are free and reachable,
+    or take them off the list.
 - code: probe-failed
   severity: warning
   advice: Run `fabricbench probe` there. Either these nodes cannot reach the program (name a shared copy with --probe
@@ -636,8 +636,8 @@
   advice: Link errors and Xids would have gone unseen. Leave out --probe none, and see that `fabricbench probe` lists
     the GPUs on a node.
 - code: nodes-untested
-  advice: Sweep them when they are idle, or reserve them and give --reservation. Where a container did not start,
-    `fabricbench doctor --nodelist NODE` says why.
+  advice: Sweep them when they are idle and reachable. Under Slurm you can reserve them and give --reservation. Where a
+    test could not start, `fabricbench doctor --nodelist NODE` says why.
 - code: not-reproduced
   advice: Nobody is accused for one failure. If the same nodes or leaves turn up here in the next sweep, look at their
     cables and error counters.
