@@ -1,6 +1,9 @@
 package result
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Sweep is what a search for bad nodes has tested and concluded, as of its last finished pass.
 type Sweep struct {
@@ -25,6 +28,12 @@ type Sweep struct {
 	Nodes  []SweepNode `json:"nodes"`
 	Passes []SweepPass `json:"passes"`
 	Steps  []SweepStep `json:"steps"`
+
+	// These are of an acceptance or a burn-in.
+	BurnIn    *BurnIn      `json:"burn_in,omitempty"`
+	Criteria  []Criterion  `json:"criteria,omitempty"`
+	Faults    []TimedFault `json:"faults,omitempty"`
+	NotTested []Omission   `json:"not_tested,omitempty"`
 }
 
 // SweepFile is what a sweep's driver leaves for the collector, as sweep.json in the folder that its log names.
@@ -57,6 +66,8 @@ type SweepNode struct {
 	// Retested is set for a node that a retest was asked for, and not for its partners. If it is healthy, users' jobs
 	// that have failed on it before no longer count.
 	Retested bool `json:"retested,omitempty"`
+	// Load is set in an acceptance or a burn-in.
+	Load NodeLoad `json:"load,omitzero"`
 	// From a database: how many sweeps up to this one have tested it, and how many found it bad.
 	Sweeps   int `json:"sweeps,omitempty"`
 	TimesBad int `json:"times_bad,omitempty"`
@@ -71,6 +82,11 @@ const (
 	PartNIC    NodePart = "nic"    // its rails: pairs over the network
 	PartNVLink NodePart = "nvlink" // its NVLink to the other nodes of its domain
 	PartScale  NodePart = "scale"  // what shows only in a run on many nodes over the network
+
+	// What a GPU workload tests has that workload's name.
+	PartGPUBurn     NodePart = "gpu-burn"
+	PartNVBandwidth NodePart = "nvbandwidth"
+	PartDCGM        NodePart = "dcgm-diag"
 )
 
 // NodeState is what a sweep concludes about a node.
@@ -168,6 +184,9 @@ func AcceptanceWord(verdict Verdict) string {
 // Overrule replaces the summary of a sweep that has found nothing itself, when its job fails for another reason.
 func (s *Sweep) Overrule(verdict Verdict, reason string) {
 	s.Summary = reason + "; no node is accused"
+	if s.Criteria != nil {
+		s.Criteria = append(slices.Clip(s.Criteria), OtherCriterion(reason))
+	}
 	if s.Acceptance {
 		s.Summary = AcceptanceWord(verdict) + s.Summary
 	}

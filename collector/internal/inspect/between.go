@@ -105,7 +105,8 @@ const leastThrottling = time.Second
 // throttledSince returns a fault if heat or the power brake has held a GPU back between two probes.
 func throttledSince(was, now result.GPU) []fault {
 	for _, r := range rises(was.ThrottledMS, now.ThrottledMS) {
-		if held := time.Duration(r.to-r.from) * time.Millisecond; isAbnormal(r.name) && held >= leastThrottling {
+		held := time.Duration(r.to-r.from) * time.Millisecond
+		if IsAbnormalThrottling(r.name) && held >= leastThrottling {
 			f := gpuFault(gpuThrottled, now, "was throttled by %s for %.0f s during the job", r.name, held.Seconds())
 			return []fault{f.withExtent(held.Seconds())}
 		}

@@ -118,7 +118,7 @@ func healthFaults(gpu result.GPU) (faults []fault) {
 	} else if isTrue(gpu.RemapPending) {
 		faults = append(faults, gpuFault(remapPending, gpu, "has bad memory that waits to be remapped"))
 	}
-	reasons := filter(gpu.Throttle, isAbnormal)
+	reasons := filter(gpu.Throttle, IsAbnormalThrottling)
 	if len(reasons) > 0 {
 		f := gpuFault(gpuThrottled, gpu, "is throttled by %s", strings.Join(reasons, ", "))
 		if gpu.ClockMHz != nil && gpu.MaxClockMHz > 0 {
@@ -133,9 +133,9 @@ func healthFaults(gpu result.GPU) (faults []fault) {
 	return faults
 }
 
-// isAbnormal reports whether a reason for throttling is a fault. The power cap and the clock settings also hold back a
-// healthy GPU.
-func isAbnormal(reason string) bool {
+// IsAbnormalThrottling reports whether a reason for throttling is a fault. The power cap and the clock settings also
+// hold back a healthy GPU.
+func IsAbnormalThrottling(reason string) bool {
 	return strings.HasPrefix(reason, "hw_") || reason == "sw_thermal"
 }
 

@@ -55,9 +55,9 @@ func markShared(faults []fault, nodes []result.Node, leaves map[string]string) [
 	sharers := map[key]map[string]bool{}
 	racks := racksOf(nodes)
 	for k, affected := range hostsWith {
-		sharers[k] = sharing(affected, hosts, leaves)
+		sharers[k] = Sharing(affected, hosts, leaves)
 		if k.isOfRack {
-			maps.Copy(sharers[k], sharing(affected, hosts, racks))
+			maps.Copy(sharers[k], Sharing(affected, hosts, racks))
 		}
 	}
 	for i, f := range faults {
@@ -69,8 +69,8 @@ func markShared(faults []fault, nodes []result.Node, leaves map[string]string) [
 	return faults
 }
 
-// sharing returns those of the affected hosts whose fault is not theirs alone. hosts are all of them, in order.
-func sharing(affected, hosts []string, leaves map[string]string) map[string]bool {
+// Sharing returns those of the affected hosts whose fault is not theirs alone. hosts are all of them, in order.
+func Sharing(affected, hosts []string, leaves map[string]string) map[string]bool {
 	has, shares := map[string]bool{}, map[string]bool{}
 	for _, host := range affected {
 		has[host] = true
