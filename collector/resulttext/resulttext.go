@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"fabricbench/collector/result"
 	"fabricbench/collector/units"
@@ -93,4 +94,16 @@ func Answer(j *result.Judgement) string {
 		parts = append(parts, j.Reason)
 	}
 	return strings.Join(parts, "; ")
+}
+
+// Duration formats a time to the second, without the parts that are zero at its end: 4h, 1h30m, 2m5s.
+func Duration(d time.Duration) string {
+	text := d.Round(time.Second).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
 }

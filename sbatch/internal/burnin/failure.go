@@ -112,6 +112,11 @@ func (j *Judge) Logs() map[string]bool {
 	for _, f := range j.openFailures() {
 		logs[f.Log] = true
 	}
+	for _, n := range j.nodes {
+		for _, record := range n.workloads {
+			logs[record.gapLog] = true
+		}
+	}
 	return logs
 }
 

@@ -51,6 +51,8 @@ type node struct {
 	load              result.NodeLoad
 	measured, warned  map[result.CriterionCode]bool
 
+	workloads map[result.NodePart]*workloadRecord
+
 	probe    *result.Topology // the last
 	probedAt time.Time
 	windows  map[windowKey]*window
@@ -89,11 +91,12 @@ func New(hosts []string, options Options) *Judge {
 	}
 	for _, host := range j.hosts {
 		j.byHost[host] = &node{
-			host:     host,
-			measured: map[result.CriterionCode]bool{},
-			warned:   map[result.CriterionCode]bool{},
-			windows:  map[windowKey]*window{},
-			passedAt: map[Load]time.Time{},
+			host:      host,
+			measured:  map[result.CriterionCode]bool{},
+			warned:    map[result.CriterionCode]bool{},
+			windows:   map[windowKey]*window{},
+			workloads: map[result.NodePart]*workloadRecord{},
+			passedAt:  map[Load]time.Time{},
 		}
 		j.nodes = append(j.nodes, j.byHost[host])
 	}

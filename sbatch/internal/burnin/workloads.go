@@ -1,0 +1,196 @@
+package burnin
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"fabricbench/collector/result"
+	"fabricbench/collector/textutil"
+)
+
+// Gap is why a GPU workload has not tested a node.
+type Gap struct {
+	Why      string
+	IsAbsent bool // the program is not there
+}
+
+// workloadRecord is how a GPU workload has gone on one node.
+type workloadRecord struct {
+	ranAt     time.Time // when its last complete run began; zero if there was none
+	gap       *Gap
+	gapLog    string // that shows why, if any does
+	hasWarned bool
+	skipped   map[string]bool // the tests that the program has left out
+}
+
+func (n *node) recordOf(part result.NodePart) *workloadRecord {
+	if n.workloads[part] == nil {
+		n.workloads[part] = &workloadRecord{skipped: map[string]bool{}}
+	}
+	return n.workloads[part]
+}
+
+// GPUStep is what one step of a GPU workload has shown of one node.
+type GPUStep struct {
+	Host    string
+	Results []result.GPUResult // judged against the other GPUs of that step
+	HasEnd  bool               // the program has ended by itself
+	Log     string
+}
+
+// RecordGPUs takes in a node's part of a step. It returns why that is no complete test, or "" if it is one or has
+// shown a fault.
+func (j *Judge) RecordGPUs(part result.NodePart, step GPUStep, span Span) (whyIncomplete string) {
+	n := j.byHost[step.Host]
+	record := n.recordOf(part)
+	hasResult, hasFault := false, false
+	for _, r := range slices.SortedStableFunc(slices.Values(step.Results), byStatus) {
+		switch {
+		case r.Code == result.CodeTestNotRun:
+			whyIncomplete = cmp.Or(whyIncomplete, r.Detail)
+		case r.Status == result.GPUSkipped:
+			record.skipped[r.Test] = true
+		case r.Status.Accuses() || r.Status == result.GPUUndecided && r.Detail != "":
+			f := gpuResultFault(part, r, step, Span{record.ranAt, span.To})
+			j.add(f)
+			hasFault = true
+		case r.Code == result.CodeTestWarning:
+			record.hasWarned, hasResult = true, true
+		case r.Status == result.GPUUnjudged && r.Value == 0:
+			whyIncomplete = cmp.Or(whyIncomplete, r.Detail)
+		default:
+			hasResult = true
+		}
+		if part == result.PartGPUBurn && r.Value > 0 && r.Peers > 0 {
+			n.load.GPUPercent = lowest(n.load.GPUPercent, math.Floor(1000*r.Value/r.Peers)/10)
+		}
+	}
+	switch {
+	case hasFault:
+	case whyIncomplete != "":
+		return whyIncomplete
+	case !step.HasEnd:
+		return "it did not end in time"
+	case !hasResult:
+		return "it gave no result"
+	}
+	record.ranAt = span.From
+	return ""
+}
+
+// AddLoadTime counts a stretch of gpu-burn towards a node's time under load.
+func (j *Judge) AddLoadTime(host string, span Span) {
+	j.byHost[host].load.Seconds += span.To.Sub(span.From).Seconds()
+}
+
+func byStatus(a, b result.GPUResult) int {
+	return slices.Index(result.GPUStatuses, a.Status) - slices.Index(result.GPUStatuses, b.Status)
+}
+
+func gpuResultFault(part result.NodePart, r result.GPUResult, step GPUStep, span Span) *Fault {
+	verdict := result.Failed
+	switch {
+	case r.Code == result.CodeWrongData:
+		verdict = result.WrongData
+	case r.Status == result.GPUSlow || r.Status == result.GPUUndecided && r.Value > 0:
+		verdict = result.Slow
+	}
+	f := &Fault{Code: nodeCodes[verdict], Verdict: verdict, TimedFault: result.TimedFault{
+		Host: step.Host, Criterion: result.CriterionCode(part), Part: part, Undecided: !r.Status.Accuses(),
+		BeganAfter: span.From, FirstSeen: span.To, Logs: []string{step.Log},
+	}}
+	f.Evidence = string(part)
+	if r.Index != nil {
+		f.Device = gpuName(*r.Index)
+		f.Evidence = f.Device + " in " + f.Evidence
+	}
+	if r.Test != "" && part != result.PartGPUBurn {
+		f.Evidence += "'s " + r.Test
+	}
+	f.Evidence += ": " + textutil.Clip(r.Detail, maxDetail)
+	return f
+}
+
+// maxDetail is how many bytes of a program's own words a fault keeps.
+const maxDetail = 300
+
+// RecordHang makes a node bad on which a workload has hung twice, though it runs on others.
+func (j *Judge) RecordHang(part result.NodePart, host, log string, span Span) {
+	j.add(&Fault{Code: nodeCodes[result.Failed], Verdict: result.Failed, TimedFault: result.TimedFault{
+		Host: host, Criterion: result.CriterionCode(part), Part: part, Evidence: "hangs in " + string(part),
+		BeganAfter: j.byHost[host].recordOf(part).ranAt, FirstSeen: span.To, Logs: []string{log},
+	}})
+}
+
+// RecordGap notes that a workload cannot test a node, so that it is not tried there again.
+func (j *Judge) RecordGap(part result.NodePart, host string, gap Gap, log string) {
+	gap.Why = textutil.Clip(gap.Why, maxDetail)
+	record := j.byHost[host].recordOf(part)
+	record.gap, record.gapLog = &gap, log
+}
+
+// HasGap reports whether a workload has been given up on a node.
+func (j *Judge) HasGap(part result.NodePart, host string) bool {
+	return j.byHost[host].recordOf(part).gap != nil
+}
+
+// Gaps returns the hosts that a workload has not tested, by the reason. It leaves out those that are bad.
+func (j *Judge) Gaps(part result.NodePart) map[Gap][]string {
+	gaps := map[Gap][]string{}
+	for _, n := range j.nodes {
+		if gap := n.recordOf(part).gap; gap != nil && !n.isBad() {
+			gaps[*gap] = append(gaps[*gap], n.host)
+		}
+	}
+	return gaps
+}
+
+// Tested returns the hosts on which a workload has run to its end, or has shown a fault.
+func (j *Judge) Tested(part result.NodePart) []string {
+	return hostsOf(j.nodesThat(func(n *node) bool { return !n.recordOf(part).ranAt.IsZero() }))
+}
+
+// HasPassed reports whether a workload has tested a node, and has never found anything.
+func (j *Judge) HasPassed(part result.NodePart, host string) bool {
+	n := j.byHost[host]
+	if n == nil {
+		return false
+	}
+	record := n.recordOf(part)
+	return !record.ranAt.IsZero() && record.gap == nil && !record.hasWarned &&
+		!slices.ContainsFunc(n.faults, func(f *Fault) bool { return f.Part == part })
+}
+
+// WorkloadCriterion returns the criterion that a workload finds no fault, and the tests that its program has skipped.
+func (j *Judge) WorkloadCriterion(part result.NodePart) (c result.Criterion, skipped []result.Omission) {
+	code, tested := result.CriterionCode(part), len(j.Tested(part))
+	c = result.Criterion{Code: code, Name: string(part), Limit: "no faulty or slow GPU", Nodes: j.Missing(code)}
+	warned := hostsOf(j.nodesThat(func(n *node) bool { return n.recordOf(part).hasWarned }))
+	switch {
+	case c.Nodes != nil:
+		c.Figure, c.Result = "found on "+textutil.Plural(len(c.Nodes), "node"), result.CriterionMissed
+	case warned != nil:
+		c.Figure, c.Result = "warnings on "+textutil.Plural(len(warned), "node"), result.CriterionWarning
+		c.Nodes = warned
+	case tested == 0:
+		c.Result = result.CriterionNotTested
+	default:
+		c.Figure, c.Result = "none on "+textutil.Plural(tested, "node"), result.CriterionMet
+	}
+	byTests := map[string][]string{}
+	for _, n := range j.nodes {
+		if tests := slices.Sorted(maps.Keys(n.recordOf(part).skipped)); tests != nil {
+			byTests[strings.Join(tests, ", ")] = append(byTests[strings.Join(tests, ", ")], n.host)
+		}
+	}
+	for _, tests := range slices.Sorted(maps.Keys(byTests)) {
+		skipped = append(skipped, result.Omission{
+			What: "Parts of " + string(part), Why: "the program has skipped " + tests, Nodes: byTests[tests],
+		})
+	}
+	return c, skipped
+}
