@@ -28,6 +28,7 @@ func (s *invocation) sweepCommand() *cli.Command {
 			"  fabricbench sweep --partition gpu\n" +
 			"  fabricbench sweep --nodelist 'node[01-16]' --runtime none " +
 			"--set bin_dir=/opt/nccl-tests/build --drain\n" +
+			"  fabricbench sweep --partition gpu --duration 4h\n" +
 			"  fabricbench sweep --history",
 		Flags: withJobFlags(append(append(submitFlags(), sweepFlags("")...),
 			switchFlag("drain", "drain the bad nodes, each with its reason"),
@@ -43,6 +44,8 @@ func (s *invocation) sweepCommand() *cli.Command {
 // sweepFlags returns the flags of a sweep that `run acceptance` takes too.
 func sweepFlags(category string) []cli.Flag {
 	return []cli.Flag{
+		&cli.StringFlag{Category: category, Name: "duration",
+			Usage: "burn in: keep the GPUs and the network loaded for this `TIME`, such as 4h"},
 		&cli.StringFlag{Category: category, Name: "step-timeout", DefaultText: "90s",
 			Usage: "a step that takes longer than this `TIME` counts as hung"},
 		&cli.StringFlag{Category: category, Name: "image-timeout", DefaultText: "15m",

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -29,6 +30,9 @@ func (s *invocation) sweepRequest(
 		return nil, err
 	}
 	if r.Wait, err = durationFlag(c, "wait", defaultSweepWait); err != nil {
+		return nil, err
+	}
+	if r.Duration, err = burnInDuration(c); err != nil {
 		return nil, err
 	}
 	if r.Oversubscription, err = oversubscription(c); err != nil {
@@ -63,6 +67,24 @@ func (s *invocation) sweepRequest(
 	program, err := os.Executable()
 	r.Driver = []string{program, "sweep", "--drive"}
 	return r, err
+}
+
+// burnInDuration reads --duration, which is 0 if it is not given. It needs a unit, since a bare number is minutes to
+// Slurm and seconds to the other flags.
+func burnInDuration(c *cli.Context) (time.Duration, error) {
+	given := flagOrVariable(c, "duration")
+	if given == "" {
+		return 0, nil
+	}
+	duration, err := time.ParseDuration(given)
+	if number, isDays := strings.CutSuffix(given, "d"); isDays {
+		days, parseErr := strconv.ParseUint(number, 10, 8)
+		duration, err = time.Duration(days)*24*time.Hour, parseErr
+	}
+	if err != nil || duration < time.Second || duration > sweep.MaxDuration {
+		return 0, usagef("--duration takes a time with its unit, such as 30m, 4h or 3d, up to 14d, not %q", given)
+	}
+	return duration, nil
 }
 
 // oversubscription reads --oversubscription.

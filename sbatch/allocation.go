@@ -39,6 +39,8 @@ type Step struct {
 	Script []byte
 	Hosts  []string
 	Env    []string // NAME=VALUE, for every task
+	// OwnImage says that the script names another image than the one that an ImageKeeper keeps.
+	OwnImage bool
 
 	Limit      time.Duration // it is stopped after this long, or when the context ends
 	BeforeStop func()        // is called first in either case; it may be nil

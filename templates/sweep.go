@@ -241,7 +241,7 @@ func (s *Sweep) resolve(defaults, forced []Setting) (*job.Job, error) {
 	forced = append(ownSettings("core_dumps=false", "segment=0", "set=per_rail=false", "set=rank_per=gpu"), forced...)
 	attempt := func(defaults []Setting) (*job.Job, error) {
 		layers := slices.Concat([][]Setting{defaults}, s.layers, [][]Setting{forced})
-		return s.catalog.resolve(s.Workload, []string{s.Workload}, layers, job.Cell{})
+		return s.catalog.resolve(s.Workload, append([]string{s.Workload}, GPUWorkloads...), layers, job.Cell{})
 	}
 	if resolved, err := attempt(defaults); err == nil {
 		return resolved, nil

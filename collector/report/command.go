@@ -52,6 +52,9 @@ func commandOf(job *result.Job) string {
 			}
 		}
 	}
+	if job.Sweep != nil && job.Sweep.BurnIn != nil {
+		add("duration", durationOf(job.Sweep.BurnIn.AskedSeconds))
+	}
 	add("profile", job.Profile)
 	add("nodelist", job.NodeList)
 	add("gpus-per-node", known(job.GPUsPerNode))

@@ -48,6 +48,11 @@ func writeHTML(w io.Writer, jobs, others []result.Job, counts verdictCounts, all
 		Worst:    counts.worst(),
 		Trends:   draw(append(scalingCharts(jobs), historyCharts(jobs, others)...)),
 	}
+	if counts.Jobs == 1 && len(p.InFull) == 1 {
+		if sweep := p.InFull[0].Sweep; sweep != nil && sweep.Criteria != nil {
+			p.Title = sweep.Criteria.Title
+		}
+	}
 	var about []string
 	for i := range jobs {
 		if jobs[i].Cluster != "" && !slices.Contains(about, jobs[i].Cluster) {
@@ -121,7 +126,7 @@ func (p *htmlPage) write(w io.Writer, all bool) error {
 func signOf(word string) string {
 	return map[string]string{
 		"pass": "✓", "faster": "▲", "slow": "▼", "slower": "▼", "failed": "✕", "wrong-data": "✕", "error": "✕",
-		"incomplete": "…", "unjudged": "?", "warning": "!", "info": "i",
+		"incomplete": "…", "unjudged": "?", "warning": "!", "info": "i", "untested": "–",
 	}[word]
 }
 
@@ -131,6 +136,8 @@ func htmlColumnTitle(title string) string {
 	switch {
 	case title == "OF REF":
 		return "Of reference"
+	case title == "SLOWEST GPU":
+		return "Slowest GPU"
 	case title == "" || title != strings.ToUpper(title):
 		return strings.Replace(title, " us", " µs", 1)
 	}

@@ -129,6 +129,9 @@ func (out *markdownWriter) job(v jobView, level string) {
 	}
 	out.table(facts)
 	if v.Sweep != nil {
+		if v.Sweep.Criteria != nil {
+			out.criteria(v.Sweep.Criteria, level+"#")
+		}
 		out.line("\n" + level + "# Sweep\n")
 		for _, list := range v.Sweep.Lists {
 			out.line("- %s: %s", list.Name, list.Value)
@@ -162,6 +165,21 @@ func (out *markdownWriter) job(v jobView, level string) {
 	if v.Command != "" {
 		out.code("", strings.Split(v.Command, "\n")...)
 	}
+}
+
+// criteria adds the tables of an acceptance or a burn-in, under headings of a level such as "##".
+func (out *markdownWriter) criteria(v *criteriaView, level string) {
+	out.line("\n" + level + " Criteria")
+	out.optionalLine("\nBurn-in: %s.", v.BurnIn)
+	out.table(v.Criteria)
+	if v.Faults.Rows != nil {
+		out.line("\n" + level + " When each fault began")
+		out.table(v.Faults)
+	}
+	out.line("\n" + level + " Not tested")
+	out.table(v.NotTested)
+	out.line("\n"+level+" Each node\n\n%s", v.NodesNote)
+	out.table(v.Nodes)
 }
 
 func (out *markdownWriter) verdict(v verdictView, level string) {

@@ -165,6 +165,9 @@ func (out *textWriter) sweep(v *sweepView) {
 			out.grid(table)
 		}
 	}
+	if v.Criteria != nil {
+		out.criteria(v.Criteria)
+	}
 	out.line("")
 	for _, list := range v.Lists {
 		out.unwrapped(fmt.Sprintf("%-10s %s", list.Name, list.Value))

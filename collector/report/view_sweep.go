@@ -19,6 +19,7 @@ type sweepView struct {
 	Summary                               string
 	Lists                                 []fact // the nodes in each state
 	Passes, Domains, Offenders, Inventory grid
+	Criteria                              *criteriaView // nil unless it is an acceptance or a burn-in
 }
 
 var (
@@ -53,6 +54,7 @@ func viewOfSweep(job *result.Job) *sweepView {
 		Passes:    grid{Columns: passColumns},
 		Domains:   domainsOf(s),
 		Offenders: grid{Columns: offenderColumns},
+		Criteria:  viewOfCriteria(job),
 	}
 	add := func(name string, hosts []string) {
 		if len(hosts) > 0 {

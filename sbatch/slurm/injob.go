@@ -118,7 +118,7 @@ func (a *jobAllocation) stepArguments(step sbatch.Step) []string {
 		a.id, hostlist.Compress(step.Hosts), strconv.Itoa(len(step.Hosts)),
 		"--overlap", "--mem=0", "--input=none", gres,
 	}
-	if a.container != "" {
+	if a.container != "" && !step.OwnImage {
 		// Without no_exec a step would join a container that is running, and lack its own folders of PMIx.
 		args = append(args, "--container-name="+a.container+":no_exec")
 	}

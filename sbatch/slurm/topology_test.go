@@ -1,11 +1,12 @@
 package slurm
 
 import (
-	"fabricbench/collector/hostlist"
-	"fabricbench/sbatch"
 	"maps"
 	"strings"
 	"testing"
+
+	"fabricbench/collector/hostlist"
+	"fabricbench/sbatch"
 )
 
 func TestParseLeaves(t *testing.T) {

@@ -18,6 +18,7 @@ func (d *driver) conclude() result.SweepFile {
 			Code: f.Code, Evidence: f.Evidence, Verdict: result.Failed, Headline: f.Evidence,
 		})
 	}
+	extra = append(extra, d.loadFindings()...)
 	file := d.planner.Conclude(extra...)
 	if d.finished {
 		extra = slices.Concat(extra, belowReference(&file), d.unjudged(&file), d.unprobed(&file.Sweep))
@@ -28,7 +29,9 @@ func (d *driver) conclude() result.SweepFile {
 	} else if file.Finished {
 		file.Finished = false
 		file.Verdict = result.Worse(file.Verdict, result.Incomplete)
-		file.Summary = "unfinished before the last probe"
+		if d.load == nil || !d.load.hasBegun { // else the load's finding has said how far it got
+			file.Summary = "unfinished before the last probe"
+		}
 	}
 	for _, pass := range d.thresholdPasses {
 		file.Passes = append(file.Passes, result.SweepPass{
@@ -37,7 +40,8 @@ func (d *driver) conclude() result.SweepFile {
 		file.Steps = append(file.Steps, pass.Steps...)
 	}
 	file.Simulated, file.Acceptance = d.simulated, d.Acceptance
-	if d.Acceptance && d.finished {
+	d.addLoad(&file)
+	if d.Acceptance {
 		file.Summary = result.AcceptanceWord(file.Verdict) + file.Summary
 	}
 	return file

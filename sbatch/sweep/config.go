@@ -34,6 +34,7 @@ type driverConfig struct {
 	Probes           bool
 	PerRail          bool
 	Thresholds       []threshold
+	Load             *loadConfig // nil for a plain sweep
 	InContainer      bool
 	Pulls, Unpacks   bool // the job saves the image as a file; each node unpacks it under a name
 	ImageTimeout     time.Duration
@@ -108,6 +109,9 @@ func (r *Request) writeConfig(folder string, idle sbatch.Survey) error {
 	}
 	if config.PerRail {
 		scripts[perRail] = s.PerRail
+	}
+	if config.Load, err = r.planLoad(scripts); err != nil {
+		return err
 	}
 	if r.Acceptance {
 		config.Thresholds = r.planThresholds(len(idle.Hosts), scripts)

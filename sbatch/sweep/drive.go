@@ -30,6 +30,7 @@ type driver struct {
 	progress    io.Writer // the terminal
 	readOptions ingest.Options
 	planner     *plan.Planner
+	load        *loadState // nil for a plain sweep
 
 	held         map[string]bool // the hosts that the allocation still has
 	probed       map[string]result.Node
@@ -125,6 +126,7 @@ func (d *driver) setUp(ctx context.Context) error {
 // sweep runs the planner's passes between two probes, and saves the result after each.
 func (d *driver) sweep(ctx context.Context) error {
 	d.checkHardware(ctx)
+	d.startJudging()
 	defer d.keepImage(ctx)()
 	if err := d.prepareImage(ctx); err != nil {
 		return err
@@ -158,6 +160,9 @@ func (d *driver) sweep(ctx context.Context) error {
 		d.progressf("%s", progressOf(&file.Sweep))
 	}
 	if err := d.runThresholds(ctx); err != nil {
+		return err
+	}
+	if err := d.runLoad(ctx); err != nil {
 		return err
 	}
 	// A link that has dropped under the load fails its node, whatever the figures were.

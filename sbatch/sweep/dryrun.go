@@ -49,6 +49,11 @@ func (r *Request) DryRun(ctx context.Context) (*Plan, error) {
 		Hosts: idle.Hosts, Domains: idle.Domains, Hardware: r.Scripts.Hardware, NVLinkOff: r.Scripts.NVLinkOff,
 	}
 	p := simulate(idle, config.findDomains(nil, nil), r.Scripts.Collectives)
+	load, err := r.loadPasses(idle.Hosts)
+	if err != nil {
+		return nil, err
+	}
+	p.Passes = append(p.Passes, load...)
 	p.StepTimeout = r.StepTimeout.Seconds()
 	p.Job = idle.Job
 	if _, isQueue := r.Scheduler.(sbatch.Queue); isQueue {

@@ -23,9 +23,13 @@ func (r *Request) runHere(ctx context.Context, progress io.Writer) (_ Outcome, e
 	for _, skipped := range idle.Others {
 		r.Log.Warnf("untested: %s", skipped)
 	}
+	minutes, err := r.jobMinutes(len(idle.Hosts))
+	if err != nil {
+		return Outcome{}, err
+	}
 	allocation, err := r.Scheduler.Allocate(ctx, sbatch.AllocationRequest{
 		Job: &r.Scripts.RenderedJob, Hosts: idle.Hosts, Partition: idle.Partition, Dir: r.Dir,
-		StartTimeout: r.ImageTimeout, TimeLimit: time.Duration(r.timeLimitMinutes(len(idle.Hosts))) * time.Minute,
+		StartTimeout: r.ImageTimeout, TimeLimit: time.Duration(minutes) * time.Minute,
 	})
 	if err != nil {
 		return Outcome{}, err

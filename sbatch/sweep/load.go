@@ -13,6 +13,7 @@ import (
 	"fabricbench/collector/resulttext"
 	"fabricbench/sbatch/internal/burnin"
 	"fabricbench/sbatch/internal/nodes"
+	"fabricbench/sbatch/internal/plan"
 )
 
 // The load is what follows the planner's passes: the GPU workloads, and then a burn-in. The nodes are probed

@@ -39,7 +39,8 @@ func largeStepTimeout(stepTimeout time.Duration, hosts, collectives int) time.Du
 // stepOutput is what the driver needs to know of a step's log.
 type stepOutput struct {
 	path       string
-	size       int64 // without what the step printed while it was being stopped
+	size       int64       // without what the step printed while it was being stopped
+	job        *result.Job // nil if the step was lost
 	gpu        string
 	simulated  bool
 	thresholds []string // the sources of those that it was compared with
@@ -56,7 +57,7 @@ func (o stepOutput) counts() bool { return len(o.unstarted) == 0 && o.lost == ni
 // runPass runs a pass's steps at once, and fills in their results. An error is the driver's own, such as a full disk,
 // and says nothing of any node.
 func (d *driver) runPass(ctx context.Context, pass plan.Pass) ([]stepOutput, error) {
-	dir := filepath.Join(d.folder, strings.ReplaceAll(pass.Name, " ", "-"))
+	dir := d.passFolder(pass.Name)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
@@ -80,6 +81,11 @@ func (d *driver) runPass(ctx context.Context, pass plan.Pass) ([]stepOutput, err
 		return nil, errs[at]
 	}
 	return outputs, nil
+}
+
+// passFolder returns the folder for the logs of a pass.
+func (d *driver) passFolder(name string) string {
+	return filepath.Join(d.folder, strings.ReplaceAll(name, " ", "-"))
 }
 
 // runRails runs a pair again after its ring, with each GPU sending through its own NIC. NCCL routes a ring round a
@@ -139,7 +145,7 @@ func (d *driver) attemptStep(ctx context.Context, step *result.SweepStep, path s
 	case len(step.Hosts) > 2:
 		limit = largeStepTimeout(d.StepTimeout, len(step.Hosts), 1)
 	}
-	out, err := d.runScript(ctx, step, path, limit, onFailure)
+	out, err := d.runScript(ctx, step, path, limit+d.optionsOf(step).extraTime, onFailure)
 	if err != nil || out.lost != nil {
 		return out, err
 	}
@@ -155,6 +161,8 @@ func (d *driver) attemptStep(ctx context.Context, step *result.SweepStep, path s
 		return out, fmt.Errorf("cannot read %s: %w", path, errors.Join(err, io.ErrUnexpectedEOF))
 	}
 	job := &jobs[0]
+	d.noteChecks(step, job)
+	out.job = job
 	out.gpu = gpuOf(job)
 	out.simulated = job.Simulated
 	out.thresholds = thresholdsOf(job)
@@ -188,9 +196,10 @@ func (d *driver) runScript(ctx context.Context, step *result.SweepStep, path str
 	}
 	var halfway atomic.Int64
 	defer time.AfterFunc(limit/2, func() { halfway.Store(size()) }).Stop()
-	out := stepOutput{path: path}
+	out, options := stepOutput{path: path}, d.optionsOf(step)
 	err = d.allocation.RunStep(ctx, sbatch.Step{
-		Script: script, Hosts: step.Hosts, Env: d.railVariables(step), Limit: limit, OnFailure: onFailure,
+		Script: script, Hosts: step.Hosts, Limit: limit, OnFailure: onFailure,
+		Env: append(d.railVariables(step), options.env...), OwnImage: options.ownImage,
 		BeforeStop: func() { out.size, out.timedOut = size(), true },
 	}, log)
 	out.failed = err != nil

@@ -131,18 +131,26 @@ func pause(ctx context.Context, length time.Duration) {
 
 // batch renders the batch job that runs the driver.
 func (r *Request) batch(folder string, idle sbatch.Survey, wait time.Duration) (*templates.RenderedJob, error) {
-	return r.Scripts.Batch(templates.Allocation{
+	minutes, err := r.jobMinutes(len(idle.Hosts))
+	if err != nil {
+		return nil, err
+	}
+	job, err := r.Scripts.Batch(templates.Allocation{
 		Hosts:         idle.Hosts,
 		InsteadOfList: idle.InsteadOfList,
 		Partition:     idle.Partition,
-		Minutes:       r.timeLimitMinutes(len(idle.Hosts)),
+		Minutes:       minutes,
 		Driver:        append(slices.Clone(r.Driver), folder),
 		WaitSeconds:   int((wait + time.Minute).Seconds()), // the submitter's own limit comes first
 	})
+	if err != nil {
+		return nil, err
+	}
+	return job, r.checkTimeLimit(job)
 }
 
-// timeLimitMinutes returns the job's time limit. It is enough for sixteen passes whose steps all hang. What those and
-// the image leave over is for a bisection.
+// timeLimitMinutes returns the time for the planner's passes. It is enough for sixteen whose steps all hang. What those
+// and the image leave over is for a bisection.
 func (r *Request) timeLimitMinutes(hosts int) int {
 	passes := time.Duration(16 + 2*len(r.Thresholds))
 	limit := passes * (r.StepTimeout + time.Duration(hosts)*launchInterval)

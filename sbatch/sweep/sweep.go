@@ -25,6 +25,9 @@ type Request struct {
 	Scheduler  sbatch.Scheduler
 	Scripts    *templates.Sweep
 	Acceptance bool
+	Duration   time.Duration // of the burn-in; 0 is none
+	// Workloads are those of templates.GPUWorkloads that every node must pass too. An acceptance has its own.
+	Workloads  []string
 	Dir        string   // for the log and the sweep's folder
 	Limit      int      // the most nodes to take; 0 is all
 	Driver     []string // the command line that calls Drive, without the folder

@@ -641,3 +641,13 @@
 - code: not-reproduced
   advice: Nobody is accused for one failure. If the same nodes or leaves turn up here in the next sweep, look at their
     cables and error counters.
+- code: fault-shared
+  advice: Many nodes or neighbours had this fault at once, or no test could tell whose it is. Look at what they share at
+    that time, such as a switch, a rack's cooling or a setting, and test them again.
+- code: load-unfinished
+  advice: What it has found so far holds, and nothing is accepted. Run it again for the whole time; if the job ran out
+    of time, leave out --time.
+- code: workload-not-run
+  severity: warning
+  advice: The verdict says nothing of what this workload tests. Install its program on the nodes or build its image,
+    as `fabricbench render WORKLOAD -o DIR` says, and run this again.

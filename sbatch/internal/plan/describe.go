@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,8 @@ var nodeCodes = map[result.Verdict]string{
 // faultReport describes the fault of a bad node. It names NICs if some of the node's rails have failed, but not all.
 func (n *node) faultReport() faultReport {
 	if f := n.fault; f.code != "" {
-		report := faultReport{code: f.code, reason: f.reason, verdict: result.Failed, nics: f.nics, steps: f.steps}
+		report := faultReport{code: f.code, reason: f.reason, nics: f.nics, steps: f.steps}
+		report.verdict = cmp.Or(f.verdict, result.Failed)
 		if f.steps != nil {
 			report.verdict, report.percent = verdictOf(filter(f.steps, (*step).failed)), f.steps[0].Percent
 		}

@@ -45,6 +45,7 @@ type fault struct {
 	code, reason string
 	nics         []string // those that a probe has named
 	steps        []*step
+	verdict      result.Verdict // of one without steps; empty is Failed
 }
 
 // step is one finished run of the benchmark on some nodes.

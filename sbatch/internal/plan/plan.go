@@ -96,6 +96,19 @@ func (p *Planner) MarkLost(host string) {
 	p.markBad(host, fault{code: "node-lost", reason: "went down during the sweep"})
 }
 
+// Fault is one that a GPU workload or a burn-in has found.
+type Fault struct {
+	Code, Reason string
+	Verdict      result.Verdict
+	Part         result.NodePart
+	NICs         []string
+}
+
+// MarkBad marks a node as bad after the planner's own passes.
+func (p *Planner) MarkBad(host string, f Fault) {
+	p.markBad(host, fault{code: f.Code, reason: f.Reason, verdict: f.Verdict, part: f.Part, nics: f.NICs})
+}
+
 // markBad gives a node a fault that was found outside the steps. A finished sweep keeps a fault that its steps proved.
 func (p *Planner) markBad(host string, f fault) {
 	if n := p.byHost[host]; n.reportedFault == nil && (n.fault == nil || !p.done) {
