@@ -2,6 +2,7 @@ package fake
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -43,20 +44,35 @@ func (c *Cluster) State(context.Context) (state sbatch.State, err error) {
 	return state, nil
 }
 
-// Ask answers with the probe of a host that has no hardware.
-func (*Cluster) Ask(_ context.Context, hosts []string, _ string, _ time.Duration) (all []sbatch.Answer, err error) {
+// Ask answers with each host's probe, which by default shows no hardware.
+func (c *Cluster) Ask(_ context.Context, hosts []string, _ string, _ time.Duration) (all []sbatch.Answer, err error) {
 	for _, host := range hosts {
-		facts := map[string]string{"probe.status": "0", "probe": fmt.Sprintf(`{"schema": 1, "host": %q}`, host)}
+		topology := &result.Topology{Schema: 1, Host: host}
+		if c.Probe != nil {
+			topology = c.Probe(host)
+		}
+		text, err := json.Marshal(topology)
+		if err != nil {
+			return nil, err
+		}
+		facts := map[string]string{"probe.status": "0", "probe": string(text)}
 		all = append(all, sbatch.Answer{Host: host, Facts: facts})
 	}
 	return all, nil
 }
 
-// RunStep prints an all_reduce table at once, whatever the step's script is.
-func (c *Cluster) RunStep(_ context.Context, step sbatch.Step, log io.Writer) error {
+// RunStep prints an all_reduce table, whatever collective the step's script has.
+func (c *Cluster) RunStep(ctx context.Context, step sbatch.Step, log io.Writer) error {
 	faults, lost := c.start(step)
 	if lost != nil {
 		return lost
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(c.StepTime):
+	}
+	if isGPUStep(step) {
+		return c.runGPUStep(step, faults, log)
 	}
 	has := func(fault Fault) bool { return slices.Contains(faults, fault) }
 	busBW, wrong := 400.0, 0

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"fabricbench/collector/result"
 	"fabricbench/sbatch"
@@ -28,6 +29,11 @@ const (
 	Flaky                        // its next step is lost, and then it is well again
 	Disconnects                  // as Crashes, and the allocation then lists it as unavailable
 	Down                         // as Crashes, and the allocation no longer has it
+
+	// These show only in gpu-burn.
+	SlowGPU   // its last GPU has 80% of the speed
+	FaultyGPU // its last GPU returns wrong results
+	BurnHangs // it prints nothing, and the step is stopped
 )
 
 // Cluster is an sbatch.Scheduler, an sbatch.Drainer, and its own sbatch.Allocation.
@@ -36,6 +42,10 @@ type Cluster struct {
 	Leaves, Domains map[string]string
 	GPUsPerNode     int
 	Faults          map[string]Fault
+	WithGPUBurn     []string      // the hosts that have it
+	StepTime        time.Duration // that each step takes
+	// Probe, if set, gives a host's hardware at the time of the call.
+	Probe func(host string) *result.Topology
 	// OnStep, if set, is called before each step with the cluster locked. It may change Faults.
 	OnStep func(step sbatch.Step)
 
