@@ -75,7 +75,8 @@ func (s *Sweep) GPUStep(workload string, seconds int) (GPUStep, error) {
 	case err != nil:
 		return GPUStep{Problem: strings.ReplaceAll(err.Error(), "\n", "; ")}, nil
 	case resolved.Runtime != containers.None && resolved.Image().Built && !imageExists(resolved.Image()):
-		return GPUStep{Problem: "its image is not built; `fabricbench render " + workload + " -o DIR` writes build.sh"}, nil
+		advice := "`fabricbench render " + workload + " -o DIR` writes its build.sh"
+		return GPUStep{Problem: "its image is not built; " + advice}, nil
 	}
 	return GPUStep{Script: script, LeastSeconds: resolved.LeastSeconds, OwnImage: !s.hasSameImage(resolved)}, nil
 }
@@ -99,7 +100,8 @@ func (s *Sweep) renderGPUStep(workload string, forced []Setting) (script []byte,
 	return script, resolved, err
 }
 
-// isForCollectives reports whether a setting is a parameter or a pin that would mean something else to another workload.
+// isForCollectives reports whether a setting is a parameter or a pin of theirs. Another workload may have one of the
+// same name, such as extra_args.
 func (s *Sweep) isForCollectives(setting Setting) bool {
 	name, _, _ := strings.Cut(setting.Value, "=")
 	isParameter := setting.Key == "set" && name != "bin_dir" && s.catalog.workloads[s.Workload].HasParameter(name)

@@ -54,12 +54,14 @@ func describeBurnIn(b *result.BurnIn) string {
 	}
 	return fmt.Sprintf("%s of %s from %s UTC, with %s and %s; the loads were %s",
 		durationOf(b.Seconds), durationOf(b.AskedSeconds), b.Started.UTC().Format(time.DateTime),
-		textutil.Plural(b.Rounds, "round"), textutil.Plural(b.Probes, "probe"), cmp.Or(strings.Join(b.Loads, ", "), "none"))
+		textutil.Plural(b.Rounds, "round"), textutil.Plural(b.Probes, "probe"),
+		cmp.Or(strings.Join(b.Loads, ", "), "none"))
 }
 
 func criteriaTable(criteria []result.Criterion) grid {
 	table := grid{Columns: []column{
-		{Title: "RESULT", IsVerdict: true}, {Title: "CRITERION"}, {Title: "LIMIT"}, {Title: "FIGURE"}, {Title: "MISSED BY"},
+		{Title: "RESULT", IsVerdict: true},
+		{Title: "CRITERION"}, {Title: "LIMIT"}, {Title: "FIGURE"}, {Title: "MISSED BY"},
 	}}
 	for _, c := range criteria {
 		table.Rows = append(table.Rows,

@@ -90,7 +90,8 @@ func TestABurnInSetsOneNodeAsideAndSaysWhen(t *testing.T) {
 			if f.BeganAfter.After(began) || f.FirstSeen.Before(began) || f.FirstSeen.Sub(f.BeganAfter) > 6*time.Minute {
 				t.Errorf("it began %s", f.Period())
 			}
-			if got := criterionByCode(t, file, c.criterion); got.Result != result.CriterionMissed || len(got.Nodes) != 1 {
+			got := criterionByCode(t, file, c.criterion)
+			if got.Result != result.CriterionMissed || len(got.Nodes) != 1 {
 				t.Errorf("got %+v", got)
 			}
 			last := cluster.Steps[len(cluster.Steps)-1]
@@ -164,7 +165,8 @@ func TestAnInterruptedBurnInKeepsItsFaultsAndIsNotAccepted(t *testing.T) {
 		if readErr := readJSON(filepath.Join(outcome.folder, resultFile), &file); readErr != nil {
 			t.Fatal(readErr)
 		}
-		isRefused := strings.HasPrefix(file.Summary, "not accepted: ") && strings.Contains(file.Summary, "unfinished after")
+		isRefused := strings.HasPrefix(file.Summary, "not accepted: ") &&
+			strings.Contains(file.Summary, "unfinished after")
 		if !errors.Is(err, sbatch.ErrInterrupted) || file.Finished || file.Verdict.OK() || !isRefused {
 			t.Errorf("got %v, %s: %s", err, file.Verdict, file.Summary)
 		}

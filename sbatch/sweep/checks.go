@@ -34,7 +34,8 @@ func (d *driver) noteChecks(step *result.SweepStep, job *result.Job) {
 	c := &d.load.checks
 	for _, run := range job.Runs {
 		if step.Test == result.TestAll {
-			c.collectives = slices.DeleteFunc(c.collectives, func(known result.Run) bool { return isSameTest(known, run) })
+			isRepeated := func(known result.Run) bool { return isSameTest(known, run) }
+			c.collectives = slices.DeleteFunc(c.collectives, isRepeated)
 			c.collectives = append(c.collectives, result.Run{Benchmark: run.Benchmark, Judgement: run.Judgement})
 		}
 		for _, check := range cmp.Or(run.Judgement, &result.Judgement{}).Checks {

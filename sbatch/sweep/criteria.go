@@ -22,7 +22,7 @@ func (d *driver) criteria(file *result.SweepFile) (criteria []result.Criterion, 
 	if d.Acceptance {
 		thresholds, unapplied := d.thresholdCriteria()
 		criteria = slices.Concat(criteria, []result.Criterion{d.inventoryCriterion(&file.Sweep)},
-			stepCriteria(&file.Sweep, cmp.Or(d.readOptions.Standards.SlowBelow(), 90)), d.load.checks.collectiveCriteria(), thresholds)
+			stepCriteria(&file.Sweep, d.slowBelow()), d.load.checks.collectiveCriteria(), thresholds)
 		omissions = append(omissions, unapplied...)
 	}
 	for _, w := range d.Load.all() {
@@ -53,7 +53,8 @@ func agreeWithVerdict(criteria []result.Criterion, file *result.SweepFile) []res
 		return criteria
 	}
 	reason := "it has not finished"
-	if at := slices.IndexFunc(file.Findings, func(f result.Finding) bool { return f.Severity == result.Error }); at >= 0 {
+	isError := func(f result.Finding) bool { return f.Severity == result.Error }
+	if at := slices.IndexFunc(file.Findings, isError); at >= 0 {
 		reason = file.Findings[at].Evidence
 	}
 	return append(criteria, result.OtherCriterion(reason))
@@ -130,12 +131,14 @@ func stepCriteria(s *result.Sweep, slowBelow float64) (criteria []result.Criteri
 		{result.TestAcross, "Pairs across the leaves"},
 		{result.TestNVLink, "Pairs over NVLink"},
 	} {
-		steps := slices.DeleteFunc(slices.Clone(s.Steps), func(step result.SweepStep) bool { return step.Test != kind.test })
+		isOther := func(step result.SweepStep) bool { return step.Test != kind.test }
+		steps := slices.DeleteFunc(slices.Clone(s.Steps), isOther)
 		if len(steps) == 0 {
 			continue
 		}
 		worst := slices.MinFunc(steps, func(a, b result.SweepStep) int { return cmp.Compare(a.Percent, b.Percent) })
-		c := result.Criterion{Code: result.CriterionSteps, Name: kind.name, Limit: fmt.Sprintf("%g%% of peers", slowBelow)}
+		c := result.Criterion{Code: result.CriterionSteps, Name: kind.name}
+		c.Limit = fmt.Sprintf("%g%% of peers", slowBelow)
 		c.Figure = fmt.Sprintf("%g%%, %.2f GB/s", worst.Percent, worst.BusBW)
 		if worst.Percent == 0 {
 			c.Figure = string(worst.Outcome)

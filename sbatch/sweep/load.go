@@ -60,7 +60,7 @@ func (d *driver) startJudging() {
 	d.load.checks = checks{thresholds: map[string]result.Check{}, gpus: map[gpuCheck]result.Check{}}
 	d.load.judge = burnin.New(d.Hosts, burnin.Options{
 		Rules: d.readOptions.Rules, Expected: d.expected(),
-		SlowBelow: d.readOptions.Standards.SlowBelow(), Oversubscription: d.Oversubscription,
+		SlowBelow: d.slowBelow(), Oversubscription: d.Oversubscription,
 	})
 	probes := map[string]*result.Topology{}
 	for _, host := range d.Hosts {
@@ -68,6 +68,11 @@ func (d *driver) startJudging() {
 	}
 	d.load.judge.Probe(d.load.since, probes)
 	d.load.reported = len(d.load.judge.Faults()) // the planner has these from the same probe
+}
+
+// slowBelow returns the percentage of its peers' bandwidth under which a step is slow.
+func (d *driver) slowBelow() float64 {
+	return cmp.Or(d.readOptions.Standards.SlowBelow(), plan.DefaultSlowBelow)
 }
 
 // runLoad runs the GPU workloads and the burn-in on the nodes that have passed so far.

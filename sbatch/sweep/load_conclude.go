@@ -87,7 +87,9 @@ func (d *driver) gapFindings() (findings []plan.ExtraFinding) {
 			continue
 		}
 		evidence := fmt.Sprintf("%s was not run on %s: %s", gap.part, hostlist.Compress(gap.hosts), gap.why)
-		findings = append(findings, plan.ExtraFinding{Code: "workload-not-run", Evidence: evidence, Verdict: result.Pass})
+		findings = append(findings, plan.ExtraFinding{
+			Code: "workload-not-run", Evidence: evidence, Verdict: result.Pass,
+		})
 		name := string(gap.part)
 		if d.load.judge.Tested(gap.part) != nil {
 			name += " on some nodes"
@@ -114,7 +116,8 @@ func (d *driver) addLoad(file *result.SweepFile) {
 	logs := map[string][]string{} // of each node's first fault of its own
 	for _, f := range judge.Faults() {
 		timed := f.TimedFault
-		timed.BeganAfter, timed.FirstSeen = f.BeganAfter.UTC().Truncate(time.Second), f.FirstSeen.UTC().Truncate(time.Second)
+		timed.BeganAfter = f.BeganAfter.UTC().Truncate(time.Second)
+		timed.FirstSeen = f.FirstSeen.UTC().Truncate(time.Second)
 		file.Faults = append(file.Faults, timed)
 		if _, isKnown := logs[f.Host]; !isKnown && !f.Undecided {
 			logs[f.Host] = f.Logs

@@ -100,7 +100,8 @@ func (r *Request) planLoad(scripts map[result.SweepTest][]byte) (*loadConfig, er
 }
 
 // planWorkload adds the script of a GPU workload. stretch is its length in a burn-in, and 0 for a run of its own.
-func (r *Request) planWorkload(name string, stretch time.Duration, scripts map[result.SweepTest][]byte) (workload, error) {
+func (r *Request) planWorkload(name string, stretch time.Duration,
+	scripts map[result.SweepTest][]byte) (workload, error) {
 	if !slices.Contains(templates.GPUWorkloads, name) {
 		return workload{}, sbatch.Refusalf("a sweep cannot run %s", name)
 	}
@@ -108,7 +109,9 @@ func (r *Request) planWorkload(name string, stretch time.Duration, scripts map[r
 	if err != nil {
 		return workload{}, sbatch.Refusalf("%s", err)
 	}
-	w := workload{Part: result.NodePart(name), Script: result.SweepTest(name), OwnImage: step.OwnImage, Problem: step.Problem}
+	w := workload{
+		Part: result.NodePart(name), Script: result.SweepTest(name), OwnImage: step.OwnImage, Problem: step.Problem,
+	}
 	if w.ExtraTime = time.Duration(step.LeastSeconds) * time.Second; w.ExtraTime == 0 {
 		w.ExtraTime = 15 * r.StepTimeout // twice what DCGM's level 2 takes, by default
 	}
@@ -170,14 +173,14 @@ func (r *Request) loadPasses(hosts []string) (passes []plannedPass, err error) {
 	}
 	all := []string{hostlist.Compress(hosts)}
 	for _, w := range c.Workloads {
-		pass := plannedPass{Name: string(w.Part), Purpose: "each healthy node by itself, if it has the program", Steps: all}
+		pass := plannedPass{Name: string(w.Part), Purpose: "each node that has the program", Steps: all}
 		if w.Problem != "" {
 			pass.Purpose, pass.Steps = "not run, since "+w.Problem, []string{}
 		}
 		passes = append(passes, pass)
 	}
 	if c.Duration > 0 {
-		purpose := fmt.Sprintf("%s of collectives on %d nodes each and of gpu-burn in turn, for %s each; a probe every %s",
+		purpose := fmt.Sprintf("%s of collectives on %d nodes and gpu-burn, in turns of %s; a probe every %s",
 			resulttext.Duration(c.Duration), c.groupSize(len(hosts)), resulttext.Duration(c.stretch()),
 			resulttext.Duration(c.probeInterval()))
 		if c.Burn.Problem != "" {

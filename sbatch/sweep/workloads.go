@@ -21,7 +21,8 @@ import (
 	"fabricbench/sbatch/internal/burnin"
 )
 
-// gpuGroupSize is the fewest nodes in a step of a GPU workload, if there are so many. Their GPUs are each other's peers.
+// gpuGroupSize is the fewest nodes in a step of a GPU workload, if there are so many.
+// Their GPUs are each other's peers.
 const gpuGroupSize = 32
 
 // runWorkloadOnce runs a GPU workload as a pass of its own.
@@ -69,9 +70,10 @@ func (d *driver) runWorkload(ctx context.Context, w workload, passName string, s
 		}
 		groups, passName = slices.Collect(slices.Chunk(again, 1)), passName+" again"
 	}
-	hosts = slices.DeleteFunc(hosts, func(host string) bool { return !judge.HasGap(w.Part, host) })
+	tried := setOf(hosts)
+	isNew := func(host string) bool { return tried[host] }
 	for _, gap := range d.workloadGaps() {
-		if gap.part == w.Part && slices.ContainsFunc(gap.hosts, func(h string) bool { return slices.Contains(hosts, h) }) {
+		if gap.part == w.Part && slices.ContainsFunc(gap.hosts, isNew) {
 			d.progressf("  %s is not run on %s: %s", w.Part, hostlist.Compress(gap.hosts), gap.why)
 		}
 	}

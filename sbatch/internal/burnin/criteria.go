@@ -18,7 +18,8 @@ func (j *Judge) Missing(code result.CriterionCode) []string {
 
 // ProbeCriteria returns the criteria that the probes decide, and the nodes on which they could not.
 func (j *Judge) ProbeCriteria() (criteria []result.Criterion, omissions []result.Omission) {
-	for _, l := range append(slices.Clone(portLimits), bitErrorLimit, memoryLimit, throttlingLimit, xidLimit, hardwareLimit) {
+	others := []limit{bitErrorLimit, memoryLimit, throttlingLimit, xidLimit, hardwareLimit}
+	for _, l := range slices.Concat(portLimits, others) {
 		unmeasured := hostsOf(j.nodesThat(func(n *node) bool { return !n.measured[l.code] }))
 		c := j.criterionOf(l)
 		if len(unmeasured) == len(j.nodes) {

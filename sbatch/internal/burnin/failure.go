@@ -11,7 +11,7 @@ import (
 const (
 	// maxUnexplained is how many failures without a known cause are kept, with their logs.
 	maxUnexplained = 100
-	// clearlySlow is the percentage of the peers' bandwidth under which one step fails a burn-in, even if no other does.
+	// clearlySlow is the percentage of the peers' bandwidth under which a single step fails a burn-in.
 	clearlySlow = 80
 )
 

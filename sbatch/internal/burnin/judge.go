@@ -3,7 +3,6 @@
 package burnin
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -13,7 +12,7 @@ import (
 	"fabricbench/collector/textutil"
 )
 
-// Options are the site's settings. Zero values are the defaults.
+// Options are the site's settings.
 type Options struct {
 	Rules    *analyze.Rules
 	Expected analyze.Expected // with the leaves
@@ -78,7 +77,6 @@ type Span struct{ From, To time.Time }
 
 // New returns a judge for the allocation's hosts. It loads none until they are admitted.
 func New(hosts []string, options Options) *Judge {
-	options.SlowBelow = cmp.Or(options.SlowBelow, 90)
 	options.Oversubscription = max(options.Oversubscription, 1)
 	j := &Judge{
 		options: options,

@@ -70,7 +70,8 @@ var (
 		lacking: "only NVLink 5 and later report one",
 	}
 	memoryLimit = limit{
-		code: result.CriterionMemory, name: "Uncorrected ECC, row remaps", text: "none", format: "%.0f", lacking: noNVML,
+		code: result.CriterionMemory, name: "Uncorrected ECC, row remaps", text: "none", format: "%.0f",
+		lacking: noNVML,
 	}
 	throttlingLimit = limit{
 		code: result.CriterionThrottling, name: "Throttling by heat or brake", text: "6 s in 10 minutes",

@@ -72,10 +72,15 @@ func TestWhatTheProbesDecide(t *testing.T) {
 		"few symbol errors": {portCounter("symbol_error", perMinute(1)), result.CriterionSymbolErrors, met},
 		"a bad ten minutes": {portCounter("symbol_error", burst), result.CriterionSymbolErrors, missed},
 		"congestion":        {portCounter("port_xmit_discards", perMinute(7000)), result.CriterionDiscards, warns},
-		"a port goes down":  {midway(func(t *result.Topology) { t.NICs[0].State = "DOWN" }), result.CriterionLinkDrops, missed},
-		"a reboot":          {midway(func(t *result.Topology) { t.BootID = "second" }), result.CriterionHardware, missed},
+		"a port goes down": {
+			midway(func(t *result.Topology) { t.NICs[0].State = "DOWN" }), result.CriterionLinkDrops, missed,
+		},
+		"a reboot": {
+			midway(func(t *result.Topology) { t.BootID = "second" }), result.CriterionHardware, missed,
+		},
 		"a row is remapped": {
-			midway(func(t *result.Topology) { t.GPUs[0].Errors[result.RemappedRows] = 1 }), result.CriterionMemory, missed,
+			midway(func(t *result.Topology) { t.GPUs[0].Errors[result.RemappedRows] = 1 }),
+			result.CriterionMemory, missed,
 		},
 		"a row waits": {
 			midway(func(t *result.Topology) { t.GPUs[0].RemapPending = new(true) }), result.CriterionMemory, missed,
@@ -97,7 +102,8 @@ func TestWhatTheProbesDecide(t *testing.T) {
 			result.CriterionBitErrors, missed,
 		},
 		"a fatal Xid": {
-			midway(func(t *result.Topology) { t.Xids = []result.Xid{{Code: 48, Count: 1}} }), result.CriterionXids, missed,
+			midway(func(t *result.Topology) { t.Xids = []result.Xid{{Code: 48, Count: 1}} }),
+			result.CriterionXids, missed,
 		},
 		"a program's Xid": {
 			midway(func(t *result.Topology) { t.Xids = []result.Xid{{Code: 13, Count: 1}} }), result.CriterionXids, met,
@@ -107,7 +113,11 @@ func TestWhatTheProbesDecide(t *testing.T) {
 		cl.probeEachMinute(200, c.alter, "n2")
 		criteria, omissions := cl.ProbeCriteria()
 		for _, got := range criteria {
-			if got.Code == c.code && got.Result != c.want || got.Code != c.code && got.Result != met || omissions != nil {
+			want := met
+			if got.Code == c.code {
+				want = c.want
+			}
+			if got.Result != want || omissions != nil {
 				t.Errorf("%s: got %+v, without %v", name, got, omissions)
 			}
 		}

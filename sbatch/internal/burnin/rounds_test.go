@@ -20,7 +20,7 @@ type cluster struct {
 	random *rand.Rand
 	now    time.Time
 	steps  int
-	// speed gives the share of a healthy step's bandwidth that some hosts reach in a minute of the burn-in. 0 is a crash.
+	// speed gives the share of a healthy step's bandwidth that some hosts reach in a given minute. 0 is a crash.
 	speed func(minute int, hosts []string) float64
 }
 
@@ -33,7 +33,7 @@ func newCluster(seed uint64, nodes, leafSize int) *cluster {
 		}
 	}
 	c := &cluster{random: rand.New(rand.NewPCG(seed, 0)), now: epoch}
-	c.Judge = New(hosts, Options{Expected: analyze.Expected{Leaves: leaves}})
+	c.Judge = New(hosts, Options{SlowBelow: 90, Expected: analyze.Expected{Leaves: leaves}})
 	for _, host := range hosts {
 		c.Admit(result.SweepNode{Host: host}, epoch)
 	}
@@ -91,7 +91,7 @@ func TestWhoIsAccused(t *testing.T) {
 	leaf := []string{"n1", "n2", "n3", "n4"}
 	everyone := func([]string) bool { return true }
 	leavesTheLeaf := func(hosts []string) bool {
-		return with(leaf...)(hosts) && slices.ContainsFunc(hosts, func(h string) bool { return !slices.Contains(leaf, h) })
+		return slices.Contains(leaf, hosts[0]) != slices.Contains(leaf, hosts[1])
 	}
 	for name, c := range map[string]struct {
 		nodes, leafSize int

@@ -14,6 +14,9 @@ import (
 // maxRounds ends a sweep whose results keep changing.
 const maxRounds = 16
 
+// DefaultSlowBelow is Options.SlowBelow for a site that has set none.
+const DefaultSlowBelow = 90
+
 // Options are the site's settings. Zero values are the defaults.
 type Options struct {
 	// SlowBelow is the percentage of its peers' bandwidth under which a step is slow.
@@ -48,7 +51,7 @@ type Planner struct {
 
 // New returns a planner for the allocation's hosts. leaves has the leaf switch of each host for which it is known.
 func New(hosts []string, leaves map[string]string, untested []result.SkippedNodes, options Options) *Planner {
-	options.SlowBelow = cmp.Or(options.SlowBelow, 90)
+	options.SlowBelow = cmp.Or(options.SlowBelow, DefaultSlowBelow)
 	options.Oversubscription = max(options.Oversubscription, 1)
 	options.Untested = cmp.Or(options.Untested, result.Pass)
 	p := &Planner{options: options, byHost: make(map[string]*node, len(hosts))}
