@@ -30,6 +30,7 @@ func isPast(offset time.Duration) bool { return time.Since(epoch) >= offset }
 func newBurnIn(t *testing.T) (*Request, *fake.Cluster) {
 	r, cluster := newRequest(t, map[string]fake.Fault{})
 	r.Duration = 2 * midway
+	r.Scripts.Program = "fabricbench" // so that the nodes are probed
 	cluster.StepTime, cluster.WithGPUBurn = time.Minute, cluster.Hosts
 	return r, cluster
 }

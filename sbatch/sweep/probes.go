@@ -71,7 +71,8 @@ func (d *driver) checkHardware(ctx context.Context) {
 		for _, f := range errorsOf[host].Own {
 			own = append(own, f.Evidence+" ("+f.Code+")")
 		}
-		if node := d.probed[host]; !isFirst && node.Before != nil && node.After == nil && ctx.Err() == nil {
+		node := d.probed[host]
+		if !isFirst && d.held[host] && node.Before != nil && node.After == nil && ctx.Err() == nil {
 			d.planner.MarkUndecided(host, "it answered the probe before the tests, but not after them")
 		}
 		if own != nil {

@@ -3,6 +3,7 @@
 package burnin
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -135,6 +136,7 @@ func (j *Judge) LoadOf(host string) result.NodeLoad {
 		return result.NodeLoad{}
 	}
 	load := n.load
+	load.Seconds = math.Round(load.Seconds)
 	for _, f := range j.unexplained {
 		if slices.Contains(f.nodes, n) && !f.isExplained() {
 			load.NetworkPercent = lowest(load.NetworkPercent, f.percent)

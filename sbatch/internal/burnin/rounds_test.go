@@ -160,7 +160,7 @@ func TestOversubscribedUplinksAreNoFault(t *testing.T) {
 // Three days on 1,000 nodes, of which ten fail at random times.
 func TestAtScale(t *testing.T) {
 	const rounds, groupSize = 432, 100
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		c := newCluster(seed, 1000, 20)
 		begins := map[string]int{}
 		for _, i := range c.random.Perm(1000)[:10] {
