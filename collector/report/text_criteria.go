@@ -13,12 +13,16 @@ func (out *textWriter) criteria(v *criteriaView) {
 
 	out.line("")
 	out.optionalParagraph("burn-in   ", v.BurnIn)
-	nameWidth := columnWidths(v.Criteria)[1]
+	const nameWidth = 30
 	for _, row := range v.Criteria.Rows {
 		outcome, name, limit, figure, hosts := row[0], row[1], row[2], row[3], row[4]
 		start := len(out.text)
-		out.paragraph(fmt.Sprintf("%-9s %-*s  ", outcome, nameWidth, name),
-			joinNonEmpty("; ", figure, "limit "+limit, labelled("missed by ", hosts)))
+		label := fmt.Sprintf("%-9s %-*s  ", outcome, nameWidth, name)
+		if width(name) > nameWidth {
+			out.line("%s", label)
+			label = fmt.Sprintf("%-9s %-*s  ", "", nameWidth, "")
+		}
+		out.paragraph(label, joinNonEmpty("; ", figure, "limit: "+limit, labelled("missed by ", hosts)))
 		out.highlight(start, "", outcome)
 	}
 

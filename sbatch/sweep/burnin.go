@@ -41,6 +41,9 @@ func (d *driver) burnIn(ctx context.Context) error {
 		b.loads = append(b.loads, burnin.NVLink)
 	}
 	d.load.burnIn.Started = time.Now()
+	if _, err := d.save(); err != nil {
+		return err
+	}
 	d.progressf("burn-in: %s on %s", resulttext.Duration(d.Load.Duration), hostlist.Compress(d.load.judge.Loaded()))
 	b.nextProgress = time.Now().Add(b.progressInterval())
 	for isFirst := true; isFirst || b.goesOn(); isFirst = false {

@@ -69,7 +69,7 @@ func criterionOf(code result.CriterionCode, name string, check result.Check) res
 	if check.Metric.LowerIsBetter {
 		limit = check.Reference * 100 / check.SlowBelow
 	}
-	c.Limit = fmt.Sprintf("%s: %g%% of %s", resulttext.Amount(check.Metric, limit), check.SlowBelow, check.Name)
+	c.Limit = fmt.Sprintf("%s, %g%% of %s", resulttext.Amount(check.Metric, limit), check.SlowBelow, check.Name)
 	c.Figure = resulttext.Amount(check.Metric, check.Value)
 	if check.SizeBytes > 0 {
 		c.Figure += " at " + units.Size(check.SizeBytes)
@@ -113,7 +113,8 @@ func (c *checks) speedCriteria(part result.NodePart) (criteria []result.Criterio
 		return cmp.Or(cmp.Compare(a.benchmark, b.benchmark), cmp.Compare(c.gpus[a].Basis, c.gpus[b].Basis))
 	}) {
 		if key.tool == string(part) {
-			criteria = append(criteria, criterionOf(result.CriterionGPUSpeed, "Slowest in "+key.benchmark, c.gpus[key]))
+			name := "Slowest GPU in " + key.benchmark
+			criteria = append(criteria, criterionOf(result.CriterionGPUSpeed, name, c.gpus[key]))
 		}
 	}
 	return criteria

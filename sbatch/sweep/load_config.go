@@ -137,17 +137,17 @@ func (c *loadConfig) all() []workload {
 }
 
 // jobMinutes returns the job's time limit: that of the planner's passes, and the load's. The latter is enough if each
-// GPU workload hangs twice, and if the burn-in's last round hangs and is rechecked in full.
+// GPU workload hangs, and if the burn-in's last round hangs and is rechecked in full.
 func (r *Request) jobMinutes(hosts int) (int, error) {
 	c, err := r.planLoad(map[result.SweepTest][]byte{})
 	if c == nil {
 		return r.timeLimitMinutes(hosts), err
 	}
-	pass := largeStepTimeout(r.StepTimeout, hosts, 1) + time.Duration(hosts)*launchInterval
+	pass := r.StepTimeout + time.Duration(hosts)*launchInterval
 	limit := 5 * time.Minute // for the probes
 	for _, w := range c.Workloads {
 		if w.Problem == "" {
-			limit += 2 * (pass + w.ExtraTime)
+			limit += 2*pass + w.ExtraTime
 		}
 	}
 	if c.Duration > 0 {
