@@ -28,7 +28,8 @@ type TimedFault struct {
 	Host      string        `json:"host"`
 	Criterion CriterionCode `json:"criterion"`
 	Part      NodePart      `json:"part,omitempty"`
-	Device    string        `json:"device,omitempty"` // a port's label, or a GPU such as "GPU 5"
+	Workload  string        `json:"workload,omitempty"` // the GPU workload that has shown it
+	Device    string        `json:"device,omitempty"`   // a port's label, or a GPU such as "GPU 5"
 	Evidence  string        `json:"evidence"`
 	// Undecided is set if the fault may not be the node's own, as when its neighbours have it too.
 	Undecided bool `json:"undecided,omitempty"`

@@ -83,10 +83,6 @@ const (
 	PartNVLink NodePart = "nvlink" // its NVLink to the other nodes of its domain
 	PartScale  NodePart = "scale"  // what shows only in a run on many nodes over the network
 
-	// What a GPU workload tests has that workload's name.
-	PartGPUBurn     NodePart = "gpu-burn"
-	PartNVBandwidth NodePart = "nvbandwidth"
-	PartDCGM        NodePart = "dcgm-diag"
 )
 
 // NodeState is what a sweep concludes about a node.
@@ -146,6 +142,9 @@ const (
 	TestNVLink SweepTest = "nvlink" // a pair of one domain, over NVLink
 	TestDomain SweepTest = "domain" // all good nodes of one domain, over NVLink
 	TestSubset SweepTest = "subset" // some nodes of a failed run on all nodes or on a domain, to bisect it
+	// TestWorkload is one node's result in a GPU workload, which may have run on others in the same step.
+	TestWorkload SweepTest = "workload"
+	TestBurnIn   SweepTest = "burn-in" // a collective of a burn-in; only those that have failed are kept
 	// TestThreshold is an acceptance's run in the shape of one of the site's thresholds.
 	TestThreshold SweepTest = "threshold"
 )

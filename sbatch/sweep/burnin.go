@@ -166,19 +166,19 @@ func iterationTime(table []result.Row) (sum time.Duration) {
 
 // loadGPUs runs gpu-burn for a stretch, on the nodes that have it.
 func (b *burnInRun) loadGPUs(ctx context.Context) error {
-	judge, part := b.load.judge, result.PartGPUBurn
-	if !slices.ContainsFunc(judge.Loaded(), func(host string) bool { return !judge.HasGap(part, host) }) {
+	judge := b.load.judge
+	if !slices.ContainsFunc(judge.Loaded(), func(host string) bool { return !judge.HasGap(burnin.GPUBurn, host) }) {
 		return nil
 	}
 	steps, err := b.runWorkload(ctx, *b.Load.Burn, b.nextPassName(), max(gpuGroupSize, b.groupSize()))
 	b.load.burnIn.Steps += steps
 	if err != nil {
 		return err
-	} else if judge.Tested(part) == nil {
+	} else if judge.Tested(burnin.GPUBurn) == nil {
 		b.progressf("  the burn-in runs the collectives alone")
 		return b.endRound(ctx, "")
 	}
-	return b.endRound(ctx, string(part))
+	return b.endRound(ctx, burnin.GPUBurn)
 }
 
 func (b *burnInRun) nextPassName() string {

@@ -68,9 +68,9 @@ func TestABurnInSetsOneNodeAsideAndSaysWhen(t *testing.T) {
 		"hangs":      {fake.Hangs, result.PartNIC, result.CriterionStability, result.Failed},
 		"wrong data": {fake.WrongData, result.PartNIC, result.CriterionStability, result.WrongData},
 		"down":       {fake.Down, "", result.CriterionHardware, result.Failed},
-		"slow GPU":   {fake.SlowGPU, result.PartGPUBurn, "gpu-burn", result.Slow},
-		"faulty GPU": {fake.FaultyGPU, result.PartGPUBurn, "gpu-burn", result.WrongData},
-		"burn hangs": {fake.BurnHangs, result.PartGPUBurn, "gpu-burn", result.Failed},
+		"slow GPU":   {fake.SlowGPU, result.PartGPU, "gpu-burn", result.Slow},
+		"faulty GPU": {fake.FaultyGPU, result.PartGPU, "gpu-burn", result.WrongData},
+		"burn hangs": {fake.BurnHangs, result.PartGPU, "gpu-burn", result.Failed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, cluster := newBurnIn(t)
@@ -143,10 +143,14 @@ func TestAWorkloadThatIsAskedForMustRun(t *testing.T) {
 	r.Workloads, cluster.WithGPUBurn = []string{"gpu-burn"}, cluster.Hosts[:5]
 	file, _, _ := runSweep(t, r)
 	expectNodes(t, file, "n2", "", "n[1,3-5]")
-	for i, node := range file.Nodes {
-		if slices.Contains(node.Passed, result.PartGPUBurn) != (i != 1 && i != 5) {
-			t.Errorf("got %+v", node)
+	hosts := map[result.StepOutcome][]string{}
+	for _, step := range file.Steps {
+		if step.Workload == "gpu-burn" {
+			hosts[step.Outcome] = append(hosts[step.Outcome], step.Hosts...)
 		}
+	}
+	if hostlist.Compress(hosts[result.StepGood]) != "n[1,3-5]" || len(hosts[result.StepWrongData]) != 1 {
+		t.Errorf("gpu-burn's steps are %v", hosts)
 	}
 }
 

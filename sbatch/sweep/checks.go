@@ -108,11 +108,11 @@ func (c *checks) collectiveCriteria() (criteria []result.Criterion) {
 }
 
 // speedCriteria returns those for the slowest GPU in each test of a workload.
-func (c *checks) speedCriteria(part result.NodePart) (criteria []result.Criterion) {
+func (c *checks) speedCriteria(tool string) (criteria []result.Criterion) {
 	for _, key := range slices.SortedFunc(maps.Keys(c.gpus), func(a, b gpuCheck) int {
 		return cmp.Or(cmp.Compare(a.benchmark, b.benchmark), cmp.Compare(c.gpus[a].Basis, c.gpus[b].Basis))
 	}) {
-		if key.tool == string(part) {
+		if key.tool == tool {
 			name := "Slowest GPU in " + key.benchmark
 			criteria = append(criteria, criterionOf(result.CriterionGPUSpeed, name, c.gpus[key]))
 		}

@@ -26,12 +26,12 @@ func (d *driver) criteria(file *result.SweepFile) (criteria []result.Criterion, 
 		omissions = append(omissions, unapplied...)
 	}
 	for _, w := range d.Load.all() {
-		criterion, skipped := judge.WorkloadCriterion(w.Part)
-		criteria = append(append(criteria, criterion), d.load.checks.speedCriteria(w.Part)...)
+		criterion, skipped := judge.WorkloadCriterion(w.Name)
+		criteria = append(append(criteria, criterion), d.load.checks.speedCriteria(w.Name)...)
 		omissions = append(omissions, skipped...)
 	}
 	for _, gap := range d.workloadGaps() {
-		omissions = append(omissions, result.Omission{What: string(gap.part), Why: gap.why, Nodes: gap.hosts})
+		omissions = append(omissions, result.Omission{What: gap.workload, Why: gap.why, Nodes: gap.hosts})
 	}
 	if d.Load.Duration > 0 {
 		criteria = append(append(criteria, d.durationCriterion()), judge.NetworkCriteria()...)

@@ -136,7 +136,7 @@ func (r *drainRecord) drain(
 // corrupting returns those of some nodes that have returned wrong data.
 func corrupting(s *result.Sweep, among []result.SweepNode) (hosts []string) {
 	for _, node := range among {
-		if node.Code == "node-wrong-data" || slices.ContainsFunc(s.Steps, func(step result.SweepStep) bool {
+		if slices.ContainsFunc(s.Steps, func(step result.SweepStep) bool {
 			return step.Outcome == result.StepWrongData && slices.Contains(step.Hosts, node.Host)
 		}) {
 			hosts = append(hosts, node.Host)

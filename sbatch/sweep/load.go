@@ -237,7 +237,7 @@ func (d *driver) markDoubts() {
 	for _, gap := range d.workloadGaps() {
 		for _, host := range gap.hosts {
 			if gap.fails {
-				d.planner.MarkUndecided(host, string(gap.part)+" has not tested it: "+gap.why)
+				d.planner.MarkUndecided(host, gap.workload+" has not tested it: "+gap.why)
 			}
 		}
 	}

@@ -86,12 +86,12 @@ func (d *driver) gapFindings() (findings []plan.ExtraFinding) {
 		if gap.fails {
 			continue
 		}
-		evidence := fmt.Sprintf("%s was not run on %s: %s", gap.part, hostlist.Compress(gap.hosts), gap.why)
+		evidence := fmt.Sprintf("%s was not run on %s: %s", gap.workload, hostlist.Compress(gap.hosts), gap.why)
 		findings = append(findings, plan.ExtraFinding{
 			Code: "workload-not-run", Evidence: evidence, Verdict: result.Pass,
 		})
-		name := string(gap.part)
-		if d.load.judge.Tested(gap.part) != nil {
+		name := gap.workload
+		if d.load.judge.Tested(gap.workload) != nil {
 			name += " on some nodes"
 		}
 		names = append(names, name)
@@ -128,15 +128,13 @@ func (d *driver) addLoad(file *result.SweepFile) {
 			file.Findings[i].File, file.Findings[i].Line = logs[finding.Nodes[0]][0], 1
 		}
 	}
-	for i := range file.Nodes {
-		node := &file.Nodes[i]
-		node.Load = judge.LoadOf(node.Host)
-		for _, w := range d.Load.all() {
-			if judge.HasPassed(w.Part, node.Host) {
-				node.Passed = append(node.Passed, w.Part)
-			}
-		}
+	for i, node := range file.Nodes {
+		file.Nodes[i].Load = judge.LoadOf(node.Host)
 	}
+	for _, w := range d.Load.all() {
+		file.Steps = append(file.Steps, judge.WorkloadSteps(w.Name)...)
+	}
+	file.Steps = append(file.Steps, judge.FailedSteps()...)
 	if d.Acceptance || d.Load.Duration > 0 {
 		file.Criteria, file.NotTested = d.criteria(file)
 	}

@@ -29,7 +29,7 @@ type loadConfig struct {
 
 // workload is a GPU workload as a step.
 type workload struct {
-	Part      result.NodePart
+	Name      string
 	Script    result.SweepTest
 	ExtraTime time.Duration // beyond the limit of any step
 	OwnImage  bool
@@ -85,7 +85,7 @@ func (r *Request) planLoad(scripts map[result.SweepTest][]byte) (*loadConfig, er
 	if r.Duration == 0 {
 		return c, nil
 	}
-	burn, err := r.planWorkload(string(result.PartGPUBurn), c.stretch(), scripts)
+	burn, err := r.planWorkload(burnin.GPUBurn, c.stretch(), scripts)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (r *Request) planWorkload(name string, stretch time.Duration,
 		return workload{}, sbatch.Refusalf("%s", err)
 	}
 	w := workload{
-		Part: result.NodePart(name), Script: result.SweepTest(name), OwnImage: step.OwnImage, Problem: step.Problem,
+		Name: name, Script: result.SweepTest(name), OwnImage: step.OwnImage, Problem: step.Problem,
 	}
 	if w.ExtraTime = time.Duration(step.LeastSeconds) * time.Second; w.ExtraTime == 0 {
 		w.ExtraTime = 15 * r.StepTimeout // twice what DCGM's level 2 takes, by default
@@ -129,7 +129,7 @@ func (c *loadConfig) isStretch(w workload) bool { return c.Burn != nil && *c.Bur
 
 // all returns the GPU workloads of the load, each once.
 func (c *loadConfig) all() []workload {
-	isBurn := func(w workload) bool { return w.Part == result.PartGPUBurn }
+	isBurn := func(w workload) bool { return w.Name == burnin.GPUBurn }
 	if c.Burn == nil || slices.ContainsFunc(c.Workloads, isBurn) {
 		return c.Workloads
 	}
@@ -173,7 +173,7 @@ func (r *Request) loadPasses(hosts []string) (passes []plannedPass, err error) {
 	}
 	all := []string{hostlist.Compress(hosts)}
 	for _, w := range c.Workloads {
-		pass := plannedPass{Name: string(w.Part), Purpose: "each node that has the program", Steps: all}
+		pass := plannedPass{Name: w.Name, Purpose: "each node that has the program", Steps: all}
 		if w.Problem != "" {
 			pass.Purpose, pass.Steps = "not run, since "+w.Problem, []string{}
 		}

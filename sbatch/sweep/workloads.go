@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"fabricbench/collector/benchmark/dcgm"
 	"fabricbench/collector/hostlist"
 	"fabricbench/collector/marker"
 	"fabricbench/collector/result"
@@ -31,7 +32,7 @@ func (d *driver) runWorkloadOnce(ctx context.Context, w workload) error {
 	if loaded == nil {
 		return nil
 	}
-	name := string(w.Part)
+	name := w.Name
 	pass := result.SweepPass{Name: name, Purpose: textutil.Plural(len(loaded), "node") + ", each by itself"}
 	d.progressf("%s: %s", pass.Name, pass.Purpose)
 	started := time.Now()
@@ -39,8 +40,8 @@ func (d *driver) runWorkloadOnce(ctx context.Context, w workload) error {
 	if err != nil {
 		return err
 	}
-	if tested := d.load.judge.Tested(w.Part); tested != nil {
-		pass.Steps, pass.Failed = steps, len(d.load.judge.Missing(result.CriterionCode(w.Part)))
+	if tested := d.load.judge.Tested(w.Name); tested != nil {
+		pass.Steps, pass.Failed = steps, len(d.load.judge.Missing(result.CriterionCode(w.Name)))
 		pass.Seconds = time.Since(started).Round(100 * time.Millisecond).Seconds()
 		d.load.passes = append(d.load.passes, pass)
 		d.progressf("  %d of %d good, in %.0f s", len(tested)-pass.Failed, len(loaded), pass.Seconds)
@@ -52,12 +53,12 @@ func (d *driver) runWorkloadOnce(ctx context.Context, w workload) error {
 // A node without a result runs it again alone, since another node of its group may have ended the step.
 func (d *driver) runWorkload(ctx context.Context, w workload, passName string, size int) (steps int, err error) {
 	judge := d.load.judge
-	groups := judge.Groups(size, func(host string) bool { return !judge.HasGap(w.Part, host) })
+	groups := judge.Groups(size, func(host string) bool { return !judge.HasGap(w.Name, host) })
 	hosts := slices.Concat(groups...)
 	if w.Problem != "" {
 		groups = nil
 		for _, host := range hosts {
-			judge.RecordGap(w.Part, host, burnin.Gap{Why: w.Problem, IsAbsent: true}, "")
+			judge.RecordGap(w.Name, host, burnin.Gap{Why: w.Problem, IsAbsent: true}, "")
 		}
 	}
 	for _, isRepeat := range []bool{false, true} {
@@ -73,8 +74,8 @@ func (d *driver) runWorkload(ctx context.Context, w workload, passName string, s
 	tried := setOf(hosts)
 	isNew := func(host string) bool { return tried[host] }
 	for _, gap := range d.workloadGaps() {
-		if gap.part == w.Part && slices.ContainsFunc(gap.hosts, isNew) {
-			d.progressf("  %s is not run on %s: %s", w.Part, hostlist.Compress(gap.hosts), gap.why)
+		if gap.workload == w.Name && slices.ContainsFunc(gap.hosts, isNew) {
+			d.progressf("  %s is not run on %s: %s", w.Name, hostlist.Compress(gap.hosts), gap.why)
 		}
 	}
 	return steps, d.reportFaults()
@@ -126,20 +127,20 @@ func (d *driver) recordGPUStep(w workload, hosts []string, out stepOutput, span 
 	for _, host := range hosts {
 		step := burnin.GPUStep{Host: host, Results: results[host], HasEnd: statuses[host] != "", Log: log}
 		status, hasStarted := statuses[host]
-		switch why := judge.RecordGPUs(w.Part, step, span); {
+		switch why := judge.RecordGPUs(w.Name, step, span); {
 		case why == "" && d.Load.isStretch(w):
 			judge.AddLoadTime(host, span)
 		case why == "":
 		case status == commandNotFound:
-			judge.RecordGap(w.Part, host, burnin.Gap{Why: "the program is not installed", IsAbsent: true}, "")
+			judge.RecordGap(w.Name, host, burnin.Gap{Why: "the program is not installed", IsAbsent: true}, "")
 		case !isRepeat:
 			again = append(again, host)
 		case !hasStarted:
-			judge.RecordGap(w.Part, host, burnin.Gap{Why: "it did not start; see " + filepath.Dir(log)}, log)
-		case out.timedOut && len(slices.DeleteFunc(judge.Tested(w.Part), func(h string) bool { return h == host })) > 0:
-			judge.RecordHang(w.Part, host, log, span)
+			judge.RecordGap(w.Name, host, burnin.Gap{Why: "it did not start; see " + filepath.Dir(log)}, log)
+		case out.timedOut && len(slices.DeleteFunc(judge.Tested(w.Name), func(h string) bool { return h == host })) > 0:
+			judge.RecordHang(w.Name, host, log, span)
 		default:
-			judge.RecordGap(w.Part, host, burnin.Gap{Why: why + "; see " + filepath.Dir(log)}, log)
+			judge.RecordGap(w.Name, host, burnin.Gap{Why: why + "; see " + filepath.Dir(log)}, log)
 		}
 	}
 	return again
@@ -178,10 +179,10 @@ func taskStatuses(out stepOutput) map[string]string {
 
 // workloadGap is some nodes that a GPU workload has not tested.
 type workloadGap struct {
-	part  result.NodePart
-	why   string
-	hosts []string
-	fails bool // those nodes cannot pass
+	workload string
+	why      string
+	hosts    []string
+	fails    bool // those nodes cannot pass
 }
 
 // workloadGaps returns where the GPU workloads have not run, and whether that may be so.
@@ -190,21 +191,21 @@ type workloadGap struct {
 // DCGM wherever it cannot run. An acceptance fails for any other gap. A burn-in fails where gpu-burn breaks down.
 func (d *driver) workloadGaps() (gaps []workloadGap) {
 	for _, w := range d.Load.all() {
-		byReason := d.load.judge.Gaps(w.Part)
-		hasRun := d.load.judge.Tested(w.Part) != nil
+		byReason := d.load.judge.Gaps(w.Name)
+		hasRun := d.load.judge.Tested(w.Name) != nil
 		for _, gap := range slices.SortedFunc(maps.Keys(byReason), func(a, b burnin.Gap) int {
 			return strings.Compare(a.Why, b.Why)
 		}) {
 			var fails bool
 			switch {
 			case d.Acceptance:
-				fails = w.Part != result.PartDCGM && (hasRun || !gap.IsAbsent)
+				fails = w.Name != dcgm.Tool && (hasRun || !gap.IsAbsent)
 			case d.Load.isStretch(w):
 				fails = hasRun && !gap.IsAbsent
 			default:
 				fails = true
 			}
-			gaps = append(gaps, workloadGap{w.Part, gap.Why, byReason[gap], fails})
+			gaps = append(gaps, workloadGap{w.Name, gap.Why, byReason[gap], fails})
 		}
 	}
 	return gaps

@@ -575,8 +575,8 @@
   advice: Drain the node now, since it can spoil results unnoticed. Run `dcgmi diag -r 3`, and doubt the jobs that have
     run on it.
 - code: node-unfit
-  advice: Its probe, before the tests or after them, shows a fault that its neighbours do not have. The probe's own
-    finding says what to do.
+  advice: Its probe shows a fault that its neighbours do not have. Drain the node, and have the part that is named
+    checked. Where the probe has a finding of its own, that says more.
 - code: node-lost
   advice: See `sinfo -R`, slurmd's log and the BMC's event log. A node that goes down under load often lacks power or
     cooling.

@@ -101,7 +101,30 @@ func (j *Judge) Unexplained() Unexplained {
 	return u
 }
 
-// Logs returns those of the steps that are evidence. No other needs to be kept.
+// FailedSteps returns the collectives that are evidence: of a node's fault, or of one that was not found.
+func (j *Judge) FailedSteps() (steps []result.SweepStep) {
+	for _, f := range j.faults {
+		steps = append(steps, f.steps...)
+	}
+	for _, f := range j.openFailures() {
+		steps = append(steps, j.sweepStep(f.Step, f.load))
+	}
+	return steps
+}
+
+func (j *Judge) sweepStep(s Step, load Load) result.SweepStep {
+	step := result.SweepStep{
+		Pass: string(result.TestBurnIn), Test: result.TestBurnIn, Hosts: s.Hosts,
+		Outcome: s.Outcome, BusBW: s.GBps, Percent: s.percent, Log: s.Log,
+	}
+	if load == NVLink {
+		step.Domain = j.byHost[s.Hosts[0]].domain
+	}
+	return step
+}
+
+// Logs returns those of the steps that are evidence, and of each node's last run of a workload.
+// No other needs to be kept.
 func (j *Judge) Logs() map[string]bool {
 	logs := map[string]bool{}
 	for _, f := range j.faults {
@@ -114,7 +137,7 @@ func (j *Judge) Logs() map[string]bool {
 	}
 	for _, n := range j.nodes {
 		for _, record := range n.workloads {
-			logs[record.gapLog] = true
+			logs[record.log] = true
 		}
 	}
 	return logs

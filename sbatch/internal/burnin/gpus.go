@@ -74,8 +74,9 @@ func (j *Judge) throttlingFaults(in interval, was, now result.GPU) []*Fault {
 	text := fmt.Sprintf("was throttled by %s for %.0f s, and the limit is %s", reason, sum, throttlingLimit.text)
 	f := in.gpuFault(result.CriterionThrottling, now, text)
 	f.canBeShared = true
-	if in.workloads[result.PartGPUBurn] != nil && in.workloads[result.PartGPUBurn].gap == nil {
-		f.Part = result.PartGPUBurn // a short collective would not heat it again
+	if !in.recordOf(GPUBurn).ranAt.IsZero() {
+		// Only the same load can show that it is mended.
+		f.Code, f.Workload = nodeCodes[result.Failed], GPUBurn
 	}
 	return []*Fault{f}
 }

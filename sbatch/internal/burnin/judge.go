@@ -51,7 +51,7 @@ type node struct {
 	load              result.NodeLoad
 	measured, warned  map[result.CriterionCode]bool
 
-	workloads map[result.NodePart]*workloadRecord
+	workloads map[string]*workloadRecord
 
 	probe    *result.Topology // the last
 	probedAt time.Time
@@ -69,8 +69,9 @@ type Fault struct {
 	Code    string // of its finding
 	Verdict result.Verdict
 
-	canBeShared bool // a switch or the room can cause it
-	isRetries   bool // it is a rise of retryCounter
+	steps       []result.SweepStep // the collectives that show it
+	canBeShared bool               // a switch or the room can cause it
+	isRetries   bool               // it is a rise of retryCounter
 }
 
 // Span is the time that a round has taken.
@@ -94,7 +95,7 @@ func New(hosts []string, options Options) *Judge {
 			measured:  map[result.CriterionCode]bool{},
 			warned:    map[result.CriterionCode]bool{},
 			windows:   map[windowKey]*window{},
-			workloads: map[result.NodePart]*workloadRecord{},
+			workloads: map[string]*workloadRecord{},
 			passedAt:  map[Load]time.Time{},
 		}
 		j.nodes = append(j.nodes, j.byHost[host])

@@ -187,7 +187,7 @@ func (r *recheck) settle() {
 	shares := analyze.Sharing(causes, j.hosts, j.options.Expected.Leaves)
 	for _, s := range r.suspects {
 		if s.stage == confirmed {
-			f := s.fault(r.load)
+			f := r.faultOf(s)
 			f.Undecided = shares[s.host] || !s.failedInLeaf
 			j.add(f)
 			s.isLoaded = false
@@ -199,19 +199,20 @@ func (r *recheck) settle() {
 	}
 }
 
-// fault describes a confirmed suspect's fault, by the worst of its failed steps.
-func (s *suspect) fault(load Load) *Fault {
+// faultOf describes a confirmed suspect's fault, by the worst of its failed steps.
+func (r *recheck) faultOf(s *suspect) *Fault {
 	steps := append([]Step{s.failure.Step}, s.evidence...)
 	worst := slices.MinFunc(steps, worstFirst)
 	f := &Fault{Code: nodeCodes[worst.verdict()], Verdict: worst.verdict(), TimedFault: result.TimedFault{
 		Host: s.host, Criterion: worst.criterion(), Part: result.PartNIC, Evidence: worst.symptom() + " between nodes",
-		BeganAfter: s.passedAt[load], FirstSeen: s.failure.To,
+		BeganAfter: s.passedAt[r.load], FirstSeen: s.failure.To,
 	}}
-	if load == NVLink {
+	if r.load == NVLink {
 		f.Part, f.Evidence = result.PartNVLink, worst.symptom()+" over NVLink"
 	}
 	for _, step := range steps {
 		f.Logs = append(f.Logs, step.Log)
+		f.steps = append(f.steps, r.judge.sweepStep(step, r.load))
 	}
 	return f
 }

@@ -8,9 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"fabricbench/collector/benchmark/gpuburn"
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
 )
+
+// GPUBurn is the workload that loads the GPUs in a burn-in.
+const GPUBurn = gpuburn.Tool
 
 // Gap is why a GPU workload has not tested a node.
 type Gap struct {
@@ -22,16 +26,16 @@ type Gap struct {
 type workloadRecord struct {
 	ranAt     time.Time // when its last complete run began; zero if there was none
 	gap       *Gap
-	gapLog    string // that shows why, if any does
+	log       string // of that run, or the one that shows the gap
 	hasWarned bool
 	skipped   map[string]bool // the tests that the program has left out
 }
 
-func (n *node) recordOf(part result.NodePart) *workloadRecord {
-	if n.workloads[part] == nil {
-		n.workloads[part] = &workloadRecord{skipped: map[string]bool{}}
+func (n *node) recordOf(workload string) *workloadRecord {
+	if n.workloads[workload] == nil {
+		n.workloads[workload] = &workloadRecord{skipped: map[string]bool{}}
 	}
-	return n.workloads[part]
+	return n.workloads[workload]
 }
 
 // GPUStep is what one step of a GPU workload has shown of one node.
@@ -44,9 +48,9 @@ type GPUStep struct {
 
 // RecordGPUs takes in a node's part of a step. It returns why that is no complete test, or "" if it is one or has
 // shown a fault.
-func (j *Judge) RecordGPUs(part result.NodePart, step GPUStep, span Span) (whyIncomplete string) {
+func (j *Judge) RecordGPUs(workload string, step GPUStep, span Span) (whyIncomplete string) {
 	n := j.byHost[step.Host]
-	record := n.recordOf(part)
+	record := n.recordOf(workload)
 	hasResult, hasFault := false, false
 	for _, r := range slices.SortedStableFunc(slices.Values(step.Results), byStatus) {
 		switch {
@@ -55,7 +59,7 @@ func (j *Judge) RecordGPUs(part result.NodePart, step GPUStep, span Span) (whyIn
 		case r.Status == result.GPUSkipped:
 			record.skipped[r.Test] = true
 		case r.Status.Accuses() || r.Status == result.GPUUndecided && r.Detail != "":
-			f := gpuResultFault(part, r, step, Span{record.ranAt, span.To})
+			f := gpuResultFault(workload, r, step, Span{record.ranAt, span.To})
 			j.add(f)
 			hasFault = true
 		case r.Code == result.CodeTestWarning:
@@ -65,7 +69,7 @@ func (j *Judge) RecordGPUs(part result.NodePart, step GPUStep, span Span) (whyIn
 		default:
 			hasResult = true
 		}
-		if part == result.PartGPUBurn && r.Value > 0 && r.Peers > 0 {
+		if workload == GPUBurn && r.Value > 0 && r.Peers > 0 {
 			n.load.GPUPercent = lowest(n.load.GPUPercent, math.Floor(1000*r.Value/r.Peers)/10)
 		}
 	}
@@ -78,7 +82,7 @@ func (j *Judge) RecordGPUs(part result.NodePart, step GPUStep, span Span) (whyIn
 	case !hasResult:
 		return "it gave no result"
 	}
-	record.ranAt = span.From
+	record.ranAt, record.log = span.From, step.Log
 	return ""
 }
 
@@ -91,7 +95,7 @@ func byStatus(a, b result.GPUResult) int {
 	return slices.Index(result.GPUStatuses, a.Status) - slices.Index(result.GPUStatuses, b.Status)
 }
 
-func gpuResultFault(part result.NodePart, r result.GPUResult, step GPUStep, span Span) *Fault {
+func gpuResultFault(workload string, r result.GPUResult, step GPUStep, span Span) *Fault {
 	verdict := result.Failed
 	switch {
 	case r.Code == result.CodeWrongData:
@@ -100,15 +104,16 @@ func gpuResultFault(part result.NodePart, r result.GPUResult, step GPUStep, span
 		verdict = result.Slow
 	}
 	f := &Fault{Code: nodeCodes[verdict], Verdict: verdict, TimedFault: result.TimedFault{
-		Host: step.Host, Criterion: result.CriterionCode(part), Part: part, Undecided: !r.Status.Accuses(),
+		Host: step.Host, Criterion: result.CriterionCode(workload), Part: result.PartGPU, Workload: workload,
+		Undecided:  !r.Status.Accuses(),
 		BeganAfter: span.From, FirstSeen: span.To, Logs: []string{step.Log},
 	}}
-	f.Evidence = string(part)
+	f.Evidence = workload
 	if r.Index != nil {
 		f.Device = gpuName(*r.Index)
 		f.Evidence = f.Device + " in " + f.Evidence
 	}
-	if r.Test != "" && part != result.PartGPUBurn {
+	if r.Test != "" && workload != GPUBurn {
 		f.Evidence += "'s " + r.Test
 	}
 	f.Evidence += ": " + textutil.Clip(r.Detail, maxDetail)
@@ -119,30 +124,31 @@ func gpuResultFault(part result.NodePart, r result.GPUResult, step GPUStep, span
 const maxDetail = 300
 
 // RecordHang makes a node bad on which a workload has hung twice, though it runs on others.
-func (j *Judge) RecordHang(part result.NodePart, host, log string, span Span) {
+func (j *Judge) RecordHang(workload string, host, log string, span Span) {
 	j.add(&Fault{Code: nodeCodes[result.Failed], Verdict: result.Failed, TimedFault: result.TimedFault{
-		Host: host, Criterion: result.CriterionCode(part), Part: part, Evidence: "hangs in " + string(part),
-		BeganAfter: j.byHost[host].recordOf(part).ranAt, FirstSeen: span.To, Logs: []string{log},
+		Host: host, Criterion: result.CriterionCode(workload), Part: result.PartGPU, Workload: workload,
+		Evidence:   "hangs in " + workload,
+		BeganAfter: j.byHost[host].recordOf(workload).ranAt, FirstSeen: span.To, Logs: []string{log},
 	}})
 }
 
 // RecordGap notes that a workload cannot test a node, so that it is not tried there again.
-func (j *Judge) RecordGap(part result.NodePart, host string, gap Gap, log string) {
+func (j *Judge) RecordGap(workload string, host string, gap Gap, log string) {
 	gap.Why = textutil.Clip(gap.Why, maxDetail)
-	record := j.byHost[host].recordOf(part)
-	record.gap, record.gapLog = &gap, log
+	record := j.byHost[host].recordOf(workload)
+	record.gap, record.log = &gap, log
 }
 
 // HasGap reports whether a workload has been given up on a node.
-func (j *Judge) HasGap(part result.NodePart, host string) bool {
-	return j.byHost[host].recordOf(part).gap != nil
+func (j *Judge) HasGap(workload string, host string) bool {
+	return j.byHost[host].recordOf(workload).gap != nil
 }
 
 // Gaps returns the hosts that a workload has not tested, by the reason. It leaves out those that are bad.
-func (j *Judge) Gaps(part result.NodePart) map[Gap][]string {
+func (j *Judge) Gaps(workload string) map[Gap][]string {
 	gaps := map[Gap][]string{}
 	for _, n := range j.nodes {
-		if gap := n.recordOf(part).gap; gap != nil && !n.isBad() {
+		if gap := n.recordOf(workload).gap; gap != nil && !n.isBad() {
 			gaps[*gap] = append(gaps[*gap], n.host)
 		}
 	}
@@ -150,26 +156,44 @@ func (j *Judge) Gaps(part result.NodePart) map[Gap][]string {
 }
 
 // Tested returns the hosts on which a workload has run to its end, or has shown a fault.
-func (j *Judge) Tested(part result.NodePart) []string {
-	return hostsOf(j.nodesThat(func(n *node) bool { return !n.recordOf(part).ranAt.IsZero() }))
+func (j *Judge) Tested(workload string) []string {
+	return hostsOf(j.nodesThat(func(n *node) bool { return !n.recordOf(workload).ranAt.IsZero() }))
 }
 
-// HasPassed reports whether a workload has tested a node, and has never found anything.
-func (j *Judge) HasPassed(part result.NodePart, host string) bool {
-	n := j.byHost[host]
-	if n == nil {
-		return false
+// WorkloadSteps returns a workload's result on each node as a step of that node alone. It leaves out the nodes that it
+// has neither passed nor failed.
+func (j *Judge) WorkloadSteps(workload string) (steps []result.SweepStep) {
+	for _, n := range j.nodes {
+		record := n.recordOf(workload)
+		step := result.SweepStep{
+			Pass: workload, Test: result.TestWorkload, Workload: workload, Hosts: []string{n.host},
+			Outcome: result.StepGood, Log: record.log,
+		}
+		if at := slices.IndexFunc(n.faults, func(f *Fault) bool { return f.Workload == workload }); at >= 0 {
+			step.Outcome, step.Log = outcomeOf(n.faults[at].Verdict), cmp.Or(n.faults[at].Logs...)
+		} else if record.ranAt.IsZero() || record.gap != nil {
+			continue
+		}
+		steps = append(steps, step)
 	}
-	record := n.recordOf(part)
-	return !record.ranAt.IsZero() && record.gap == nil && !record.hasWarned &&
-		!slices.ContainsFunc(n.faults, func(f *Fault) bool { return f.Part == part })
+	return steps
+}
+
+func outcomeOf(verdict result.Verdict) result.StepOutcome {
+	switch verdict {
+	case result.WrongData:
+		return result.StepWrongData
+	case result.Slow:
+		return result.StepSlow
+	}
+	return result.StepCrashed
 }
 
 // WorkloadCriterion returns the criterion that a workload finds no fault, and the tests that its program has skipped.
-func (j *Judge) WorkloadCriterion(part result.NodePart) (c result.Criterion, skipped []result.Omission) {
-	code, tested := result.CriterionCode(part), len(j.Tested(part))
-	c = result.Criterion{Code: code, Name: string(part), Limit: "no faulty or slow GPU", Nodes: j.Missing(code)}
-	warned := hostsOf(j.nodesThat(func(n *node) bool { return n.recordOf(part).hasWarned }))
+func (j *Judge) WorkloadCriterion(workload string) (c result.Criterion, skipped []result.Omission) {
+	code, tested := result.CriterionCode(workload), len(j.Tested(workload))
+	c = result.Criterion{Code: code, Name: workload, Limit: "no faulty or slow GPU", Nodes: j.Missing(code)}
+	warned := hostsOf(j.nodesThat(func(n *node) bool { return n.recordOf(workload).hasWarned }))
 	switch {
 	case c.Nodes != nil:
 		c.Figure, c.Result = "found on "+textutil.Plural(len(c.Nodes), "node"), result.CriterionMissed
@@ -183,13 +207,13 @@ func (j *Judge) WorkloadCriterion(part result.NodePart) (c result.Criterion, ski
 	}
 	byTests := map[string][]string{}
 	for _, n := range j.nodes {
-		if tests := slices.Sorted(maps.Keys(n.recordOf(part).skipped)); tests != nil {
+		if tests := slices.Sorted(maps.Keys(n.recordOf(workload).skipped)); tests != nil {
 			byTests[strings.Join(tests, ", ")] = append(byTests[strings.Join(tests, ", ")], n.host)
 		}
 	}
 	for _, tests := range slices.Sorted(maps.Keys(byTests)) {
 		skipped = append(skipped, result.Omission{
-			What: "Parts of " + string(part), Why: "the program has skipped " + tests, Nodes: byTests[tests],
+			What: "Parts of " + workload, Why: "the program has skipped " + tests, Nodes: byTests[tests],
 		})
 	}
 	return c, skipped
