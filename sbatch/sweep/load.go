@@ -195,12 +195,16 @@ func (d *driver) reportFaults() error {
 
 // reasonOf gives a fault's evidence, and in a burn-in when it began.
 func (d *driver) reasonOf(f *burnin.Fault) string {
+	reason := f.Evidence
+	if f.Cause != "" {
+		reason += " (" + f.Cause + ")"
+	}
 	started := d.load.burnIn.Started
 	if started.IsZero() || f.FirstSeen.Before(started) {
-		return f.Evidence
+		return reason
 	}
 	return fmt.Sprintf("%s; it began %s, seen %s into the burn-in",
-		f.Evidence, f.Period(), resulttext.Duration(f.FirstSeen.Sub(started)))
+		reason, f.Period(), resulttext.Duration(f.FirstSeen.Sub(started)))
 }
 
 // checkAllocation tells the judge which nodes have gone down during a pass of the load, or can run no more steps.

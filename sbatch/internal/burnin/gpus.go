@@ -45,9 +45,11 @@ func (j *Judge) gpuFaults(in interval) (faults []*Fault) {
 }
 
 // gpuFault returns a fault whose evidence starts with the GPU's name.
-func (in interval) gpuFault(code result.CriterionCode, gpu result.GPU, text string) *Fault {
+func (in interval) gpuFault(code result.CriterionCode, cause string, gpu result.GPU, text string) *Fault {
 	name := gpuName(gpu.Index)
-	return in.fault(code, result.PartGPU, name, fmt.Sprintf("%s (%s) %s", name, gpu.PCIBusID, text))
+	f := in.fault(code, result.PartGPU, name, fmt.Sprintf("%s (%s) %s", name, gpu.PCIBusID, text))
+	f.Cause = cause
+	return f
 }
 
 func (j *Judge) memoryFaults(in interval, was, now result.GPU) (faults []*Fault) {
@@ -55,12 +57,12 @@ func (j *Judge) memoryFaults(in interval, was, now result.GPU) (faults []*Fault)
 		key := windowKey{gpuName(now.Index), counter}
 		if _, isOver := j.exceeds(&memoryLimit, in, key, riseOf(was.Errors, now.Errors, counter)); isOver {
 			text := fmt.Sprintf("%s rose from %d to %d", counter, was.Errors[counter], now.Errors[counter])
-			faults = append(faults, in.gpuFault(result.CriterionMemory, now, text))
+			faults = append(faults, in.gpuFault(result.CriterionMemory, "gpu-ecc", now, text))
 		}
 	}
 	if was.RemapPending != nil && !*was.RemapPending && now.RemapPending != nil && *now.RemapPending {
 		text := "has new bad memory that waits to be remapped"
-		faults = append(faults, in.gpuFault(result.CriterionMemory, now, text))
+		faults = append(faults, in.gpuFault(result.CriterionMemory, "gpu-remap-pending", now, text))
 	}
 	return faults
 }
@@ -72,7 +74,7 @@ func (j *Judge) throttlingFaults(in interval, was, now result.GPU) []*Fault {
 		return nil
 	}
 	text := fmt.Sprintf("was throttled by %s for %.0f s, and the limit is %s", reason, sum, throttlingLimit.text)
-	f := in.gpuFault(result.CriterionThrottling, now, text)
+	f := in.gpuFault(result.CriterionThrottling, "gpu-throttled", now, text)
 	f.canBeShared = true
 	if !in.recordOf(GPUBurn).ranAt.IsZero() {
 		// Only the same load can show that it is mended.

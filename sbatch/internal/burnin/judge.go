@@ -67,6 +67,7 @@ type node struct {
 type Fault struct {
 	result.TimedFault
 	Code    string // of its finding
+	Cause   string // the code under which a probe would report it, if one has shown it
 	Verdict result.Verdict
 
 	steps       []result.SweepStep // the collectives that show it

@@ -41,12 +41,14 @@ func (j *Judge) counterFault(l *limit, in interval, was, now result.NIC, counter
 		return nil
 	}
 	text := fmt.Sprintf("%s rose from %d to %d", counter, was.Errors[counter], now.Errors[counter])
+	cause := "nic-errors"
 	if l.per > 0 {
 		text = fmt.Sprintf("%s rose by %.0f, and the limit is %s", counter, sum, l.text)
 	} else if l.code == result.CriterionLinkDrops {
-		text = "flapped: " + text
+		text, cause = "flapped: "+text, "ib-port-down"
 	}
 	f := in.fault(l.code, result.PartNIC, port, port+" "+text)
+	f.Cause = cause
 	f.canBeShared = true
 	f.isRetries = counter == retryCounter
 	return f

@@ -62,7 +62,9 @@ func (j *Judge) faultsIn(in interval) []*Fault {
 	case in.was == nil:
 		return nil
 	case in.was.BootID != in.now.BootID && in.was.BootID != "" && in.now.BootID != "":
-		return []*Fault{in.fault(result.CriterionHardware, "", "", "rebooted")}
+		f := in.fault(result.CriterionHardware, "", "", "rebooted")
+		f.Cause = "node-rebooted"
+		return []*Fault{f}
 	}
 	in.noteMeasured(result.CriterionHardware, in.now.GPUCount() > 0)
 	in.noteMeasured(result.CriterionXids, in.was.Xids != nil && in.now.Xids != nil)
@@ -130,6 +132,7 @@ func (j *Judge) probeErrors(intervals []interval, known []*Fault) (faults []*Fau
 				continue
 			}
 			f := in.fault(cmp.Or(kind.criterion, result.CriterionHardware), kind.part, "", finding.Evidence)
+			f.Cause = finding.Code
 			f.Undecided = i >= len(standing.Own)
 			if kind.part == result.PartNIC && standing.Ports != nil {
 				f.Device = standing.Ports[0]
