@@ -3,6 +3,7 @@ package dcgm
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -92,7 +93,7 @@ func (w *warnings) UnmarshalJSON(text []byte) error {
 
 // gpus returns the GPUs that a result is about.
 func (r *jsonResult) gpus() (gpus []int) {
-	ids := append(r.GPU, r.GPUs...)
+	ids := slices.Concat(r.GPU, r.GPUs)
 	if r.EntityGroup == "GPU" {
 		ids = r.EntityID
 	}

@@ -84,7 +84,7 @@ func TestEachFaultNamesItsGPU(t *testing.T) {
 		{"all wrong", twoTasks(burn("a", wrong), burn("b", wrong)),
 			"wrong-data; wrong-data [n1 GPU 0] [n2 GPU 0]", "uu"},
 		{"no start", twoTasks(good, neverStarted), "failed; gpu-test-not-run", ""},
-		{"cut short", good[:strings.Index(good, "done")], "incomplete", "??"},
+		{"cut short", strings.Split(good, "done")[0], "incomplete", "??"},
 		{"an unknown GPU", strings.ReplaceAll(good, "H100", "Z9"), "unjudged", "??"},
 		{"pdsh", testutil.Prefixed("n1: ", good) + testutil.Prefixed("n2: ", faulty),
 			"wrong-data; wrong-data n2 [n2 GPU 1]", "pppf"},

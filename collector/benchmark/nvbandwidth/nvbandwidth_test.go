@@ -57,8 +57,9 @@ func onNode(host string, gpus int, tests string) string {
 	return text + tests + lastLine
 }
 
-func pairs(host string, gpus int, isSlow func(row, column int) bool) string {
-	return onNode(host, gpus, printed(pairsTest, pairTitle, matrix(gpus, isSlow)))
+// pairs returns the output of a node of four GPUs.
+func pairs(host string, isSlow func(row, column int) bool) string {
+	return onNode(host, 4, printed(pairsTest, pairTitle, matrix(4, isSlow)))
 }
 
 // rack returns the output of trays of two GPUs.
@@ -93,7 +94,7 @@ func asJSON(t *testing.T, indent string, tests ...map[string]any) string {
 func TestEachFaultNamesItsGPUOrPair(t *testing.T) {
 	gpu2 := func(row, column int) bool { return row == 2 || column == 2 }
 	tray1 := func(row, column int) bool { return row/2 == 1 || column/2 == 1 }
-	good := pairs("n1", 4, none)
+	good := pairs("n1", none)
 	bothWays := map[string]any{
 		"name": "device_to_device_bidirectional_memcpy_read_ce", "status": "Passed",
 		"bandwidth_description": "memcpy CE GPU(row) <-> GPU(column) Total bandwidth (GB/s)",
@@ -104,12 +105,12 @@ func TestEachFaultNamesItsGPUOrPair(t *testing.T) {
 	}
 	for _, c := range []struct{ name, log, want, statuses string }{
 		{"healthy", good, "pass", "pppp"},
-		{"a GPU", pairs("n1", 4, gpu2), "slow; gpu-slow n1 [n1 GPU 2]", "ppsp"},
-		{"one direction", pairs("n1", 4, func(_, column int) bool { return column == 1 }),
+		{"a GPU", pairs("n1", gpu2), "slow; gpu-slow n1 [n1 GPU 2]", "ppsp"},
+		{"one direction", pairs("n1", func(_, column int) bool { return column == 1 }),
 			"slow; gpu-slow n1 [n1 GPU 1]", "pspp"},
-		{"a pair", pairs("n1", 4, func(row, column int) bool { return row == 0 && column == 3 }),
+		{"a pair", pairs("n1", func(row, column int) bool { return row == 0 && column == 3 }),
 			"slow; gpu-pair-slow n1 [n1 GPU 0] [n1 GPU 3]", "spps"},
-		{"all slow", pairs("n1", 4, func(int, int) bool { return true }), "slow", "uuuu"},
+		{"all slow", pairs("n1", func(int, int) bool { return true }), "slow", "uuuu"},
 		{"a cell of 0", strings.Replace(good, "380.00", "0.00", 1),
 			"slow; gpu-pair-slow n1 [n1 GPU 0] [n1 GPU 1]", "sspp"},
 		{"a host link", onNode("n1", 3, toHost("55.10", "27.50", "55.20")), "slow; gpu-slow n1 [n1 GPU 1]", "psp"},
@@ -119,9 +120,9 @@ func TestEachFaultNamesItsGPUOrPair(t *testing.T) {
 			"slow; gpu-slow t1 [t1 GPU 0] [t1 GPU 1]", "ppsspp"},
 		{"a pair across trays", rack(3, func(row, column int) bool { return row == 0 && column == 5 }),
 			"slow; gpu-pair-slow [t0 GPU 0] [t2 GPU 1]", "uppppu"},
-		{"two nodes in turn", good + pairs("n2", 4, gpu2), "slow; gpu-slow n2 [n2 GPU 2]", "ppppppsp"},
+		{"two nodes in turn", good + pairs("n2", gpu2), "slow; gpu-slow n2 [n2 GPU 2]", "ppppppsp"},
 		{"two nodes at once", testutil.Interleave(rand.New(rand.NewPCG(1, 0)),
-			testutil.Prefixed("[1,0]<stdout>:", good), testutil.Prefixed("[1,1]<stdout>:", pairs("n2", 4, gpu2))),
+			testutil.Prefixed("[1,0]<stdout>:", good), testutil.Prefixed("[1,1]<stdout>:", pairs("n2", gpu2))),
 			"slow; gpu-slow n2 [n2 GPU 2]", ""},
 		{"waived", onNode("n1", 1, toHost("55.00")+"Waived: \nWaived "+pairsTest+": no peers\n"),
 			"pass; gpu-test-skipped", "p"},
@@ -148,7 +149,7 @@ func TestEachFaultNamesItsGPUOrPair(t *testing.T) {
 }
 
 func TestCardsMayBeNearerToSomeOthers(t *testing.T) {
-	bridged := pairs("n1", 4, func(row, column int) bool { return row/2 != column/2 })
+	bridged := pairs("n1", func(row, column int) bool { return row/2 != column/2 })
 	job := testutil.Read(t, strings.ReplaceAll(bridged, testutil.H100, "NVIDIA H100 PCIe"))
 	if got := testutil.GPUOutcome(job); got != "unjudged" {
 		t.Error(got)

@@ -78,11 +78,12 @@ func (b *builder) choosePrograms() error {
 	if image := b.last["image"]; image.Value != "" && !image.IsDefault {
 		b.Warn("%s has no effect without a container", image.Origin)
 	}
-	if b.BinDir != "" {
+	switch {
+	case b.BinDir != "":
 		b.warnOfUnusedPins(nil, "the programs in bin_dir")
-	} else if b.Workload.Launch.OnHost {
+	case b.Workload.Launch.OnHost:
 		b.warnOfUnusedPins(nil, "what the hosts have installed")
-	} else if b.useRecipe(recipe, len(b.pins) == 0) {
+	case b.useRecipe(recipe, len(b.pins) == 0):
 		b.BuiltOnNodes, err = recipe.HostPins()
 		b.warnOfUnusedPins(append([]string{"cuda"}, b.BuiltOnNodes...), "what the hosts have installed")
 		return err

@@ -36,7 +36,7 @@ constraints:
   - require: or (eq .scope "node") (gt .ranks 1)
     message: scope=rack measures pairs of GPUs, and this job has one; use scope=node
   - require: or (eq .scope "node") (eq .nodes 1) .multi_node_nvlink
-    message: scope=rack needs NVLink between the nodes; give --multi-node-nvlink if they have it, or use scope=node
+    message: scope=rack needs NVLink between the nodes; give --multi-node-nvlink=true if they have it, or use scope=node
 
 launch:
   rank_per: '{{if eq .scope "rack"}}gpu{{else}}node{{end}}'
