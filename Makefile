@@ -70,7 +70,7 @@ lint:
 		testdata/make-node testdata/make-image testdata/as-user testdata/add-rails testdata/databases/create \
 		testdata/standins/docker testdata/standins/enroot testdata/standins/unpack testdata/standins/clusters/* \
 		containers/scripts/*.sh templates/targets/lib/*.sh \
-		sbatch/*/*.sh sbatch/hooks/hooks.conf sbatch/internal/nodes/*.sh
+		sbatch/*/*.sh sbatch/hooks/hooks.conf sbatch/internal/*/*.sh testdata/kubernetes/cluster/*
 
 # The simulated benchmark programs, for a Slurm without GPUs.
 sim:

@@ -43,9 +43,11 @@ func (s *invocation) doctor(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	options := schedulerOptions{where: where}
+	options.wait, _ = durationFlag(c, "wait", 0) // it has been checked
 	ctx, stop := untilInterrupted(c)
 	defer stop()
-	jobs, scheduler, err := s.jobsToCheck(ctx, c, schedulerOptions{where: where})
+	jobs, scheduler, err := s.jobsToCheck(ctx, c, options)
 	if err != nil {
 		return err
 	}

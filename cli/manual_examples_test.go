@@ -65,7 +65,7 @@ func runExamples(t *testing.T, mark string, prepare func(t *testing.T, dir strin
 			switch {
 			case b.mark == mark || b.mark == "run" || strings.HasPrefix(b.mark, "file="):
 				sections[name] = append(sections[name], b)
-			case !slices.Contains([]string{"", "slurm", "hosts"}, b.mark):
+			case !slices.Contains([]string{"", "slurm", "hosts", "kubernetes"}, b.mark):
 				t.Errorf("%s: unknown mark %q", name, b.mark)
 			}
 		}

@@ -50,17 +50,25 @@ func (s *invocation) run(c *cli.Context) error {
 		return s.runSweep(c, layout, true)
 	}
 	for _, flag := range sweepFlags("") {
-		if name := flag.Names()[0]; c.IsSet(name) {
+		if name := flag.Names()[0]; c.IsSet(name) && name != "wait" {
 			return usagef("--%s is for `fabricbench sweep` and `fabricbench run acceptance` only", name)
 		}
+	}
+	wait, err := durationFlag(c, "wait", 0)
+	if err != nil {
+		return err
 	}
 	// Wrong settings and a bad database are refused before the wait in the queue.
 	render := func(forced []templates.Setting) ([]*templates.RenderedJob, error) {
 		return s.renderJobs(c, newMatrixID(), forced)
 	}
-	rendered, scheduler, err := s.renderForScheduler(c.Context, schedulerOptions{}, render)
+	rendered, scheduler, err := s.renderForScheduler(c.Context, schedulerOptions{wait: wait}, render)
 	if err != nil {
 		return err
+	}
+	if c.IsSet("wait") && rendered[0].Target != "mpijob" {
+		return usagef("--wait is for `fabricbench sweep` and `fabricbench run acceptance` only, " +
+			"unless the target is mpijob")
 	}
 	for _, job := range rendered {
 		if job.Missing != nil {

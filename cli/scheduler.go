@@ -2,19 +2,23 @@ package cli
 
 import (
 	"context"
+	"time"
 
 	"fabricbench/sbatch"
+	"fabricbench/sbatch/kubernetes"
 	"fabricbench/sbatch/slurm"
 	"fabricbench/sbatch/ssh"
 	"fabricbench/templates"
 )
 
-// schedulerOptions is what a command tells its scheduler. Only Slurm has a use for it.
+// schedulerOptions is what a command tells its scheduler.
 type schedulerOptions struct {
 	// useCurrentJob says that a command which runs inside a job takes that job's nodes.
 	useCurrentJob bool
 	// where is doctor's --wait and --job.
 	where slurm.Selection
+	// wait is --wait, if the user has given it.
+	wait time.Duration
 }
 
 // newScheduler returns what starts the jobs of a target. It contacts nothing.
@@ -26,6 +30,8 @@ func (s *invocation) newScheduler(job *templates.RenderedJob, options schedulerO
 			return scheduler.InJob(id), nil
 		}
 		return scheduler, nil
+	case "mpijob":
+		return &kubernetes.Scheduler{Log: s.log, Wait: options.wait}, nil
 	case "mpirun":
 		return &ssh.Scheduler{Log: s.log}, nil
 	}

@@ -56,7 +56,9 @@ func (s *invocation) sweepRequest(
 		}
 		return []*templates.RenderedJob{&r.Scripts.RenderedJob}, nil
 	}
-	_, r.Scheduler, err = s.renderForScheduler(c.Context, schedulerOptions{useCurrentJob: true}, render)
+	options := schedulerOptions{useCurrentJob: true}
+	options.wait, _ = durationFlag(c, "wait", 0) // it has been checked
+	_, r.Scheduler, err = s.renderForScheduler(c.Context, options, render)
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,10 @@ type Needs struct {
 
 	Probe Probe
 
+	InPod       bool   // which may lock memory beyond its limit, where the job uses RDMA
+	ImagePath   string // the folder of the programs in a pod's image, which need not be on its PATH
+	SwitchLabel string // the label that names a node's leaf switch, if the user has chosen one
+
 	CoreDumps   bool
 	CoreScratch string // empty for the nodes' temporary folder
 }
@@ -69,6 +73,11 @@ func needsOf(j *job.Job) (needs Needs, err error) {
 		for _, host := range needs.Hosts {
 			needs.Destinations[host] = j.Destination(host)
 		}
+	}
+	if j.Target == "mpijob" {
+		needs.InPod = true
+		needs.ImagePath = j.Workload.Image.Path
+		needs.SwitchLabel = j.SwitchLabel
 	}
 	if j.Nodes == 1 {
 		needs.Fabric = hardware.TCP

@@ -36,7 +36,7 @@ func Read(ctx context.Context) result.Topology {
 
 func nodeName() string {
 	host, _ := os.Hostname() // Linux always has one
-	return cmp.Or(os.Getenv("SLURMD_NODENAME"), host)
+	return cmp.Or(os.Getenv("FABRICBENCH_NODE"), os.Getenv("SLURMD_NODENAME"), host)
 }
 
 func (p prober) read(ctx context.Context) result.Topology {

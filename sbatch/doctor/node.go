@@ -79,6 +79,8 @@ func (n node) memlock(shellLimit, fix string) outcome {
 		return outcome{"memlock", ok, "unlimited", ""}
 	case n.needs.Fabric == hardware.TCP:
 		return outcome{"memlock", ok, o.Reason + ", but this job uses no RDMA", ""}
+	case n.needs.InPod:
+		return outcome{"memlock", ok, o.Reason + ", but the pod's IPC_LOCK lifts that limit", ""}
 	case limit >= enoughMemlock || n.needs.Fabric == "" && !hasNICs:
 		o.Status = warning
 	}

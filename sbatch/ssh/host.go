@@ -1,25 +1,20 @@
 package ssh
 
 import (
-	"cmp"
-	"context"
 	"os"
 	"slices"
-	"sync"
-	"time"
+	"strings"
+
+	"fabricbench/sbatch/internal/agent"
 )
 
 // localhost is the one destination that needs no ssh.
 const localhost = "localhost"
 
-// host is one of the user's hosts, with its sessions that are not in use.
-type host struct {
-	name        string // in all results
-	destination string // as ssh takes it
-
-	mutex   sync.Mutex
-	idle    []*session
-	problem string // why it is unavailable
+// sshOptions come before the user's own configuration. None of them bears on keys, or on the check of a host's key.
+var sshOptions = []string{
+	"-T", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes",
+	"-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=6",
 }
 
 // nameOf returns the name under which a host's results are stored. This machine gets its own.
@@ -30,73 +25,19 @@ func nameOf(listed string) string {
 	return listed
 }
 
-// logins limits how many are under way, since sshd and jump hosts drop the eleventh by default. One that takes
-// longer than loginTime no longer counts, so that dead hosts do not hold up the rest.
-var logins = make(chan struct{}, 8)
-
-const loginTime = 2 * time.Second
-
-// acquire returns an idle session, or else a new one. It prefers one that has the probe.
-func (h *host) acquire(ctx context.Context, owner string) (*session, error) {
-	for s := h.takeIdle(); s != nil; s = h.takeIdle() {
-		select {
-		case <-s.ended:
-		default:
-			return s, nil
-		}
+// reach says how to reach a host: by ssh through its login shell, of whatever kind, or for this machine directly.
+func reach(name, destination string) agent.Host {
+	if destination == localhost {
+		return agent.Host{Name: name, Command: []string{"bash", "-c", agent.Bootstrap}}
 	}
-	select {
-	case logins <- struct{}{}:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	done := sync.OnceFunc(func() { <-logins })
-	defer done()
-	defer time.AfterFunc(loginTime, done).Stop()
-	return connect(ctx, h, owner)
+	command := slices.Concat([]string{"ssh"}, sshOptions, []string{destination, "bash -c '" + agent.Bootstrap + "'"})
+	return agent.Host{Name: name, Command: command, Explain: explain}
 }
 
-func (h *host) takeIdle() *session {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	if len(h.idle) == 0 {
-		return nil
+// explain says what to do about a host key that ssh does not accept.
+func explain(message string) string {
+	if strings.Contains(message, "Host key verification failed") {
+		return "ssh does not know its host key, or the key has changed; log in once with ssh, and check the key"
 	}
-	at := max(0, slices.IndexFunc(h.idle, func(s *session) bool { return s.program != "" }))
-	s := h.idle[at]
-	h.idle = slices.Delete(h.idle, at, at+1)
-	return s
-}
-
-// release stops what a session runs, and keeps it for later. It reports whether the connection has held.
-func (h *host) release(s *session) bool {
-	if !s.stop() {
-		return false
-	}
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	h.idle = append(h.idle, s)
-	return true
-}
-
-// setProblem makes the host unavailable for good, unless the problem is empty. The first one stays.
-func (h *host) setProblem(problem string) {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	h.problem = cmp.Or(h.problem, problem)
-}
-
-func (h *host) whyUnavailable() string {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	return h.problem
-}
-
-// inParallel calls a function for all items at once, and waits for it.
-func inParallel[T any](items []T, call func(i int, item T)) {
-	var running sync.WaitGroup
-	for i, item := range items {
-		running.Go(func() { call(i, item) })
-	}
-	running.Wait()
+	return message
 }

@@ -7,14 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os/exec"
 	"slices"
-	"time"
 
 	"github.com/sirupsen/logrus"
 
 	"fabricbench/sbatch"
+	"fabricbench/sbatch/internal/agent"
+	"fabricbench/sbatch/internal/stepjob"
 	"fabricbench/templates"
 )
 
@@ -30,12 +30,12 @@ func (*Scheduler) Settings(context.Context) []templates.Setting { return nil }
 func (*Scheduler) Survey(ctx context.Context, s sbatch.Selection) (sbatch.Survey, error) {
 	a, err := newAllocation(s.Job.Needs, s.Hosts)
 	if err == nil && !s.DryRun {
-		err = a.open(ctx, hostCheck{programs: true})
+		err = a.open(ctx, agent.Check{Programs: true})
 	}
 	if err != nil {
 		return sbatch.Survey{}, err
 	}
-	state := a.state()
+	state := a.KnownState()
 	survey := sbatch.Survey{Hosts: state.Hosts, Others: state.Unavailable}
 	if s.Limit > 0 && len(survey.Hosts) >= s.Limit {
 		survey = sbatch.Survey{Hosts: state.Hosts[:s.Limit]}
@@ -47,12 +47,19 @@ func (*Scheduler) Survey(ctx context.Context, s sbatch.Selection) (sbatch.Survey
 func (*Scheduler) Allocate(ctx context.Context, r sbatch.AllocationRequest) (sbatch.Allocation, error) {
 	a, err := newAllocation(r.Job.Needs, r.Hosts)
 	if err == nil {
-		err = a.open(ctx, hostCheck{probe: r.Job.Needs.Probe.Path != ""})
+		err = a.open(ctx, agent.Check{Probe: r.Job.Needs.Probe.Path != ""})
 	}
 	if err != nil {
 		return nil, err
 	}
 	return a, nil
+}
+
+// allocation is the connections to some of the user's hosts. Nothing keeps other users off them.
+type allocation struct {
+	*agent.Allocation
+	needs        templates.Needs
+	destinations map[string]string // by name: as ssh takes it
 }
 
 // newAllocation contacts nothing. It takes hosts by their names or as the job lists them, and nil for all of the job's.
@@ -67,25 +74,26 @@ func newAllocation(needs templates.Needs, hosts []string) (*allocation, error) {
 	for listed, destination := range needs.Destinations {
 		destinations[nameOf(listed)] = destination
 	}
-	id := fmt.Sprintf("%s%03d", time.Now().UTC().Format("060102150405"), rand.N(1000))
-	a := &allocation{id: id, needs: needs, byName: map[string]*host{}}
+	a := &allocation{needs: needs, destinations: map[string]string{}}
+	var reached []agent.Host
 	for _, given := range hosts {
-		h := &host{name: nameOf(given), destination: cmp.Or(destinations[nameOf(given)], given)}
-		if a.byName[h.name] != nil {
-			return nil, sbatch.Refusalf("the list of hosts has %s twice", h.name)
+		name := nameOf(given)
+		if a.destinations[name] != "" {
+			return nil, sbatch.Refusalf("the list of hosts has %s twice", name)
 		}
-		a.hosts = append(a.hosts, h)
-		a.byName[h.name] = h
+		a.destinations[name] = cmp.Or(destinations[name], given)
+		reached = append(reached, reach(name, a.destinations[name]))
 	}
+	a.Allocation = agent.New(stepjob.NewID(), needs, reached, false)
 	return a, nil
 }
 
 // open connects to the hosts, and checks them. After an error nothing is left to release.
-func (a *allocation) open(ctx context.Context, c hostCheck) error {
+func (a *allocation) open(ctx context.Context, c agent.Check) error {
 	if err := findSSH(a.needs.Hosts); err != nil {
 		return err
 	}
-	if a.check(ctx, c); ctx.Err() != nil {
+	if a.Check(ctx, c); ctx.Err() != nil {
 		return errors.Join(fmt.Errorf("%w: nothing was started", sbatch.ErrInterrupted), a.Release())
 	}
 	return nil

@@ -46,8 +46,11 @@ type Job struct {
 	NICs         int    // on a node; 0 is unknown
 	Arch, Driver string
 	InstanceType string
-	RDMAResource string // Kubernetes' name for the NICs
-	Infra        string // SkyPilot's
+	RDMAResource string   // Kubernetes' name for the NICs
+	Infra        string   // SkyPilot's
+	Tolerations  []string // the keys of Kubernetes' taints
+	SwitchLabel  string   // of Kubernetes' nodes
+	Applied      Applied
 
 	// These keep their origin, because only the target can say whether it can express them.
 	Partition, NodeList settings.Setting

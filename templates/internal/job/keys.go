@@ -158,6 +158,15 @@ var keyTable = []keyRow{{
 	apply: storeMatch(resourceName, "a resource's name such as rdma/ib",
 		func(b *builder) *string { return &b.RDMAResource }),
 }, {
+	Key: settings.Key{Name: "tolerate", Shape: settings.List,
+		Help: "for mpijob, also run on nodes that have a taint of this `KEY`"},
+	apply: (*builder).addToleration,
+}, {
+	Key: settings.Key{Name: "switch_label",
+		Help: "for mpijob, the `KEY` of the label that names a node's leaf switch (default: a well-known one)"},
+	apply: storeMatch(labelKey, "a label's key such as example.com/leaf",
+		func(b *builder) *string { return &b.SwitchLabel }),
+}, {
 	Key: settings.Key{Name: "infra", Help: "SkyPilot's `INFRA`: k8s, or a cloud for VMs, as in nebius/eu-north1"},
 	apply: storeMatch(infraName, "one of SkyPilot's infras, such as k8s or nebius/eu-north1",
 		func(b *builder) *string { return &b.Infra }),

@@ -26,7 +26,7 @@ func (b *builder) setProbe(s setting) (err error) {
 // after the job.
 func (b *builder) configureProbe() {
 	probe := b.last["probe"]
-	if b.Target != "slurm" && b.Target != "mpirun" {
+	if b.Target != "slurm" && b.Target != "mpirun" && b.Target != "mpijob" {
 		if b.Probe != "" && !probe.IsDefault {
 			b.Warn("%s has no effect on the target %s", probe.Origin, b.Target)
 		}

@@ -40,6 +40,9 @@ func (d *templateData) UsesRDMA() bool { return d.Fabric != hardware.TCP }
 // InOneRack reports whether the workers must share a rack: the user says so, or the job is to use NVLink between them
 // and fits in one.
 func (d *templateData) InOneRack() bool {
+	if d.Applied.WorkersOnly {
+		return false
+	}
 	usesNVLink := d.MultiNodeNVLink && d.Nodes > 1 && d.Env["NCCL_MNNVL_ENABLE"] != "0"
 	return d.Segment > 0 || usesNVLink && d.Nodes <= hardware.RackNodes
 }

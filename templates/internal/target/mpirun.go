@@ -71,7 +71,7 @@ func prepareMpirun(d *templateData, out *Output) error {
 }
 
 // IsToldHosts reports whether the script gets its id and its hosts as arguments.
-func (d *templateData) IsToldHosts() bool { return d.IsStep && d.Target == "mpirun" }
+func (d *templateData) IsToldHosts() bool { return d.IsStep && d.Target != "slurm" }
 
 // Destinations returns the hosts as ssh takes them.
 func (d *templateData) Destinations() (all []string) {

@@ -9,7 +9,10 @@ import (
 // This file decides which parts the shared script has.
 
 // LeavesFiles reports whether the job writes beside its log.
-func (d *templateData) LeavesFiles() bool { return d.Probe != "" || d.CoreDumps != nil }
+func (d *templateData) LeavesFiles() bool { return d.ProbesNodes() || d.CoreDumps != nil }
+
+// ProbesNodes reports whether the script does that itself. An MPIJob's cannot: its files go with its pods.
+func (d *templateData) ProbesNodes() bool { return d.Probe != "" && d.Target != "mpijob" }
 
 // AsksNodes reports whether the script needs each_node.
 func (d *templateData) AsksNodes() bool {

@@ -58,8 +58,12 @@ var kinds = map[string]struct {
 func Render(files fs.FS, j *job.Job) (out Output, err error) {
 	kind := kinds[j.Target]
 	d := &templateData{Job: j, FileName: j.Name + kind.ending, Tasks: j.Nodes * j.TasksPerNode, files: files}
+	folder := j.Target
+	if d.IsToldHosts() { // a step runs in pods as it does on hosts
+		folder = "mpirun"
+	}
 	d.templates, err = template.New("").Funcs(d.functions()).
-		ParseFS(files, "targets/*.tmpl", "targets/"+j.Target+"/*.tmpl")
+		ParseFS(files, "targets/*.tmpl", "targets/"+folder+"/*.tmpl")
 	if err != nil {
 		return Output{}, err
 	}

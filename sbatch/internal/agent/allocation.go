@@ -1,4 +1,6 @@
-package ssh
+// Package agent runs steps on hosts that share no file system with the user, and that some command reaches: ssh, or
+// `kubectl exec`. That command starts agent.sh there, which runs our scripts and cleans up when the connection ends.
+package agent
 
 import (
 	"context"
@@ -14,23 +16,37 @@ import (
 	"fabricbench/templates"
 )
 
-// allocation is the connections to some hosts, as an sbatch.Allocation. Nothing keeps other users off them.
-type allocation struct {
+// Allocation is the connections to some hosts, as an sbatch.Allocation.
+type Allocation struct {
 	id     string
 	needs  templates.Needs
 	hosts  []*host
 	byName map[string]*host
 	// hasRun is set by the first step. Before it, State has nothing new to find.
-	hasRun atomic.Bool
+	hasRun     atomic.Bool
+	isReserved bool
 }
 
-func (a *allocation) Name() (id, cluster string) { return a.id, "" }
+// New returns an allocation that connects to a host when it first needs to. isReserved says that a scheduler keeps
+// other users off the hosts' GPUs.
+func New(id string, needs templates.Needs, hosts []Host, isReserved bool) *Allocation {
+	a := &Allocation{id: id, needs: needs, byName: map[string]*host{}, isReserved: isReserved}
+	for _, given := range hosts {
+		h := &host{name: given.Name, command: given.Command, explain: given.Explain}
+		a.hosts = append(a.hosts, h)
+		a.byName[h.name] = h
+	}
+	return a
+}
+
+// Name returns the id, and no cluster.
+func (a *Allocation) Name() (id, cluster string) { return a.id, "" }
 
 // owner starts the mark of every process that the allocation's steps start.
-func (a *allocation) owner() string { return "fabricbench-" + a.id }
+func (a *Allocation) owner() string { return "fabricbench-" + a.id }
 
 // Release closes the connections. Where one is lost, the agent cleans up by itself.
-func (a *allocation) Release() error {
+func (a *Allocation) Release() error {
 	inParallel(a.hosts, func(_ int, h *host) {
 		inParallel(h.idle, func(_ int, s *session) { s.close() })
 		h.idle = nil
@@ -39,14 +55,15 @@ func (a *allocation) Release() error {
 }
 
 // State looks at the hosts again, since somebody may have started to use their GPUs.
-func (a *allocation) State(ctx context.Context) (sbatch.State, error) {
-	if a.hasRun.Load() {
-		a.check(ctx, hostCheck{sparesOwn: true})
+func (a *Allocation) State(ctx context.Context) (sbatch.State, error) {
+	if a.hasRun.Load() && !a.isReserved {
+		a.Check(ctx, Check{sparesOwn: true})
 	}
-	return a.state(), ctx.Err()
+	return a.KnownState(), ctx.Err()
 }
 
-func (a *allocation) state() (state sbatch.State) {
+// KnownState is State without a new look at the hosts.
+func (a *Allocation) KnownState() (state sbatch.State) {
 	var others []sbatch.Answer
 	for _, h := range a.hosts {
 		if problem := h.whyUnavailable(); problem != "" {
@@ -60,7 +77,7 @@ func (a *allocation) state() (state sbatch.State) {
 }
 
 // Ask first brings this program to the hosts that do not have it yet.
-func (a *allocation) Ask(
+func (a *Allocation) Ask(
 	ctx context.Context, names []string, script string, limit time.Duration,
 ) ([]sbatch.Answer, error) {
 	hosts := slices.DeleteFunc(slices.Clone(a.hosts), func(h *host) bool {
@@ -88,7 +105,7 @@ type question struct {
 }
 
 // ask asks one host. If its connection breaks, it tries a new one once. A host that it cannot reach is unavailable.
-func (a *allocation) ask(ctx context.Context, h *host, q question) sbatch.Answer {
+func (a *Allocation) ask(ctx context.Context, h *host, q question) sbatch.Answer {
 	output, err := a.askOnce(ctx, h, q)
 	if errors.Is(err, errLost) {
 		output, err = a.askOnce(ctx, h, q)
@@ -106,7 +123,7 @@ func (a *allocation) ask(ctx context.Context, h *host, q question) sbatch.Answer
 	return nodes.AnswerOf(h.name, nodes.ReadFacts(output)[h.name], problem)
 }
 
-func (a *allocation) askOnce(ctx context.Context, h *host, q question) (string, error) {
+func (a *Allocation) askOnce(ctx context.Context, h *host, q question) (string, error) {
 	s, err := h.acquire(ctx, a.owner())
 	if err != nil {
 		return "", err

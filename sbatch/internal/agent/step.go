@@ -1,4 +1,4 @@
-package ssh
+package agent
 
 import (
 	"cmp"
@@ -24,15 +24,15 @@ const mpirunExitTime = 45 * time.Second
 // daemon on each of the others, and we start those through their sessions.
 type runningStep struct {
 	sbatch.Step
-	*allocation
+	*Allocation
 	sessions []*session
 	mpiNames []string // by which mpirun knows the hosts
 }
 
 // RunStep runs a step's script on its first host. Each task gets the variables of taskVariables.
-func (a *allocation) RunStep(ctx context.Context, step sbatch.Step, log io.Writer) error {
+func (a *Allocation) RunStep(ctx context.Context, step sbatch.Step, log io.Writer) error {
 	a.hasRun.Store(true)
-	r := &runningStep{Step: step, allocation: a, sessions: make([]*session, len(step.Hosts))}
+	r := &runningStep{Step: step, Allocation: a, sessions: make([]*session, len(step.Hosts))}
 	err := r.connect(ctx)
 	if err == nil {
 		err = r.run(ctx, log)

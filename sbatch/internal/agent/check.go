@@ -1,4 +1,4 @@
-package ssh
+package agent
 
 import (
 	"cmp"
@@ -21,24 +21,24 @@ var checkScript string
 // checkTime is how long check.sh may take.
 const checkTime = 30 * time.Second
 
-// hostCheck says what to ask the hosts, beside whether their GPUs are in use.
-type hostCheck struct {
-	programs  bool // whether they have mpirun, and the job's programs and files
-	probe     bool // what the probe sees on their GPUs
+// Check says what to ask the hosts, beside whether their GPUs are in use.
+type Check struct {
+	Programs  bool // whether they have mpirun, and the job's programs and files
+	Probe     bool // what the probe sees on their GPUs
 	sparesOwn bool // a process that one of our steps has left stuck does not count
 }
 
-// check makes the hosts unavailable that cannot be reached, or fail the check.
-func (a *allocation) check(ctx context.Context, c hostCheck) {
-	q := question{script: checkScript + "tell_processes\n", limit: checkTime, needsProgram: c.probe}
+// Check makes the hosts unavailable that cannot be reached, or fail the check.
+func (a *Allocation) Check(ctx context.Context, c Check) {
+	q := question{script: checkScript + "tell_processes\n", limit: checkTime, needsProgram: c.Probe}
 	if c.sparesOwn {
 		q.script = checkScript + nodes.Call("tell_processes", a.owner())
 	}
-	if c.probe {
+	if c.Probe {
 		q.script += nodes.ProbeScript
 		q.limit += nodes.ProbeTime
 	}
-	if c.programs {
+	if c.Programs {
 		q.script += "tell_missing " + cmp.Or(a.needs.HostEnv, "''") + " " +
 			nodes.Call(append([]string{a.needs.Env["PATH"], "mpirun"}, a.needs.Programs...)...) +
 			nodes.Call(append([]string{"tell_missing_files"}, a.needs.HostFiles...)...)

@@ -1,4 +1,4 @@
-package ssh
+package agent
 
 import (
 	"bufio"
@@ -23,8 +23,8 @@ import (
 //go:embed agent.sh
 var agentScript string
 
-// bootstrap is the command for the host's login shell, of whatever kind. It reads the agent from standard input.
-const bootstrap = `IFS= read -r -d "" agent; eval "$agent"`
+// Bootstrap is the script that reads the agent from standard input. It has no single quote.
+const Bootstrap = `IFS= read -r -d "" agent; eval "$agent"`
 
 const (
 	connectTime = 30 * time.Second
@@ -33,12 +33,6 @@ const (
 	// stopTime is how long the agent may take to end a script's processes.
 	stopTime = 30 * time.Second
 )
-
-// sshOptions come before the user's own configuration. None of them bears on keys, or on the check of a host's key.
-var sshOptions = []string{
-	"-T", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes",
-	"-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=6",
-}
 
 // errLost means that a session has ended, and was not told to.
 var errLost = errors.New("the connection was lost")
@@ -59,7 +53,7 @@ type session struct {
 	token   string
 	stderr  strings.Builder
 	events  chan event    // closed when the connection has ended
-	ended   chan struct{} // closed after that, when ssh has exited
+	ended   chan struct{} // closed after that, when the command has exited
 
 	sending sync.Mutex
 	stdin   io.WriteCloser
@@ -95,14 +89,10 @@ func connect(ctx context.Context, h *host, owner string) (*session, error) {
 	return nil, s.whyUnreachable()
 }
 
-// start starts ssh, or for this machine only the shell.
+// start starts the host's command.
 func (s *session) start() (err error) {
-	s.command = exec.Command("bash", "-c", bootstrap)
-	if s.host.destination != localhost {
-		s.command = exec.Command("ssh", sshOptions...)
-		s.command.Args = append(s.command.Args, s.host.destination, "bash -c '"+bootstrap+"'")
-	}
-	// Ctrl-C must not end ssh before the host is clean. If we are killed, the end of its input does the same.
+	s.command = exec.Command(s.host.command[0], s.host.command[1:]...)
+	// Ctrl-C must not end the command before the host is clean. If we are killed, the end of its input does the same.
 	s.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	s.command.WaitDelay = time.Second // a ControlMaster of the user's keeps the pipes open
 	output, input := io.Pipe()
@@ -115,7 +105,7 @@ func (s *session) start() (err error) {
 	}
 	go s.read(output)
 	go func() {
-		_ = s.command.Wait() // what ssh has printed says more
+		_ = s.command.Wait() // what it has printed says more
 		_ = input.Close()
 		close(s.ended)
 	}()
@@ -125,11 +115,10 @@ func (s *session) start() (err error) {
 // whyUnreachable explains a connection that has ended before the agent's first line.
 func (s *session) whyUnreachable() error {
 	message := textutil.Printable(nodes.LastLine(s.stderr.String()))
-	if strings.Contains(message, "Host key verification failed") {
-		return errors.New("unreachable: ssh does not know its host key, or the key has changed; " +
-			"log in once with ssh, and check the key")
+	if s.host.explain != nil {
+		message = s.host.explain(message)
 	}
-	return errors.New("unreachable: " + cmp.Or(message, "ssh ended with "+s.command.ProcessState.String()))
+	return errors.New("unreachable: " + cmp.Or(message, s.command.Args[0]+" ended with "+s.command.ProcessState.String()))
 }
 
 // read parts the agent's own lines from the output of its scripts. One of them can land in the middle of such a line.

@@ -1,4 +1,4 @@
-package ssh
+package agent
 
 import (
 	"regexp"
@@ -23,7 +23,7 @@ func namesOf(sessions []*session) (mpiNames []string, names renamer) {
 	for i, s := range sessions {
 		own := []string{s.hostname, shortName(s.hostname)}
 		switch {
-		case count[shortName(s.hostname)] == 1 && shortName(s.hostname) != localhost:
+		case count[shortName(s.hostname)] == 1 && shortName(s.hostname) != "localhost":
 		case i == 0:
 			mpiNames = append(mpiNames, s.hostname)
 			continue
