@@ -148,7 +148,8 @@ func TestEveryJSONKeyIsInTheManual(t *testing.T) {
 	err = fs.WalkDir(os.DirFS(".."), ".", func(path string, _ fs.DirEntry, err error) error {
 		// Their JSON stays in the database.
 		stored := path == "collector/internal/judge" || path == "collector/benchmark"
-		if stored || slices.Contains([]string{"build", "testdata"}, path) {
+		isKubectls := path == "sbatch/kubernetes" // it reads this JSON
+		if stored || isKubectls || slices.Contains([]string{"build", "testdata"}, path) {
 			return fs.SkipDir
 		}
 		isNCCLs := path == "collector/internal/hang/ras.go" // it reads this JSON, and writes none
