@@ -17,10 +17,17 @@ import (
 func TestOnKubernetes(t *testing.T) {
 	variables := startKubernetes(t)
 	var turn sync.Mutex
+	endTurn := func() {
+		defer turn.Unlock()
+		kubectl := filepath.Join(filepath.SplitList(variables["PATH"])[0], "kubectl")
+		if output, err := exec.Command(kubectl, "uncordon", "--selector=kubernetes.io/os").CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, output)
+		}
+	}
 	t.Run("scripts", func(t *testing.T) {
 		runScripts(t, "kubernetes", func(env *testscript.Env) error {
 			turn.Lock()
-			env.Defer(turn.Unlock)
+			env.Defer(endTurn)
 			for name, value := range variables {
 				env.Setenv(name, value)
 			}
@@ -31,7 +38,7 @@ func TestOnKubernetes(t *testing.T) {
 	t.Run("manual", func(t *testing.T) {
 		runExamples(t, "kubernetes", func(t *testing.T, _ string) string {
 			turn.Lock()
-			t.Cleanup(turn.Unlock)
+			t.Cleanup(endTurn)
 			script := "unset FABRICBENCH_SET\n"
 			for name, value := range variables {
 				script += "export " + name + "=" + shellWord(value) + "\n"

@@ -142,7 +142,7 @@ func whyEnded(p *pod) string {
 // whyPending says what keeps a pod from starting, or returns "" if nothing is known to.
 func whyPending(p *pod, events []event) string {
 	if scheduled := findCondition(p.Status.Conditions, "PodScheduled"); scheduled.Reason == "Unschedulable" {
-		message, _, _ := strings.Cut(scheduled.Message, " preemption:") // the rest counts the nodes again
+		message, _, _ := strings.Cut(scheduled.Message, ". ") // the rest is about preemption
 		return "its pod cannot be scheduled: " + message
 	}
 	for _, container := range p.Status.ContainerStatuses {
