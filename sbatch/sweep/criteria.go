@@ -29,6 +29,9 @@ func (d *driver) criteria(file *result.SweepFile) (criteria []result.Criterion, 
 		criterion, skipped := judge.WorkloadCriterion(w.Name)
 		criteria = append(append(criteria, criterion), d.load.checks.speedCriteria(w.Name)...)
 		omissions = append(omissions, skipped...)
+		if criterion.Result == result.CriterionNotTested && len(judge.Gaps(w.Name)) == 0 {
+			omissions = append(omissions, result.Omission{What: w.Name, Why: "no healthy node has come so far"})
+		}
 	}
 	for _, gap := range d.workloadGaps() {
 		omissions = append(omissions, result.Omission{What: gap.workload, Why: gap.why, Nodes: gap.hosts})

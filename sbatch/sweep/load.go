@@ -212,7 +212,10 @@ func (d *driver) reasonOf(f *burnin.Fault) string {
 func (d *driver) checkAllocation(ctx context.Context, steps []result.SweepStep, outputs []stepOutput,
 	span burnin.Span) error {
 	before := d.alive()
-	if err := errors.Join(ctx.Err(), d.markLostNodes(ctx, steps, outputs)); err != nil {
+	if slices.ContainsFunc(outputs, func(out stepOutput) bool { return out.failed }) {
+		pause(ctx, time.Second) // a scheduler may end a job's steps just before it ends the driver
+	}
+	if err := errors.Join(d.markLostNodes(ctx, steps, outputs), ctx.Err()); err != nil {
 		return err
 	}
 	isLost := func(out stepOutput) bool { return !out.counts() }

@@ -59,12 +59,13 @@ func (j *Judge) keepUnexplained(f *failure) {
 	}
 }
 
-// openFailures returns those that no fault explains, in the order of time. They include those of a recheck that was
-// interrupted.
+// openFailures returns those that no fault explains, in the order of time. Of a recheck that was interrupted they
+// lack the crashes, which the end of the job may have caused.
 func (j *Judge) openFailures() []*failure {
 	open := slices.Clone(j.unexplained)
 	if j.recheck != nil {
-		open = append(open, j.recheck.failures...)
+		isCrash := func(f *failure) bool { return f.Outcome == result.StepCrashed }
+		open = append(open, slices.DeleteFunc(slices.Clone(j.recheck.failures), isCrash)...)
 	}
 	return slices.DeleteFunc(open, (*failure).isExplained)
 }
