@@ -209,7 +209,9 @@ func TestALongBurnInLeavesNoMoreThanAShortOne(t *testing.T) {
 
 func TestStepsLastAStretchAndPartnersChange(t *testing.T) {
 	r, cluster := newBurnIn(t)
-	runSweep(t, r)
+	if _, _, err := runSweep(t, r); err != nil {
+		t.Fatal(err)
+	}
 	partners, lengthened := map[string]bool{}, 0
 	for _, step := range cluster.Steps {
 		if len(step.Hosts) == 2 && step.Hosts[0] == "n1" && step.Env != nil {
