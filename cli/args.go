@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector/textutil"
 )
 
 // flagsFirst rewrites a command line as "COMMAND flags -- arguments", because urfave/cli stops
@@ -43,13 +46,12 @@ func flagsFirst(commands []*cli.Command, args []string) ([]string, error) {
 	case len(positional) == 0 && (wantsHelp || len(args) == 0):
 		return []string{"--help"}, nil
 	case len(positional) == 0:
-		return nil, usagef("no command given; `fabricbench --help` lists them")
+		return nil, usagef("no command given; `fabricbench --help` lists the commands")
 	}
 
 	at := slices.IndexFunc(commands, func(command *cli.Command) bool { return command.Name == positional[0] })
 	if at < 0 {
-		return nil, usagef("unknown command %q. %s `fabricbench --help` lists them",
-			positional[0], cli.SuggestCommand(commands, positional[0]))
+		return nil, unknownCommand(commands, positional[0])
 	}
 	command := commands[at]
 	if wantsHelp {
@@ -78,10 +80,28 @@ func findFlag(flags []cli.Flag, name string) cli.Flag {
 	return nil
 }
 
-func unknownFlag(command *cli.Command, name string) error {
-	hint := ""
-	if nearest := cli.SuggestFlag(command.Flags, name, true); nearest != "" {
-		hint = " did you mean " + nearest + "?"
+func unknownCommand(commands []*cli.Command, name string) error {
+	var names []string
+	for _, command := range commands {
+		if !command.Hidden {
+			names = append(names, command.Name)
+		}
 	}
-	return usagef("%s has no option %q;%s `fabricbench %[1]s --help` lists them", command.Name, name, hint)
+	hint := ""
+	if meant, found := textutil.NearMiss(name, names); found {
+		hint = fmt.Sprintf(" Did you mean %q?", meant)
+	}
+	return usagef("unknown command %q.%s `fabricbench --help` lists the commands", name, hint)
+}
+
+func unknownFlag(command *cli.Command, name string) error {
+	var names []string
+	for _, flag := range command.VisibleFlags() {
+		names = append(names, flag.Names()[0])
+	}
+	hint := ""
+	if meant, found := textutil.NearMiss(name, names); found {
+		hint = " did you mean --" + meant + "?"
+	}
+	return usagef("%s has no option %q;%s `fabricbench %[1]s --help` lists its options", command.Name, name, hint)
 }
