@@ -2,110 +2,84 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
+	"io"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"fabricbench/collector/analyze"
 	"fabricbench/collector/report"
-	"fabricbench/templates"
+	"fabricbench/collector/textutil"
 )
+
+var listTopics = []string{"workloads", "profiles", "pins", "suites", "baselines", "causes"}
 
 func (s *invocation) listCommand() *cli.Command {
 	return &cli.Command{
-		Name: "list",
-		Usage: "show the workloads with their parameters, the profiles, the pin sets, the suites, the baselines, " +
-			"or the causes of failure",
-		UsageText:   "fabricbench list workloads|profiles|pins|suites|baselines|causes [options]",
-		Description: "Example:\n  fabricbench list workloads",
-		Flags:       withSiteFlags(),
-		Action:      s.list,
+		Name:      "list",
+		Usage:     "list the workloads, profiles, pinned versions, suites, baselines or causes of failure",
+		UsageText: "fabricbench list " + strings.Join(listTopics, "|") + " [options]",
+		Description: `workloads   the benchmarks that you can run, with their parameters for --set
+profiles    the kinds of cluster for --profile, with their settings
+pins        the software versions in each image, which --pin changes
+suites      the named groups of jobs that you can run
+baselines   the figures that results are compared with, and their sources
+causes      the code of every finding, with its advice
+
+Examples:
+  fabricbench list workloads
+  fabricbench list baselines --format json`,
+		Flags:  withSiteFlags(textOrJSONFlag()),
+		Action: s.list,
 	}
 }
 
+// listing is all the items of one topic. Its JSON is an array.
+type listing interface{ WriteText(io.Writer) error }
+
 func (s *invocation) list(c *cli.Context) error {
-	catalog, err := s.loadCatalog(c)
+	format, err := textOrJSON(c)
 	if err != nil {
 		return err
 	}
-	switch topic := strings.Join(c.Args().Slice(), " "); topic {
-	case "workloads", "":
-		return printLines(s.stdout, workloadLines(catalog)...)
+	topic := cmp.Or(strings.Join(c.Args().Slice(), " "), listTopics[0])
+	items, err := s.listingOf(c, topic)
+	if err != nil {
+		return err
+	}
+	if format == report.JSON {
+		return report.IndentedJSON(s.stdout, map[string]any{"schema": 1, topic: items})
+	}
+	return items.WriteText(s.stdout)
+}
+
+func (s *invocation) listingOf(c *cli.Context, topic string) (listing, error) {
+	catalog, err := s.loadCatalog(c)
+	if err != nil {
+		return nil, err
+	}
+	switch topic {
+	case "workloads":
+		return listWorkloads(catalog), nil
 	case "profiles":
-		return printLines(s.stdout, entryLines(catalog.Profiles())...)
+		return listPresets(catalog.Profiles()), nil
 	case "pins":
-		return printLines(s.stdout, pinLines(catalog)...)
+		return listPinSets(catalog), nil
 	case "suites":
-		return printLines(s.stdout, entryLines(catalog.Suites())...)
+		return listPresets(catalog.Suites()), nil
 	case "baselines":
-		return s.listBaselines(c)
+		options, err := s.judgingOptions(c, true)
+		if err != nil {
+			return nil, err
+		}
+		db := s.databaseIfAny(c)
+		defer db.Close()
+		return report.ListBaselines(c.Context, db, options.Standards)
 	case "causes":
 		rules, err := s.loadRules(c, nil)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return printLines(s.stdout, causeLines(rules)...)
-	default:
-		return usagef("cannot list %q; use workloads, profiles, pins, suites, baselines or causes", topic)
+		return causeList(rules.Causes()), nil
 	}
-}
-
-func workloadLines(catalog *templates.Catalog) (lines []string) {
-	for _, workload := range catalog.Workloads() {
-		lines = append(lines, workload.Name+": "+workload.Summary)
-		for _, parameter := range workload.Parameters {
-			lines = append(lines, fmt.Sprintf("  %-22s %s", parameter.Name+"="+parameter.Default, parameter.Help))
-			if choices := strings.Join(parameter.Choices, " "); parameter.Type == "list" && choices != "" {
-				lines = append(lines, fmt.Sprintf("  %-22s all, or with commas: %s", "", choices))
-			} else if choices != "" {
-				lines = append(lines, fmt.Sprintf("  %-22s one of: %s", "", choices))
-			}
-		}
-	}
-	return lines
-}
-
-func (s *invocation) listBaselines(c *cli.Context) error {
-	options, err := s.judgingOptions(c, true)
-	if err != nil {
-		return err
-	}
-	db := s.databaseIfAny(c)
-	defer db.Close()
-	return report.WriteBaselines(c.Context, s.stdout, db, options.Standards)
-}
-
-func entryLines(entries []templates.Entry) (lines []string) {
-	for _, entry := range entries {
-		lines = append(lines, entry.Name+": "+cmp.Or(entry.Summary, "the site's own"))
-		for _, setting := range entry.Settings {
-			line := fmt.Sprintf("  %-17s %s", setting.Key, strings.ReplaceAll(setting.Value, "\n", " "))
-			scope := setting.Scope
-			if only := strings.Fields(scope.Workload + " " + scope.Target + " " + scope.Fabric); len(only) > 0 {
-				line += " (" + strings.Join(only, ", ") + ")"
-			}
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-func pinLines(catalog *templates.Catalog) (lines []string) {
-	for _, workload := range catalog.Workloads() {
-		for _, recipe := range workload.Recipes {
-			lines = append(lines, recipe.Set+": "+recipe.Image())
-			for _, component := range recipe.Components() {
-				lines = append(lines, fmt.Sprintf("  %-13s %s", component, recipe.Version(component)))
-			}
-		}
-	}
-	return lines
-}
-
-func causeLines(rules *analyze.Rules) (lines []string) {
-	for _, cause := range rules.Causes() {
-		lines = append(lines, fmt.Sprintf("%s (%s)", cause.Code, cause.Severity), "  "+cause.Advice)
-	}
-	return lines
+	return nil, usageError(textutil.Unknown("topic", topic, listTopics))
 }

@@ -40,11 +40,17 @@ func Ceiling(of string, limit Sample) *Reference {
 // Applies says which runs a reference is for. What is empty admits any, except that TCP, a forced algorithm, a split
 // and a variant must be named.
 type Applies struct {
-	Tools                                 []string
-	Benchmarks, GPUs, Fabrics, Algorithms []string
-	Nodes, Ranks                          int
-	PerRail                               bool
-	Variant, Device, Cluster              string
+	Tools      []string `json:"tools,omitempty"`
+	Benchmarks []string `json:"benchmarks"`
+	GPUs       []string `json:"gpus,omitempty"`
+	Fabrics    []string `json:"fabrics,omitempty"`
+	Algorithms []string `json:"algorithms,omitempty"`
+	Nodes      int      `json:"nodes,omitempty"`
+	Ranks      int      `json:"ranks,omitempty"`
+	PerRail    bool     `json:"per_rail,omitempty"`
+	Variant    string   `json:"variant,omitempty"`
+	Device     string   `json:"device,omitempty"`
+	Cluster    string   `json:"cluster,omitempty"`
 }
 
 // Mismatch returns "" if the reference is for a run. Otherwise it returns the first key that rules the run out, as a

@@ -9,31 +9,63 @@ import (
 	"fabricbench/collector/benchmark"
 	"fabricbench/collector/grade"
 	"fabricbench/collector/internal/judge"
+	"fabricbench/collector/result"
 	"fabricbench/collector/resulttext"
 	"fabricbench/collector/store"
 	"fabricbench/collector/textutil"
 )
 
-// WriteBaselines lists the site's thresholds, the blessed jobs of a database, and the published figures. The database
+// Baselines is the references that runs are compared with.
+type Baselines []Baseline
+
+// Baseline is a reference: the runs that it is for, and its figures.
+type Baseline struct {
+	Basis   result.Basis      `json:"basis"`
+	Name    string            `json:"name"`
+	Source  string            `json:"source"`
+	Applies benchmark.Applies `json:"applies_to"`
+	Figures []BaselineFigure  `json:"figures"`
+}
+
+// BaselineFigure is a value that runs should reach.
+type BaselineFigure struct {
+	benchmark.Sample
+	Unit string `json:"unit"`
+	text string
+}
+
+// ListBaselines returns the site's thresholds, the blessed jobs of a database, and the published figures. The database
 // may be nil.
-func WriteBaselines(ctx context.Context, w io.Writer, db *store.Store, standards *grade.Standards) error {
+func ListBaselines(ctx context.Context, db *store.Store, standards *grade.Standards) (list Baselines, err error) {
 	blessed, err := db.Blessed(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	references := judge.References(standards.Site(), blessed, standards.Plugins())
-	var out textWriter
-	for i, r := range references {
-		if i == 0 || r.Name != references[i-1].Name || r.Source != references[i-1].Source {
-			out.line("%s: %s", r.Basis, r.Name)
-			out.line("  %s", r.Source)
-		}
-		var figures []string
+	for _, r := range judge.References(standards.Site(), blessed, standards.Plugins()) {
+		figures := []BaselineFigure{}
 		for _, sample := range r.Samples {
 			metric := &r.Spec.Metric(sample.Metric).Metric
-			figures = append(figures, resulttext.Measured(metric, sample.SizeBytes, sample.Value))
+			text := resulttext.Measured(metric, sample.SizeBytes, sample.Value)
+			figures = append(figures, BaselineFigure{sample, metric.Unit, text})
 		}
-		out.paragraph("  ", describeApplies(r.Applies)+": "+strings.Join(figures, ", "))
+		list = append(list, Baseline{r.Basis, r.Name, r.Source, r.Applies, figures})
+	}
+	return list, nil
+}
+
+// WriteText writes the baselines, with one heading for those of the same source.
+func (list Baselines) WriteText(w io.Writer) error {
+	var out textWriter
+	for i, b := range list {
+		if i == 0 || b.Name != list[i-1].Name || b.Source != list[i-1].Source {
+			out.line("%s: %s", b.Basis, b.Name)
+			out.line("  %s", b.Source)
+		}
+		var figures []string
+		for _, figure := range b.Figures {
+			figures = append(figures, figure.text)
+		}
+		out.paragraph("  ", describeApplies(b.Applies)+": "+strings.Join(figures, ", "))
 	}
 	return out.writeTo(w)
 }

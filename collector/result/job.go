@@ -133,9 +133,9 @@ type Finding struct {
 
 // Cause is a kind of finding.
 type Cause struct {
-	Code     string
-	Severity Severity
-	Advice   string
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	Advice   string   `json:"advice"`
 }
 
 // Severity says how much a finding matters.

@@ -176,7 +176,7 @@ func References(site Site, blessed []Summary, plugins []*plugin.Plugin) (all []L
 	for _, b := range New(site, blessed).blessed {
 		c := &b.conditions
 		b.reference.Applies = benchmark.Applies{
-			Benchmarks: []string{c.Benchmark}, GPUs: []string{c.GPU}, Fabrics: []string{c.Fabric},
+			Benchmarks: []string{c.Benchmark}, GPUs: []string{c.GPU}, Fabrics: strings.Fields(c.Fabric),
 			Algorithms: strings.Fields(c.Algorithm), Nodes: c.Nodes, Ranks: c.Ranks, PerRail: c.PerRail,
 			Variant: c.Variant, Device: c.Device, Cluster: c.Cluster,
 		}
