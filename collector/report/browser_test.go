@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,6 +112,20 @@ func (b browser) hover(selector string) {
 	b.do(chromedp.MouseEvent("mouseMoved", at[0], at[1]))
 }
 
+// sweepWithFindings turns a job into a sweep that passes, with more warnings and notices than a screen holds.
+func sweepWithFindings(job result.Job) result.Job {
+	job.Sweep = &result.Sweep{Finished: true, Summary: "all 16 nodes are healthy"}
+	for i := range 16 {
+		job.Sweep.Nodes = append(job.Sweep.Nodes, result.SweepNode{
+			Host: fmt.Sprintf("node%02d", i), Switch: fmt.Sprint("leaf", i/4), State: result.NodeHealthy, Percent: 100,
+		})
+	}
+	job.Findings = slices.Concat(
+		slices.Repeat([]result.Finding{{Code: "gpu-throttled", Severity: result.Warning}}, 6),
+		slices.Repeat([]result.Finding{{Code: "node-changed", Severity: result.Info}}, 5))
+	return job
+}
+
 func TestThePageInABrowser(t *testing.T) {
 	b, jobs := startBrowser(t), showcase(t)
 	const tip = "tip.checkVisibility() && tip.textContent"
@@ -159,6 +174,23 @@ func TestThePageInABrowser(t *testing.T) {
 	_, err := chromedp.Run(b.ctx, chromedp.PrintToPDF())
 	testutil.Must(t, err)
 	b.want("folded", "0")
+
+	b.open(testutil.Text(t, report.Report{Format: report.HTML}, scalingJobs(t)...))
+	b.want(
+		"all('.scaling > svg .line')[0].getAttribute('d').split('L').length", "2",
+		"all('.scaling > svg .cross').length", "3",
+		"all('.scaling > svg .cross').every(cross => cross.getBoundingClientRect().top > "+
+			"all('.scaling > svg .line')[0].getBoundingClientRect().bottom)", "true",
+	)
+
+	b.open(testutil.Text(t, report.Report{Format: report.HTML}, sweepWithFindings(jobs[0])))
+	b.want(
+		"all('.heat')[0].getBoundingClientRect().bottom < innerHeight", "true",
+		"all('.verdict a').map(a => a.textContent + all(a.hash).length)", "6 warnings, 5 notices1",
+		"all('.finding').filter(finding => finding.checkVisibility()).length", "6",
+		// A warning does not take the green of a pass.
+		"new Set(all('.verdict, .finding.is-warning').map(box => getComputedStyle(box).backgroundColor)).size", "2",
+	)
 
 	comparison, _ := testutil.CompareJobs(t, report.HTML, jobs[:3], jobs[3:4])
 	b.open(comparison)

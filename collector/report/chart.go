@@ -44,9 +44,10 @@ type series struct {
 
 // point is a point of a series. Its tip is shown when the mouse is over it.
 type point struct {
-	x, y float64
-	tip  string
-	slow bool
+	x, y    float64
+	tip     string
+	slow    bool
+	offLine bool // the series' line does not pass through it
 }
 
 // bandPoint is the reference and the slow threshold at one x.

@@ -112,35 +112,48 @@ func matrixOf(jobs []result.Job) (table grid, bars, curves []chart) {
 	)
 	for _, cells := range tests {
 		byCell, bySize := chart{kind: "matrix"}, chart{}
+		// Long names would be cut to the same text. The bars then show only the values, and the heading the axes.
+		hasLongName := slices.ContainsFunc(cells, func(c *cell) bool { return width(c.name) > barNameWidth })
 		for _, c := range cells {
-			row := []string{c.test}
-			for _, axis := range axes {
-				value, varied := c.values[axis]
-				if !varied {
-					value = "-"
-				}
-				row = append(row, shorten(cmp.Or(value, "(unset)"), 24))
-			}
+			values := c.shortValues(axes)
+			row := append([]string{c.test}, values...)
 			var run *result.Run
 			var spread float64
 			if c.runs != nil {
 				run, spread = c.medianRun()
-				byCell.addBar(c, run)
+				name := cmp.Or(c.name, c.test)
+				if hasLongName {
+					name = strings.Join(values, ", ")
+				}
+				byCell.addBar(name, c, run)
 				bySize.addCurve(run, c.name)
 			}
 			row = append(row, string(c.verdict))
 			row = append(row, c.figures(run, spread)...)
 			table.Rows = append(table.Rows, append(row, strings.Join(c.jobs, " ")))
 		}
-		if len(byCell.bars) > 1 {
-			bars = append(bars, byCell)
-		}
 		if n := len(bySize.series); n > 1 && n <= maxSeries {
 			bySize.title, bySize.subject = byCell.title, byCell.subject
 			curves = append(curves, bySize)
 		}
+		if len(byCell.bars) > 1 {
+			byCell.subject += onlyIf(hasLongName, " by "+strings.Join(axes, ", "))
+			bars = append(bars, byCell)
+		}
 	}
 	return table, bars, curves
+}
+
+// shortValues returns the cell's value on each axis, short enough for a column.
+func (c *cell) shortValues(axes []string) (values []string) {
+	for _, axis := range axes {
+		value, varied := c.values[axis]
+		if !varied {
+			value = "-"
+		}
+		values = append(values, shortenMiddle(cmp.Or(value, "(unset)"), 24))
+	}
+	return values
 }
 
 // figures returns the columns RESULT, AT, RANGE and OF REF for a cell's median run, which may be nil.
@@ -158,12 +171,12 @@ func (c *cell) figures(run *result.Run, spread float64) []string {
 }
 
 // addBar adds the bar of a cell's median run.
-func (c *chart) addBar(of *cell, run *result.Run) {
+func (c *chart) addBar(name string, of *cell, run *result.Run) {
 	j := run.Judgement
 	c.title, c.unit = j.Metric.Label, j.Metric.Unit
 	c.subject = of.test + simulatedNote(of.simulated)
 	c.bars = append(c.bars, bar{
-		name:  cmp.Or(of.name, of.test),
+		name:  name,
 		value: j.Value,
 		check: checkFor(run, j.Figure),
 		slow:  of.verdict == result.Slow,

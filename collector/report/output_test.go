@@ -177,6 +177,39 @@ func TestScalingKeepsAFallbackToTCPApart(t *testing.T) {
 		"default, 2 nodes: 466.73 GB/s, the median of 1 run", "default over TCP, 2 nodes: 3.00 GB/s")
 }
 
+func TestMatrixBarsWithLongNamesDiffer(t *testing.T) {
+	var logs []any
+	for id, pairs := range []int{1, 4} {
+		markers := fmt.Sprintf("fabricbench: matrix id=m NCCL_ALGO=Ring NCCL_IB_QPS_PER_CONNECTION=%d\n", pairs)
+		logs = append(logs, testutil.Marked(id+1, 1, markers, testutil.Sweep{BusBW: 467}))
+	}
+	jobs := testutil.JudgeAll(t, testutil.Standards(t, testutil.Nebius, ""), logs...)
+	const axes = "all_reduce by NCCL_ALGO, NCCL_IB_QPS_PER_CONNECTION"
+	testutil.WantAll(t, testutil.Text(t, report.Report{Format: report.Text}, jobs...), axes, "Ring, 1 │", "Ring, 4 │")
+	testutil.WantAll(t, testutil.Text(t, report.Report{Format: report.HTML}, jobs...), axes, ">Ring, 1<", ">Ring, 4<")
+}
+
+// scalingJobs has one good and two slow jobs on 2 nodes, only a slow one on 4, and a good one on 8.
+func scalingJobs(t *testing.T) []result.Job {
+	return testutil.JudgeAll(t, testutil.Standards(t, testutil.Nebius, ""),
+		testutil.Sweep{BusBW: 467}, testutil.Sweep{BusBW: 234}, testutil.Sweep{BusBW: 200},
+		testutil.Sweep{BusBW: 100, Nodes: 4}, testutil.Sweep{BusBW: 355, Nodes: 8})
+}
+
+func TestScalingTakesNoSlowJobForTheFigureOfItsSize(t *testing.T) {
+	page := testutil.Text(t, report.Report{Format: report.HTML}, scalingJobs(t)...)
+	testutil.WantAll(t, page, "default, 2 nodes: 466.73 GB/s, the median of 1 run",
+		"default, 2 nodes: 233.93 GB/s in job 2, which is slow", "GB/s in job 4, which is slow")
+	if wrong := regexp.MustCompile(`4 nodes: [\d.]+ GB/s, the median`).FindString(page); wrong != "" {
+		t.Errorf("the chart has %q", wrong)
+	}
+}
+
+func TestAFindingOfAProbeNamesItsFileAndNoLine(t *testing.T) {
+	testutil.WantAll(t, testutil.Text(t, report.Report{Format: report.Text}, showcase(t)[3]),
+		"probe slurm-4.nodes/node02.json: mlx5_3 ")
+}
+
 func TestTheCommandToReproduceGivesBashTheSameWords(t *testing.T) {
 	job := result.Job{
 		Workload: "nccl-tests", NodeList: "n[1-2]", Parameters: map[string]string{"extra_args": "it's\ta $(b)\nc"},

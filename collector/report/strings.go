@@ -46,6 +46,19 @@ func shorten(text string, columns int) string {
 	return text
 }
 
+// shortenMiddle is like shorten, but keeps both ends. It is for names that differ only at their end.
+func shortenMiddle(text string, columns int) string {
+	if width(text) <= columns {
+		return text
+	}
+	head := cutToWidth(text, columns/3) + "…"
+	tail := []rune(text)
+	for excess := width(head+text) - columns; excess > 0; tail = tail[1:] {
+		excess -= runeWidth(tail[0])
+	}
+	return head + string(tail)
+}
+
 // onlyIf returns the text if the condition holds, and otherwise "".
 func onlyIf(condition bool, text string) string {
 	if condition {

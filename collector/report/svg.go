@@ -16,6 +16,7 @@ const (
 	plotLeft, plotRight               = 54, 504
 	plotTop, plotBottom               = 14, 228
 	barLeft, barRight, barPitch, barY = 170, 440, 34, 12
+	barNameWidth                      = 28 // in characters
 )
 
 // drawing is a chart with everything in its place, for the page's template.
@@ -28,6 +29,7 @@ type drawing struct {
 	BandName                     string
 	Bars                         []placedBar
 	HasSlow, HasReference        bool
+	HasOffLine                   bool
 }
 
 // tick is a label on an axis.
@@ -206,10 +208,13 @@ func (d *drawing) placeLines(c chart) {
 		for _, at := range s.points {
 			placed := placedPoint{x.place(at.x), y.place(at.y), at.tip, at.slow}
 			l.Points = append(l.Points, placed)
-			path = append(path, fmt.Sprint(placed.X, placed.Y))
+			if !at.offLine {
+				path = append(path, fmt.Sprint(placed.X, placed.Y))
+			}
 			d.HasSlow = d.HasSlow || at.slow
+			d.HasOffLine = d.HasOffLine || at.offLine
 		}
-		l.Path = "M" + strings.Join(path, "L")
+		l.Path = labelled("M", strings.Join(path, "L"))
 		d.Lines = append(d.Lines, l)
 	}
 	if c.band == nil {
@@ -241,7 +246,7 @@ func (d *drawing) placeBars(c chart) {
 	}
 	for i, b := range c.bars {
 		placed := placedBar{
-			Name: shorten(b.name, 28), Label: resulttext.Number(b.value), Y: float64(barY + i*barPitch),
+			Name: shortenMiddle(b.name, barNameWidth), Label: resulttext.Number(b.value), Y: float64(barY + i*barPitch),
 			End: x.place(b.value), Slow: b.slow, Other: b.isBaseline,
 		}
 		placed.Tip = b.name + ": " + resulttext.Number(b.value) + " " + c.unit

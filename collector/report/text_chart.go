@@ -80,9 +80,9 @@ func (out *textWriter) bars(c chart) {
 		nameWidth = min(max(nameWidth, width(b.name)), 40)
 	}
 	out.line("")
-	out.line("%s", joinNonEmpty(": ", c.subject, c.heading()))
+	out.paragraph("", joinNonEmpty(": ", c.subject, c.heading()))
 	for _, b := range c.bars {
-		name := shorten(b.name, nameWidth)
+		name := shortenMiddle(b.name, nameWidth)
 		name += strings.Repeat(" ", nameWidth-width(name))
 		length := 0
 		if top > 0 {

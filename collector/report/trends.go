@@ -18,6 +18,7 @@ import (
 const (
 	maxTrends      = 12  // charts of each kind
 	maxTrendPoints = 400 // the newest
+	maxSlowMarks   = 8   // the newest slow runs of each node count in a scaling chart
 )
 
 // trendKey is what runs must have in common for their figures to be points of one line.
@@ -117,7 +118,7 @@ func historyCharts(jobs, others []result.Job) (charts []chart) {
 	return charts
 }
 
-// scalingCharts draws the median of each node count, with a line for each algorithm and for TCP.
+// scalingCharts draws what each node count reaches, with a line for each algorithm and for TCP.
 func scalingCharts(jobs []result.Job) (charts []chart) {
 	keys, groups := groupRuns(jobs, func(k *trendKey) {
 		k.Ranks /= max(k.Nodes, 1) // from here on, those of one node
@@ -148,14 +149,9 @@ func scalingCharts(jobs []result.Job) (charts []chart) {
 		for _, name := range slices.Sorted(maps.Keys(lines)) {
 			line := series{name: name}
 			for _, nodes := range slices.Sorted(maps.Keys(lines[name])) {
-				runs := lines[name][nodes]
-				middle := stats.Middle(runs, func(a, b judgedRun) int { return cmp.Compare(a.Value, b.Value) })
-				tip := fmt.Sprintf("%s, %s: %s, the median of %s", name, textutil.Plural(nodes, "node"),
-					resulttext.Amount(&key.metric, middle.Value), textutil.Plural(len(runs), "run"))
-				line.points = append(line.points,
-					point{float64(nodes), middle.Value, tip, middle.Verdict == result.Slow})
+				line.points = append(line.points, scalingPoints(name, nodes, lines[name][nodes])...)
 			}
-			if len(line.points) > 1 && len(c.series) < maxSeries {
+			if len(lines[name]) > 1 && len(c.series) < maxSeries {
 				c.series = append(c.series, line)
 			}
 		}
@@ -164,4 +160,37 @@ func scalingCharts(jobs []result.Job) (charts []chart) {
 		}
 	}
 	return charts
+}
+
+// scalingPoints returns the points of one node count in the line of a name. The line takes the median of the runs
+// that are not slow. A slow run shows a fault and not how the cluster scales, so it is marked off the line.
+func scalingPoints(name string, nodes int, runs []judgedRun) (points []point) {
+	describe := func(run judgedRun) string {
+		return fmt.Sprintf("%s, %s: %s", name, textutil.Plural(nodes, "node"), resulttext.Amount(run.Metric, run.Value))
+	}
+	var good []judgedRun
+	for _, run := range runs {
+		if !run.isSlow() {
+			good = append(good, run)
+			continue
+		}
+		tip := fmt.Sprintf("%s in %s, which is slow", describe(run), title(*run.job))
+		points = append(points, point{x: float64(nodes), y: run.Value, tip: tip, slow: true, offLine: true})
+	}
+	points = points[max(0, len(points)-maxSlowMarks):]
+	if good == nil {
+		return points
+	}
+	middle := stats.Middle(good, func(a, b judgedRun) int { return cmp.Compare(a.Value, b.Value) })
+	tip := describe(middle) + ", the median of " + textutil.Plural(len(good), "run")
+	return append(points, point{x: float64(nodes), y: middle.Value, tip: tip})
+}
+
+// isSlow reports whether the run is slow, or has no reference and is part of a slow job. A sweep is slow for its bad
+// nodes, which its runs leave out.
+func (r judgedRun) isSlow() bool {
+	if r.Verdict == result.Unjudged && r.job.Sweep == nil {
+		return r.job.Verdict == result.Slow
+	}
+	return r.Verdict == result.Slow
 }

@@ -24,11 +24,11 @@ type sweepView struct {
 
 var (
 	passColumns = []column{
-		{Title: "PASS"},
+		{Title: "PHASE"},
 		{Title: "STEPS", AlignRight: true},
 		{Title: "FAILED", AlignRight: true},
 		{Title: "TIME", AlignRight: true},
-		{Title: "TESTED"},
+		{Title: "WHAT WAS TESTED"},
 	}
 	domainColumns = []column{
 		{Title: "NVLINK DOMAIN"},

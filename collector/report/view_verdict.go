@@ -41,9 +41,33 @@ func viewOfVerdict(job *result.Job) verdictView {
 	v.Headline += simulatedNote(job.Simulated)
 	v.Answers, v.Advice = answersOf(job)
 	for _, finding := range job.Findings {
-		v.Findings = append(v.Findings, findingView{finding, findingHeading(finding, job.Stacks), locationOf(finding)})
+		heading := findingHeading(finding, job.Stacks)
+		v.Findings = append(v.Findings, findingView{finding, heading, locationOf(finding, job.Nodes)})
 	}
 	return v
+}
+
+// Problems returns the errors and the warnings among the findings.
+func (v verdictView) Problems() []findingView {
+	return slices.DeleteFunc(slices.Clone(v.Findings), func(f findingView) bool { return f.Severity == result.Info })
+}
+
+// Notices returns the findings that only inform.
+func (v verdictView) Notices() []findingView {
+	return slices.DeleteFunc(slices.Clone(v.Findings), func(f findingView) bool { return f.Severity != result.Info })
+}
+
+// CountFindings says how many findings there are of each severity: "1 error, 5 notices".
+func (v verdictView) CountFindings() string {
+	counts := map[result.Severity]int{}
+	for _, finding := range v.Findings {
+		counts[finding.Severity]++
+	}
+	count := func(severity result.Severity, noun string) string {
+		return onlyIf(counts[severity] > 0, textutil.Plural(counts[severity], noun))
+	}
+	return joinNonEmpty(", ",
+		count(result.Error, "error"), count(result.Warning, "warning"), count(result.Info, "notice"))
 }
 
 func explanationOf(job *result.Job) string {
@@ -161,9 +185,12 @@ func gpuList(gpus []result.GPUID) string {
 	return labelled("GPU ", hostlist.Ranges(indexes))
 }
 
-// locationOf says where a finding's lines are.
-func locationOf(finding result.Finding) string {
+// locationOf says where a finding's lines are. For a node's probe it names only the file, whose lines nobody reads.
+func locationOf(finding result.Finding, nodes []result.Node) string {
 	text := joinNonEmpty(" of ", fmt.Sprintf("line %d", finding.Line), finding.File)
+	if finding.File != "" && slices.ContainsFunc(nodes, func(n result.Node) bool { return n.File == finding.File }) {
+		text = "probe " + finding.File
+	}
 	switch {
 	case len(finding.Lines) > 1:
 		others := strings.Trim(fmt.Sprint(finding.Lines[1:]), "[]")

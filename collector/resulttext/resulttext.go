@@ -77,8 +77,8 @@ func Answer(j *result.Judgement) string {
 	if len(j.Checks) > 0 {
 		first := j.Checks[0]
 		text := Statement(first)
-		if first.Basis == result.Ceiling { // no cluster reaches 100% of one, so say what is enough
-			text += fmt.Sprintf(" (slow below %g%%)", first.SlowBelow)
+		if first.Basis == result.Ceiling {
+			text += " (" + ceilingNote(first) + ")"
 		}
 		isOfSameFigure := func(c result.Check) bool {
 			return c.Basis != first.Basis && c.Figure == first.Figure && c.SizeBytes == first.SizeBytes
@@ -106,4 +106,12 @@ func Duration(d time.Duration) string {
 		text = strings.TrimSuffix(text, "0m")
 	}
 	return text
+}
+
+// ceilingNote says how to read a share of a ceiling. Most healthy clusters stay below 100%, and some exceed it.
+func ceilingNote(check result.Check) string {
+	if math.Round(check.Percent) > 100 {
+		return "that is calculated from the link rates, and some algorithms do better"
+	}
+	return fmt.Sprintf("slow below %g%%", check.SlowBelow)
 }
