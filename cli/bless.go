@@ -11,15 +11,16 @@ import (
 func (s *invocation) blessCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "bless",
-		Usage:     "make a job the baseline for runs of its shapes",
+		Usage:     "make a job the baseline that later runs of the same test are compared with",
 		UsageText: "fabricbench bless JOB|LOG... [options]",
-		Description: "Such runs are then held against that job, and no longer against published figures or their\n" +
-			"history. Its figures are copied into the database, so they outlive the job and its log.\n\n" +
+		Description: "Runs of the same benchmark, hardware and node count are then compared with that job, and no\n" +
+			"longer with published figures or their history. The job's figures are copied into the database,\n" +
+			"so you can delete its log.\n\n" +
 			"Examples:\n" +
 			"  fabricbench bless 4711\n" +
 			"  fabricbench bless --remove 4711\n" +
 			"  fabricbench list baselines",
-		Flags:  withJudgingFlags(switchFlag("remove", "take the blessing back")),
+		Flags:  withJudgingFlags(switchFlag("remove", "stop using the job as a baseline")),
 		Action: s.bless,
 	}
 }
@@ -56,13 +57,13 @@ func (s *invocation) bless(c *cli.Context) error {
 	case err != nil:
 		return err
 	case len(jobs) != c.NArg():
-		return usagef("that is %d jobs; name each by its id, or by the path of its log", len(jobs))
+		return usagef("that matches %d jobs; name each by its id, or by the path of its log", len(jobs))
 	}
 	if err := query.Bless(c.Context, db, jobs, options.Standards); err != nil {
 		return err
 	}
 	for _, job := range jobs {
-		s.log.Infof("%s, which was %s, is now the baseline for runs of its shapes",
+		s.log.Infof("%s, which was %s, is now the baseline for runs of the same test and size",
 			cmp.Or(job.ID, job.Log), job.Verdict)
 	}
 	return nil

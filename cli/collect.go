@@ -21,7 +21,7 @@ func (s *invocation) collectCommand() *cli.Command {
 		UsageText: "fabricbench collect PATH... [options]",
 		Description: "A PATH is a log, a folder of logs, or - for standard input. Collecting a log again changes\n" +
 			"nothing unless the log has changed. A job is stored once, and stays when its log is overwritten or\n" +
-			"deleted. What the options say of the logs, such as --profile, is stored with them.\n\n" +
+			"deleted. Options that describe the logs, such as --profile, are stored with them.\n\n" +
 			"Examples:\n" +
 			"  fabricbench collect ~/nccl-runs slurm-4711.out\n" +
 			"  fabricbench collect --follow /shared/logs\n" +
@@ -30,11 +30,13 @@ func (s *invocation) collectCommand() *cli.Command {
 		Flags: withJudgingFlags(
 			&cli.BoolFlag{
 				Name: "follow", Aliases: []string{"f"}, DisableDefaultText: true,
-				Usage: "go on collecting as logs appear and grow, until Ctrl-C or SIGTERM",
+				Usage: "keep collecting as logs appear and grow, until Ctrl-C or SIGTERM",
 			},
-			switchFlag("reread", "read unchanged logs too; without a PATH, every collected log that is still there"),
+			switchFlag("reread",
+				"read unchanged logs too; without a PATH, read again every collected log that still exists"),
 			&cli.StringFlag{
-				Name: "spool", Usage: "also the benchmark and NCCL jobs that Slurm's epilog has noted in this `DIR`",
+				Name:  "spool",
+				Usage: "also collect the benchmark and NCCL jobs that Slurm's epilog has recorded in this `DIR`",
 			},
 			dumpsFlag(), workersFlag(),
 		),

@@ -21,20 +21,20 @@ const defaultTolerance = "5"
 func (s *invocation) compareCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "compare",
-		Usage:     "show how B differs from A, size by size, and in pins, variables, drivers and nodes",
+		Usage:     "show how job B differs from job A: speed at each size, versions, variables and nodes",
 		UsageText: "fabricbench compare A B [options]",
-		Description: "Each side is a log, a folder of logs, a job's id, or a label; label:TEXT is always a label. " +
-			"Where a\n" +
-			"side has several runs of one shape, they tell noise from change. The exit status is 1 if B is slower\n" +
-			"than A by more than the tolerance, or went wrong where A did not. Of two logs without a benchmark,\n" +
-			"such as training jobs, it shows only what differed.\n\n" +
+		Description: "Each side is a log, a folder of logs, a job's id, or a label; label:TEXT is always a label.\n" +
+			"Several runs of the same test on one side are used to measure the noise. The exit status is 1 if B is\n" +
+			"slower than A by more than the tolerance, or if B failed and A did not. For two logs without a\n" +
+			"benchmark, such as training jobs, it shows only the versions, variables and nodes that differ.\n\n" +
 			"Examples:\n" +
 			"  fabricbench compare 4711 4712\n" +
 			"  fabricbench compare ib.out tcp.out -o ib-or-not.html\n" +
 			"  fabricbench compare nccl-2.27 nccl-2.28 --tolerance 3",
 		Flags: withJudgingFlags(
 			&cli.StringFlag{
-				Name: "tolerance", Usage: "the loss in `PERCENT` that is no regression", DefaultText: defaultTolerance,
+				Name: "tolerance", DefaultText: defaultTolerance,
+				Usage: "B may be slower by this `PERCENT` before it counts as a regression",
 			},
 			formatFlag(comparisonFormats), outputFlag(), workersFlag(),
 		),
@@ -107,6 +107,6 @@ func findSide(c *cli.Context, db *store.Store, name string, options ingest.Optio
 	case strings.ContainsAny(name, "/."):
 		return side, fmt.Errorf("%s: no such file or folder, and no collected log or label of that name", name)
 	}
-	return side, usagef("%q is no file, and no collected job has that id or label; "+
+	return side, usagef("%q is not a file, and no collected job has that id or label; "+
 		"`fabricbench report --all` lists them", label)
 }

@@ -21,8 +21,8 @@ func (s *invocation) coresCommand() *cli.Command {
 		Usage:     "check whether nodes keep core dumps; set up or restore their core_pattern",
 		UsageText: "fabricbench cores check|setup|restore [options]",
 		Description: "Without --nodelist, --partition, --job or --local it takes the current allocation,\n" +
-			"or this host if there is no Slurm; check falls back on the configured or default partition.\n" +
-			"setup and restore only say what they would do, unless --yes is given.\n\n" +
+			"or this host if there is no Slurm. Outside an allocation, check takes the configured or default\n" +
+			"partition. setup and restore only say what they would do, unless --yes is given.\n\n" +
 			"Examples:\n" +
 			"  fabricbench cores check --partition gpu\n" +
 			"  fabricbench cores setup --nodelist 'node[01-04]' --sudo --yes\n" +
@@ -113,7 +113,7 @@ func (s *invocation) coresNodes(c *cli.Context, verb string) (slurm.Selection, e
 
 // coresCaution is the warning before every setup.
 const coresCaution = "core_pattern is one setting for the whole host: " +
-	"it holds for every user, job and container until\n" +
+	"it applies to every user, job and container until\n" +
 	"`fabricbench cores restore` or a reboot, " +
 	"and a handler such as apport or systemd-coredump gets no more crashes.\n" +
 	"The old value is saved in /run/fabricbench, and a missing folder is made with mode 1777. Nothing empties that\n" +

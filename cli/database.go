@@ -64,7 +64,7 @@ func (s *invocation) databaseIfAny(c *cli.Context) *store.Store {
 	}
 	db, err := store.Open(c.Context, path)
 	if err != nil {
-		s.log.Warnf("going on without the history and the blessed jobs: %s", err)
+		s.log.Warnf("continuing without the history and the blessed jobs: %s", err)
 	}
 	return db
 }

@@ -15,7 +15,7 @@ const defaultWorkload = "nccl-tests"
 func (s *invocation) doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "doctor",
-		Usage:     "say what would stop a job on this cluster, before it queues",
+		Usage:     "check that a job can run on this cluster, before you submit it",
 		UsageText: "fabricbench doctor [WORKLOAD...] [options]",
 		Description: "Give it the options that you would give run; the default workload is " + defaultWorkload + ".\n" +
 			"It checks the nodes that the job would get, starts the image on two of them, and connects two ranks.\n" +

@@ -20,7 +20,7 @@ func withJudgingFlags(flags ...cli.Flag) []cli.Flag {
 	lacking := append(declare(clusterFlags), &cli.StringFlag{Name: "nodes", Usage: "the runs were on `N` nodes"},
 		&cli.StringFlag{Name: "benchmark",
 			Usage: "the `TEST` that ran: a collective such as all_gather, or a plug-in's"})
-	return withSiteFlags(append(flags, inCategory("what a log does not say", lacking)...)...)
+	return withSiteFlags(append(flags, inCategory("for logs that do not say what ran", lacking)...)...)
 }
 
 // inCategory puts flags that take a value under a heading of the help.

@@ -15,7 +15,7 @@ import (
 const defaultWait = 10 * time.Second
 
 func waitFlag() cli.Flag {
-	return &cli.StringFlag{Name: "wait", Usage: "queue for up to this `TIME`, for busy nodes too",
+	return &cli.StringFlag{Name: "wait", Usage: "wait up to this `TIME` in the queue for busy nodes",
 		DefaultText: defaultWait.String() + ", for free nodes only"}
 }
 

@@ -46,7 +46,7 @@ func formatFlag(formats []report.Format) cli.Flag {
 func outputFlag() cli.Flag {
 	return &cli.StringFlag{
 		Name: "output", Aliases: []string{"o"},
-		Usage: "write to `FILE`, whose ending, such as .html, implies the format",
+		Usage: "write to `FILE`, whose extension, such as .html, sets the format",
 	}
 }
 

@@ -79,7 +79,7 @@ func (s *invocation) probe(c *cli.Context) error {
 	if err != nil && c.Bool("check") {
 		return settingsError(err)
 	} else if err != nil {
-		s.log.Warnf("the node is not held against the configuration: %s", err)
+		s.log.Warnf("the node is not compared with the configuration: %s", err)
 	}
 	if c.IsSet("nodelist") {
 		return s.probeNodes(c, format, rules, want)

@@ -37,7 +37,7 @@ func dumpFolders(c *cli.Context) (ingest.DumpFolders, error) {
 	folders := ingest.DumpFolders{Named: c.String("dumps")}
 	switch {
 	case folders.Named != "" && !isFolder(folders.Named):
-		return folders, usagef("--dumps takes a folder, and %s is none", folders.Named)
+		return folders, usagef("--dumps takes a folder, and %s is not one", folders.Named)
 	case folders.Named != "" && !slices.ContainsFunc(c.Args().Slice(), isLog):
 		return folders, usagef("--dumps needs the job's log too, as in `slurm-4711.out --dumps %s`", folders.Named)
 	}

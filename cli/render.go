@@ -25,8 +25,8 @@ func (s *invocation) renderCommand() *cli.Command {
 			"  fabricbench render uccl-ep --profile aws-p6-b300 --target mpijob --registry registry.example -o job\n" +
 			"  fabricbench render nccl-tests --runtime none --set bin_dir=/opt/nccl-tests/build | sbatch",
 		Flags: withJobFlags(&cli.StringFlag{Name: "output", Aliases: []string{"o"},
-			Usage: "write all files into `DIR`, for a matrix in a folder for each cell; " +
-				"without it the job alone is printed"}),
+			Usage: "write all files into `DIR`, with a folder for each job of a matrix; " +
+				"without it, print only the job"}),
 		Action: s.render,
 	}
 }
@@ -42,7 +42,7 @@ func (s *invocation) render(c *cli.Context) error {
 	job, dir := jobs[0], c.String("output")
 	switch {
 	case job.InMatrix && dir == "":
-		return usagef("a matrix or a suite is not printed; give -o DIR, which gets a folder for each cell")
+		return usagef("a matrix or a suite is not printed; give -o DIR, which gets a folder for each job")
 	case job.InMatrix:
 		return s.writeMatrix(jobs, dir)
 	case dir == "":

@@ -14,7 +14,7 @@ import (
 func (s *invocation) reportCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "report",
-		Usage:     "judge jobs, and show a summary of many or the whole of one",
+		Usage:     "judge jobs: show one job in full, or a summary of many",
 		UsageText: "fabricbench report [JOB|PATH...] [options]",
 		Description: "A PATH (a log, a folder, or - for standard input) is read directly, and needs no database. " +
 			"A JOB\n" +
@@ -26,7 +26,7 @@ func (s *invocation) reportCommand() *cli.Command {
 			"  fabricbench report --label nightly -o /var/lib/node_exporter/fabricbench.prom",
 		Flags: withJudgingFlags(append(filterFlags(),
 			formatFlag(reportFormats), outputFlag(), dumpsFlag(), workersFlag(),
-			switchFlag("all", "list every job, not one screen of them; in html and md, show each in full"),
+			switchFlag("all", "list every job, not only one screen; in html and md, show each job in full"),
 			switchFlag("check", "exit 1 if a verdict is other than pass or unjudged"),
 		)...),
 		Action: s.report,
@@ -60,7 +60,7 @@ func (s *invocation) report(c *cli.Context) error {
 	case readErr != nil:
 		return readErr
 	case !wanted.IsZero():
-		s.log.Warn("no job passes the filters")
+		s.log.Warn("no job matches the filters")
 	case len(wanted.Paths) > 0:
 		s.warnOfNoLogs(wanted.Paths)
 	}

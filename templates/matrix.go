@@ -71,8 +71,8 @@ func (c *Catalog) gridsOf(names []string, layers [][]Setting) (grids []*grid, er
 	var named []string
 	for _, name := range names {
 		if c.IsAcceptance(name) {
-			return nil, errors.New("acceptance chooses its steps as it goes, " +
-				"so it is no job to render or to combine; use `fabricbench run acceptance` by itself")
+			return nil, errors.New("acceptance chooses its steps while it runs, so it cannot be " +
+				"rendered or combined with other workloads; use `fabricbench run acceptance` by itself")
 		}
 		if _, isSuite := c.suites[name]; !isSuite && c.workloads[name] == nil {
 			kind := "workload"

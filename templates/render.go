@@ -116,7 +116,7 @@ func (j *RenderedJob) noteMissingImage(resolved *job.Job) {
 		j.Warnings = append(j.Warnings,
 			fmt.Sprintf("this node has no %s; the job fails unless the compute nodes have it", image.Location))
 	case resolved.Runtime.Unpacks && (len(resolved.Commands) > 1 || resolved.Items != ""):
-		j.Warnings = append(j.Warnings, "Pyxis imports the image anew for each step; "+
+		j.Warnings = append(j.Warnings, "Pyxis imports the image again for each step; "+
 			"to do it once, render the job with -o and run build.sh --import")
 	}
 	if resolved.Forced {

@@ -64,7 +64,7 @@ func (d *draft) readDumps(source tail.Source) {
 	}
 	if d.hung == nil {
 		if source.Dumps.Named != "" {
-			warn("the log has no line of PyTorch's watchdog, by which to tell the job's dumps from another's")
+			warn("the log has no line of PyTorch's watchdog, so this job's dumps cannot be told from another job's")
 		}
 		return
 	}

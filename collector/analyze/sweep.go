@@ -28,7 +28,7 @@ func readSweep(log tail.File, folder parse.MarkedFolder) (*result.SweepFile, err
 	text = []byte(secret.RedactJSON(string(text))) // the release that wrote it may have known fewer secrets
 	var file result.SweepFile
 	if json.Unmarshal(text, &file) != nil || file.Schema != 1 || !slices.Contains(result.WorstFirst, file.Verdict) {
-		return nil, fmt.Errorf("%s is not as a sweep wrote it", path)
+		return nil, fmt.Errorf("%s is damaged, or was not written by a sweep", path)
 	}
 	return &file, nil
 }
@@ -62,7 +62,7 @@ func addSweep(job *result.Job, file *result.SweepFile, line int) {
 		}
 	}
 	if job.Sweep != nil && file.Verdict.OK() && !job.Verdict.OK() {
-		reason := "its log stops short"
+		reason := "its log ends early"
 		if len(job.Findings) > 0 && job.Findings[0].Severity == result.Error {
 			reason = job.Findings[0].Code + ": " + job.Findings[0].Evidence
 		}

@@ -94,7 +94,7 @@ func (c *Conditions) ExercisedLinks() (text string, allNICs bool) {
 	case c.Ranks == 1:
 		return "one GPU; no link at all", false
 	case c.Nodes == 1 && c.PathsDisabled:
-		return "the paths within one node that its variables leave open", false
+		return "the paths within one node that the job's variables allow", false
 	case c.Nodes == 1:
 		return links + " within one node; no NIC was tested", false
 	case c.Nodes == 0:
@@ -120,6 +120,6 @@ func SlowLinksAdvice(shape result.Shape) string {
 		return "Look for links that are down and GPUs that are throttled with `fabricbench probe`, " +
 			"and check that no variable turns off P2P or NVLS."
 	}
-	return "One slow NIC holds back all the nodes: `fabricbench sweep` finds it. " +
-		"If the nodes are alike, check GPUDirect RDMA, ACS and NCCL_IB_HCA."
+	return "One slow NIC slows down all the nodes: `fabricbench sweep` finds it. " +
+		"If all nodes are equally slow, check GPUDirect RDMA, ACS and NCCL_IB_HCA."
 }

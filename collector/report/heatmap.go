@@ -95,14 +95,14 @@ func nodeCell(node result.SweepNode, prefix string) heatCell {
 
 // uplinkCell returns the cell of a leaf's uplinks, from the speeds of the pairs that crossed them.
 func uplinkCell(percents []float64, isBad bool) heatCell {
-	cell := heatCell{Class: "untested", Tip: "no pair of good nodes has crossed it"}
+	cell := heatCell{Class: "untested", Tip: "no pair of good nodes was tested through these uplinks"}
 	if len(percents) > 0 {
 		median := stats.Middle(percents, func(a, b float64) int { return cmp.Compare(b, a) }) // of two, the higher
 		cell = heatCell{
 			Class: heatClass(median),
 			Text:  fmt.Sprintf("%.0f%%", median),
 			Tip: "the median of " + textutil.Plural(len(percents), "pair") +
-				" across the leaves, against those inside",
+				" across the leaves, in percent of the pairs within a leaf",
 		}
 	}
 	if isBad {

@@ -206,7 +206,7 @@ func (out *textWriter) matrix(jobs []result.Job, counts verdictCounts) {
 	out.line("")
 	out.grid(table)
 	out.line("")
-	out.line("RESULT is the figure that the run is judged by; of repeats, the median.")
+	out.line("RESULT is the figure that the run is judged by. For repeated runs it is the median.")
 	for _, c := range bars {
 		out.bars(c)
 	}

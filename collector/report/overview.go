@@ -110,8 +110,8 @@ func (o *overview) noteProblems(job *result.Job, to link) {
 	if job.Verdict == result.Incomplete && (job.Sweep == nil || !job.Sweep.Finished) &&
 		!job.HasFinding("hosts-untested") {
 		note(problem{
-			Severity: string(job.Verdict), What: "no end",
-			Details: "It stops short with no known cause, or still runs.",
+			Severity: string(job.Verdict), What: "unfinished job",
+			Details: "The log ends early with no known cause, or the job still runs.",
 		})
 	}
 	for _, run := range job.Runs {

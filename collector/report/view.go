@@ -109,7 +109,7 @@ func withLine(log string, line int) string {
 func factsOf(job *result.Job) []fact {
 	var redated string
 	if !job.Redated.IsZero() {
-		redated = "in the future when it was read, so it counts as of " + job.Redated.Local().Format(secondsLayout)
+		redated = "the log's date was in the future, so the job is dated " + job.Redated.Local().Format(secondsLayout)
 	}
 	facts := []fact{
 		{Name: "log", Value: withLine(job.Path, job.Line), isPath: true},

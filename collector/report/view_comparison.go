@@ -51,7 +51,7 @@ func viewOfComparison(c *compare.Comparison) comparisonView {
 		Winners:      viewOfWinners(c.Matrices),
 	}
 	if c.Broken {
-		v.Answers = []string{"more of B's jobs went wrong than of A's"}
+		v.Answers = []string{"B has more jobs that went wrong than A"}
 	}
 	for _, d := range c.Differences {
 		v.Differences.Rows = append(v.Differences.Rows, []string{d.Name, cmp.Or(d.A, "-"), cmp.Or(d.B, "-")})
@@ -74,7 +74,7 @@ func outcomeOf(c *compare.Comparison) string {
 	case len(c.Pairs) == 0:
 		return "speed not compared: the logs hold no benchmark results"
 	case !slices.ContainsFunc(c.Pairs, func(p compare.Pair) bool { return p.Unlike == "" }):
-		return "not judged: the runs are of different shapes"
+		return "not judged: the runs differ in test, hardware or size"
 	}
 	return fmt.Sprintf("no regression past %g%%", c.Tolerance)
 }
@@ -97,7 +97,7 @@ func viewOfPair(c *compare.Comparison, p compare.Pair) pairView {
 		v.Title += fmt.Sprintf("; the means of %d and %d runs", p.RunsA, p.RunsB)
 	}
 	if p.Unlike != "" {
-		warning := "the shapes differ (" + p.Unlike + "), so no change here counts as a regression"
+		warning := "the runs differ (" + p.Unlike + "), so no change here counts as a regression"
 		v.Warnings = append([]string{warning}, v.Warnings...)
 	}
 	return v

@@ -37,7 +37,7 @@ var (
 		{Title: "ALL GB/s", AlignRight: true},
 		{Title: "BAD"},
 	}
-	offenderColumns  = []column{{Title: "REPEAT OFFENDER"}, {Title: "NOW"}, {Title: "RECORD"}}
+	offenderColumns  = []column{{Title: "BAD MORE THAN ONCE"}, {Title: "NOW"}, {Title: "RECORD"}}
 	inventoryColumns = []column{
 		{Title: "Node"}, {Title: "Serial number"}, {Title: "GPUs' serial numbers"}, {Title: "NICs' GUIDs"},
 	}

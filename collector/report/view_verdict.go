@@ -73,13 +73,13 @@ func (v verdictView) CountFindings() string {
 func explanationOf(job *result.Job) string {
 	switch {
 	case job.Sweep != nil && job.Verdict == result.Unjudged:
-		return "the nodes are alike, but the run on all of them has no reference"
+		return "the nodes are equally fast, but there is no reference to compare the run on all of them with"
 	case job.Sweep != nil:
 		return ""
 	case job.Verdict == result.Incomplete && job.HasFinding("hosts-untested"):
 		return "not every host that was asked for was tested"
 	case job.Verdict == result.Incomplete:
-		return "it stops short with no known cause, or still runs"
+		return "the log ends early with no known cause, or the job still runs"
 	case job.Verdict == result.Unjudged && len(job.Runs) == 0:
 		return "the log holds no benchmark results"
 	case job.Verdict == result.Unjudged:

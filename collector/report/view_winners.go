@@ -139,7 +139,8 @@ func (v *rankingView) advise(ranking compare.Ranking, all []compare.Ranking) {
 		onlyIf(len(conf.Costs) == 0, "No other cell is faster at any size by more than the noise."),
 		labelled("The winner also has this, which has no line in the file: ", conf.Other.String()),
 		labelled("Find out first why these went wrong with the same settings: ", describeLeftOut(conf.WentWrong)),
-		onlyIf(slices.ContainsFunc(all, disagrees), "Another shape of this matrix has other lines."),
-		onlyIf(len(conf.Lines) > 0, "The file holds for every collective and node count, so test the others too."),
+		onlyIf(slices.ContainsFunc(all, disagrees),
+			"Another benchmark or node count of this matrix needs other lines."),
+		onlyIf(len(conf.Lines) > 0, "The file applies to every collective and node count, so test the others too."),
 	)...)
 }

@@ -52,7 +52,7 @@ var libraryPrefix = textutil.LazyRegexp(`^(?:yaml: (?:line (\d+): )?)?`)
 
 // syntaxError rewords an error of the library. Its advice knows what comes along when YAML is copied from a web page.
 func syntaxError(file string, text []byte, err error) error {
-	advice := `indent with spaces, and quote a value that holds ": " or starts with a sign`
+	advice := `indent with spaces, and quote a value that holds ": " or starts with a symbol`
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")) {
 		advice = "remove the ``` lines"
 	} else if bytes.Contains(text, []byte("\u00a0")) {

@@ -21,7 +21,7 @@ func (g *group) locate() {
 	switch folder := path.Dir(g.Pattern); {
 	case isHandler(g.Pattern) && path.Base(program) == "systemd-coredump":
 		g.Destination, g.Kept = "systemd-coredump, on the node", new(g.Storage != "none")
-		g.advise(*g.Kept, "To fetch one by hand, run `coredumpctl dump PID -o FILE` on the node.")
+		g.advise(*g.Kept, "To fetch a core dump by hand, run `coredumpctl dump PID -o FILE` on the node.")
 		g.advise(!*g.Kept, "coredump.conf says Storage=none, which also loses the cores of --core-dumps: "+
 			"set Storage=external; or "+setupAdvice+".")
 	case isHandler(g.Pattern):

@@ -18,7 +18,7 @@ func judgeImage(runtime *containers.Runtime, path, head string) outcome {
 		return outcome{"image", ok, path + " is a folder", ""}
 	case !runtime.IsImage(head):
 		return outcome{"image", failed, path + " is not a " + runtime.Format + " file",
-			"make it anew with build.sh; a tar of `docker save` will not do"}
+			"build it again with build.sh; a tar file from `docker save` does not work"}
 	}
 	return outcome{"image", ok, path + " is a " + runtime.Format + " file", ""}
 }

@@ -164,7 +164,7 @@ func (n node) rdma() (status, string, string) {
 	kind := cmp.Or(n.needs.Fabric, "RDMA")
 	if active == 0 {
 		return failedIf(n.needs.Fabric != ""), "no " + kind + " port is active",
-			"see `fabricbench probe` on the node, and --fabric; --fabric tcp goes without RDMA"
+			"see `fabricbench probe` on the node, and --fabric; --fabric tcp runs without RDMA"
 	}
 	return ok, fmt.Sprintf("active %s ports: %d", kind, active), ""
 }
@@ -177,7 +177,7 @@ func (n node) gdrdrv() (status, string, string) {
 		return failed, "not loaded, and this workload needs GDRCopy between nodes",
 			"install GDRCopy's kernel module, and run `modprobe gdrdrv`"
 	}
-	return ok, "not loaded, which this workload can do without", ""
+	return ok, "not loaded, and this workload does not need it", ""
 }
 
 func (n node) peerMemory() (status, string, string) {

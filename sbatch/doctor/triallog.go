@@ -92,7 +92,7 @@ func (l trialLog) container(needs templates.Needs, host string) []outcome {
 		o := outcome{"container-rdma", ok, fmt.Sprintf("RDMA devices: %d", count("rdma")), ""}
 		if count("rdma") == 0 {
 			o.Status, o.Reason = failedIf(needs.Fabric != ""), "no RDMA device"
-			o.Fix = "see that /dev/infiniband/uverbs* are open to all users, and that the runtime may mount them"
+			o.Fix = "check that /dev/infiniband/uverbs* are open to all users, and that the runtime may mount them"
 		}
 		outcomes = append(outcomes, o)
 	}
@@ -120,7 +120,7 @@ func (l trialLog) ranks(needs templates.Needs, rendezvous templates.Rendezvous, 
 	case rendezvous == templates.NoRendezvous:
 		return outcome{"ranks", unknowable, "this workload has no short run that would show it", ""}
 	case all("met", "unknown"):
-		return outcome{"ranks", unknowable, "there is no perl to try their connection with", ""}
+		return outcome{"ranks", unknowable, "the connection test needs perl, which is missing", ""}
 	case !all("met", "yes"):
 		o := l.failure("ranks", "two ranks do not find each other")
 		o.Fix = "the second node must reach the first at its address in the cluster, on TCP port 29500"

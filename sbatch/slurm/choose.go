@@ -186,7 +186,7 @@ func trueFirst(a, b bool) int {
 // sbatchReservation is how doctor and cores are given a reservation. sweep has a flag of its own.
 const sbatchReservation = "--sbatch=--reservation=NAME"
 
-const busyAdvice = "--wait TIME queues for it, and --job ID asks beside a job of yours"
+const busyAdvice = "--wait TIME queues for it, and --job ID runs inside a job of yours"
 
 // whyUnavailable says why a node would not run a job of ours now, or "" if it would.
 func (s Selection) whyUnavailable(node NodeState, reservationFlag string) string {

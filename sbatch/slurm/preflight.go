@@ -81,7 +81,7 @@ func (p *preflight) checkAdmission(ctx context.Context, job *templates.RenderedJ
 	forecast, err = testOnly(ctx, script.Name(), job.SbatchOptions)
 	if err != nil {
 		const fix = "check --partition, --nodes, --nodelist, --gpus-per-node, " +
-			"--time and --sbatch=--account against sinfo and `sinfo -R`"
+			"--time and --sbatch=--account; `sinfo` and `sinfo -R` show what is available"
 		p.Add(job.Workload, "submit", sbatch.Failed, nodes.OneLine(err), fix)
 		return forecast
 	}
@@ -110,7 +110,7 @@ func (p *preflight) checkPlugins(ctx context.Context, job *templates.RenderedJob
 		p.Add(job.Workload, "mpi", sbatch.OK, "srun offers "+wanted, "")
 		return
 	}
-	fix := "install that plugin of Slurm's"
+	fix := "install that Slurm plugin"
 	if len(offered) > 0 {
 		fix += fmt.Sprintf(", or use --set mpi=%s with programs whose MPI supports it", offered[0][:len("pmix")])
 	}

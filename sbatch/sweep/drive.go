@@ -69,7 +69,7 @@ func (d *driver) drive(ctx context.Context) error {
 	}
 	switch {
 	case ctx.Err() != nil || errors.Is(err, sbatch.ErrEnded):
-		d.progressf("stopped; the finished passes are kept")
+		d.progressf("stopped; the results so far are kept")
 		return sbatch.ErrInterrupted
 	case errors.Is(err, ErrFault):
 		d.markExit(1)

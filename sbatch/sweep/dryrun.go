@@ -118,7 +118,7 @@ func (p *Plan) WriteText(w io.Writer) error {
 	if p.Domains > 0 {
 		line("domains", "%d", p.Domains)
 	} else if p.expectsNVLink {
-		line("domains", "none that the scheduler knows; the probes will show them, and add passes over NVLink")
+		line("domains", "none that the scheduler knows; the probes will show them, and add tests over NVLink")
 	}
 	if p.Job != "" {
 		line("job", "%s, which is running", p.Job)

@@ -159,7 +159,7 @@ func TestDeepEPsVerdicts(t *testing.T) {
 func TestV2ComparesWithTheOtherLibraries(t *testing.T) {
 	for _, c := range []struct{ other, v2, want string }{
 		{testutil.InternodeRun(2, 40, 40), v2Run(4096, 80), "FP8 dispatch: B is 2.0 times as fast as A"},
-		{testutil.InternodeRun(2, 40, 40), v2Run(8192, 80), "not judged: the runs are of different shapes"},
+		{testutil.InternodeRun(2, 40, 40), v2Run(8192, 80), "not judged: the runs differ in test"},
 		{testutil.PplxRun(16, 1401, 1401), v2Run(128, 9), "dispatch, 128 tokens: B is 2.0 times as fast as A"},
 		{testutil.LowLatencyRun(128, 350, 350), v2Run(128, 9), "combine, 128 tokens: B is 2.0 times slower than A"},
 	} {

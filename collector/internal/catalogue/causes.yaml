@@ -8,16 +8,16 @@
 # Shown by a log.
 - code: wrong-data
   hardware: possible
-  advice: Trust no result from these nodes until it is explained. Try a newer NCCL, then NCCL_NET_GDR_LEVEL=0 and
-    NCCL_P2P_DISABLE=1 in turn to find the path that corrupts.
+  advice: The data was corrupted, so do not trust results from these nodes. Try a newer NCCL, then NCCL_NET_GDR_LEVEL=0
+    and NCCL_P2P_DISABLE=1 in turn to find the path that corrupts.
   variants:
-    any: Trust no result from these nodes until it is explained. Run it on other nodes, and with another MPI.
+    any: The data was corrupted, so do not trust results from these nodes. Run it on other nodes, and with another MPI.
     gpu-burn: Take the GPU out of service, and trust nothing that it has computed. Look at its ECC counts and its Xids,
       then run dcgm-diag at level 3 for the vendor.
-    nvbandwidth: Trust no result from this node until it is explained. Look at its Xids and at the errors of its PCIe
-      links and NVLinks, then run dcgm-diag at level 3.
+    nvbandwidth: The data was corrupted, so do not trust results from this node. Look at its Xids and at the errors of
+      its PCIe links and NVLinks, then run dcgm-diag at level 3.
 - code: mpi-singleton-ranks
-  advice: Build the tests with MPI=1, and launch with a plugin from `srun --mpi=list` that their MPI speaks. Each
+  advice: Build the tests with MPI=1, and launch with a plugin from `srun --mpi=list` that their MPI supports. Each
     process ran alone, so no figure here measures the fabric.
 - code: socket-fallback
   severity: warning
@@ -37,16 +37,17 @@
   advice: This row is damaged and was left out. If debug output cut it, send that elsewhere with NCCL_DEBUG_FILE.
 - code: line-too-long
   severity: warning
-  advice: A line of over 1 MiB was read in pieces, so what stands across a cut is missed. Check that this file is a log.
+  advice: A line of over 1 MiB was read in pieces, so a message in it may have been missed. Check that this file is a
+    log.
 - code: too-many-results
   severity: warning
   advice: From this line on no results were kept, though failures were still looked for. Split the log to keep them all.
 - code: probe-missing
   severity: warning
-  advice: Keep the job's .nodes folder beside its log, readable like it, and collect with --reread. Until then the state
-    of these nodes is unknown.
+  advice: Keep the job's .nodes folder beside its log, with the same permissions, and collect with --reread. Until then
+    the state of these nodes is unknown.
 - code: time-limit
-  advice: If rows were still arriving, raise --time. If they had stopped, the job hung.
+  advice: If the benchmark was still printing results, raise --time. If it had stopped printing, the job hung.
   core_dumps: --core-dumps shows where.
   variants:
     other-scheduler: If the job was still making progress, ask for more time. If its output had stopped, it hung.
@@ -66,17 +67,18 @@
     backtrace.
 - code: cuda-driver-too-old
   advice: Use an image with an older CUDA (--pin cuda=VERSION), or upgrade the driver. A container that got no driver at
-    all says the same.
+    all gives the same error.
   variants:
-    other-job: Upgrade the node's driver, or use a build for an older CUDA. A container that got no driver at all says
-      the same.
+    other-job: Upgrade the node's driver, or use a build for an older CUDA. A container that got no driver at all gives
+      the same error.
 - code: pyxis-container-start
   advice: Check the image's name, the registry's credentials, the mounts and the node's free disk space; the indented
     line from enroot says which. On a cluster without Pyxis use --runtime none.
 - code: container-start
-  advice: Check that every node can read the image, that it is whole, and that it was built for their processors.
+  advice: Check that every node can read the image, that the file is complete, and that it was built for their
+    processors.
   variants:
-    mount: Apptainer could not set the container up. The end of this line says why; mostly a folder to bind is missing.
+    mount: Apptainer could not set the container up. The end of this line says why. Usually a folder to bind is missing.
     namespaces: Allow user namespaces on the nodes (the sysctl user.max_user_namespaces, and AppArmor on Ubuntu), or
       install Apptainer with setuid.
     not-installed: Put apptainer on the nodes' PATH, or load its module before you submit the job.
@@ -86,7 +88,8 @@
   advice: >-
     Say where the benchmark is with --set bin_dir=DIR: in the image, or on every node with --runtime none.
   variants:
-    source: Say where the benchmark's checkout is with --set source_dir=DIR, as the ranks see it.
+    source: Say where the benchmark's checkout is with --set source_dir=DIR, using its path inside the container, if
+      there is one.
     any: Check the name and the path on this line. If they are right, load the module or activate the environment in the
       job's script.
 - code: missing-library
@@ -100,7 +103,7 @@
 - code: pmix-psec-mismatch
   advice: Set PMIX_MCA_psec=native for the ranks. Slurm's PMIx asks for munge, which the program's PMIx lacks.
 - code: mpi-pmi-mismatch
-  advice: Pick a plugin from `srun --mpi=list` that the program's MPI speaks, with --set mpi=NAME, or start it with
+  advice: Pick a plugin from `srun --mpi=list` that the program's MPI supports, with --set mpi=NAME, or start it with
     mpirun.
 - code: pmix-gds-error
   advice: Set PMIX_MCA_gds=hash for the ranks. PMIx could not use its shared-memory store.
@@ -115,9 +118,9 @@
     other-job: Lower the batch size or the model's share of each GPU. If the same job fits elsewhere, look for other
       processes on the GPU with `fabricbench probe`.
 - code: duplicate-gpu
-  advice: Start one rank for each GPU, and check that CUDA_VISIBLE_DEVICES does not show several ranks the same one.
+  advice: Start one rank for each GPU, and check that CUDA_VISIBLE_DEVICES does not give several ranks the same GPU.
 - code: nvls-failure
-  advice: Reset the GPUs or reboot the node, as is needed after Fabric Manager restarts. Until then, set
+  advice: Reset the GPUs or reboot the node. That is needed after each restart of Fabric Manager. Until then, set
     NCCL_NVLS_ENABLE=0.
 - code: shm-too-small
   advice: Enlarge /dev/shm (Docker's is 64 MB) or clear its stale files. NCCL_SHM_DISABLE=1 confirms the cause.
@@ -150,7 +153,7 @@
 - code: ib-retry-exceeded
   hardware: likely
   advice: Run `fabricbench run perftest` on this pair of nodes, and check their links, GID index and traffic class. The
-    peer never answered, which a rank that died there also explains.
+    peer never answered. This also happens when a rank on the peer has died.
   variants:
     perftest: Check both ports' links, the GID index (-x) and the traffic class (--tclass). The other end never
       answered.
@@ -179,14 +182,15 @@
     gloo: Set GLOO_SOCKET_IFNAME to an interface that every node has and can reach. Without it Gloo takes the address of
       the node's own name, which may be 127.0.1.1.
 - code: below-minimum-bandwidth
-  advice: Check that NCCL_TESTS_MIN_BW suits this range of sizes, then look at the large ones. The average is under it.
+  advice: The average bandwidth is below NCCL_TESTS_MIN_BW. Check that this limit suits the range of sizes, then look at
+    the results for the large sizes.
 - code: slurm-time-limit
-  advice: If rows were still arriving, raise --time. If they had stopped, the job hung.
+  advice: If the benchmark was still printing results, raise --time. If it had stopped printing, the job hung.
   core_dumps: --core-dumps shows where.
   variants:
     other-job: >-
-      If the job was still making progress, raise --time. If its output had stopped, it hung: next time run `fabricbench
-      probe --job ID` while it does.
+      If the job was still making progress, raise --time. If its output had stopped, it hung: next time, run
+      `fabricbench probe --job ID` during the hang.
 - code: slurm-oom
   advice: Ask for more host memory, or for all of it with --sbatch=--mem=0.
   variants:
@@ -198,24 +202,26 @@
     other-job: Submit the job again with --exclude=NODE, and look the node up in slurmctld's log. It went down.
 - code: slurm-unkillable-step
   hardware: possible
-  advice: Look in this node's kernel log for a GPU, NIC or file system that hangs, and reboot it. A process there
-    outlived SIGKILL. If many nodes say so, suspect the file system that they share.
+  advice: Look in this node's kernel log for a GPU, NIC or file system that hangs, and reboot it. A process there did
+    not end after SIGKILL. If many nodes report this, suspect the file system that they share.
 - code: segfault
   hardware: in-benchmarks
   advice: If it is the same node each time, suspect that node; otherwise try another release of NCCL or of the program.
   core_dumps: --core-dumps gives a backtrace.
 - code: collective-timeout
   hardware: possible
-  advice: Find the rank that reports no timeout, for the others waited on it. `fabricbench probe --job ID` checks the
-    nodes of a job that still runs.
+  advice: >-
+    Find the rank that reports no timeout: the others waited for it. `fabricbench probe --job ID` checks the nodes of a
+    job that still runs.
   variants:
     attributed: >-
       The other ranks waited for this one. Look at what it did last: data loading, a checkpoint, a crash. Then check its
       node with `fabricbench probe`.
     never-joined: >-
       Look at what that rank did before: data loading, a checkpoint, a crash, or a branch that the others did not take.
-    silent: Its process was stopped or stuck, or had ended. If it ended without an error, it made fewer or other calls
-      than the rest. Otherwise look at what it printed last, then at its node's `dmesg` and `fabricbench probe`.
+    silent: Its process was stopped or stuck, or had ended. If it ended without an error, it made fewer collective calls
+      than the other ranks, or different ones. Otherwise look at what it printed last, then at its node's `dmesg` and
+      `fabricbench probe`.
     all-joined: No rank is missing, so look at the network and the GPUs. `fabricbench sweep` tests these nodes.
 - code: dumps-unused
   severity: warning
@@ -255,7 +261,7 @@
   variants:
     survived: This exception ended a process, and the job went on. Check that the job did not need that process.
 - code: slurm-cancelled
-  advice: Run it again. The job was cancelled or preempted (sacct says by whom), which says nothing against the nodes.
+  advice: Run it again. The job was cancelled or preempted (sacct says by whom), and that is not a fault of the nodes.
 - code: unknown-failure
   advice: The cause is unknown. Read the log from this line on.
   variants:
@@ -282,8 +288,8 @@
       than ranks.
     root: Run mpirun as another user, or give it --allow-run-as-root.
 - code: port-in-use
-  advice: Give each job a port of its own (MASTER_PORT, or perftest's -p), and end what earlier jobs left on the node.
-    Another process holds this port.
+  advice: Give each job a port of its own (MASTER_PORT, or perftest's -p), and end any processes that earlier jobs left
+    on the node. Another process holds this port.
 - code: nvlink-fault
   hardware: likely
   advice: Drain the node, read its Xids with `fabricbench probe`, and reboot it. On an NVLink rack check the switch
@@ -369,7 +375,7 @@
     too.
 - code: nccl-topology
   advice: Unset NCCL_TOPO_FILE and NCCL_GRAPH_FILE, in /etc/nccl.conf too, and update NCCL and its plug-in. In a
-    container, mount /sys. NCCL's picture of the node does not fit the job.
+    container, mount /sys. The topology that NCCL found does not match the job.
 - code: collective-mismatch
   advice: Make every rank call the same collectives with the same sizes, and give all the same NCCL variables.
     NCCL_DEBUG_SUBSYS=COLL lists the calls. No node is at fault.
@@ -380,8 +386,8 @@
   advice: Check that every node started, and that all reach MASTER_ADDR on MASTER_PORT. Some ranks never joined, or the
     rank that holds the store had died.
 - code: job-interrupted
-  advice: A signal from outside ended the job, such as Ctrl-C, a closed terminal or the scheduler. It says nothing
-    against the nodes.
+  advice: A signal from outside ended the job, such as Ctrl-C, a closed terminal or the scheduler. That is not a fault
+    of the nodes.
 
 # Shown by a probe. A log can show some of them too.
 - code: gpu-lost
@@ -402,8 +408,9 @@
     rocm: Drain the node, read `amd-smi metric --ecc` and reboot it. Have the GPU replaced if the errors return.
 - code: gpu-xid
   hardware: likely
-  advice: Look the number up in NVIDIA's Xid catalog. Unless the GPU has been reset since, drain the node, run
-    nvidia-bug-report.sh and reboot.
+  advice: Unless the GPU has been reset since this Xid, drain the node, run nvidia-bug-report.sh and reboot. Xid 79 is a
+    GPU that fell off the bus; 48, 64 and 95 are memory errors; 74 and 144 to 150 are NVLink errors; 119 and 120 are
+    firmware errors.
   variants:
     program: This Xid usually comes from the program. Drain the node only if other programs fault on the same GPU.
 - code: gpu-needs-reset
@@ -432,16 +439,16 @@
   advice: NVLink between nodes needs IMEX on each. Check `nvidia-imex-ctl -N` and /var/log/nvidia-imex.log, and restart
     nvidia-imex. If your prolog starts it for each job, this is normal on an idle node.
 - code: gpu-missing
-  advice: Power-cycle the node, and have it serviced if `lspci` still lacks the GPU. If the node was built so, correct
-    gpus_per_node.
+  advice: Power-cycle the node, and have it serviced if `lspci` still lacks the GPU. If the node has fewer GPUs by
+    design, correct gpus_per_node.
 - code: rail-faulty
-  advice: Look at this rail's leaf switch and the subnet manager, and drain no node. If the nodes were built so, correct
-    nics and nic_gbps.
+  advice: Look at this rail's leaf switch and the subnet manager, and do not drain the nodes. If this is by design,
+    correct nics and nic_gbps.
 - code: nic-missing
-  advice: Look for the card in `lspci` and for its driver's errors in `dmesg`, and power-cycle the node. If it was built
-    so, correct nics.
+  advice: Look for the card in `lspci` and for its driver's errors in `dmesg`, and power-cycle the node. If the node has
+    fewer NICs by design, correct nics.
 - code: node-booting
-  advice: Links and Fabric Manager can take minutes to start. Look again when the node has been up for ten.
+  advice: Links and Fabric Manager can take minutes to start. Look again when the node has been up for ten minutes.
 - code: ib-port-down
   hardware: proven
   advice: Check the port with `ibstat` and `mlxlink`, then its cable and switch port. INIT means that no subnet manager
@@ -450,8 +457,8 @@
   severity: warning
   advice: Look for the card's firmware timeouts in `dmesg`; reset the card or reboot.
 - code: pcie-link-narrow
-  advice: Compare LnkSta with LnkCap in `lspci -vv`. Unless the slot is wired so, drain the node, power-cycle it, and
-    reseat the card or its riser.
+  advice: Compare LnkSta with LnkCap in `lspci -vv`. Unless the slot has fewer lanes by design, drain the node,
+    power-cycle it, and reseat the card or its riser.
 - code: node-rebooted
   severity: warning
   advice: >-
@@ -475,8 +482,8 @@
   advice: Watch `nvidia-smi nvlink -e` under load. If the counts keep rising, drain the node and have its GPU board
     checked.
 - code: nic-errors
-  advice: Symbol, receive and recovery errors point to this port's cable or optics; timeouts, drops and discards to
-    congestion or a peer.
+  advice: Symbol, receive and recovery errors point to this port's cable or optics. Timeouts, drops and discards point
+    to congestion or a peer.
 - code: gpu-errors
   severity: warning
   advice: The GPU recovered from these. If they keep rising, run `dcgmi diag -r 3`; for PCIe replays, reseat the card.
@@ -485,7 +492,8 @@
   advice: Its peers may be waiting for this rank. Look at the rank's stack, its CPU binding and its data loading.
 - code: gpu-busy
   severity: warning
-  advice: The results may be low. End what earlier jobs left behind, or ask for the nodes with --exclusive.
+  advice: The results may be low. End the processes that earlier jobs left on the GPU, or ask for the nodes with
+    --exclusive.
 - code: gpu-remap-pending
   severity: warning
   advice: Reset the GPU (`nvidia-smi -r`) when the node is next idle, to take the bad memory out of use.
@@ -498,14 +506,14 @@
     setpci; virtual machines need it, with ATS.
 - code: node-differs
   severity: warning
-  advice: Bring the nodes into line, or keep unlike nodes out of one job.
+  advice: Give the nodes the same versions and settings, or do not use them in one job.
 - code: node-changed
   severity: info
   advice: If the results moved since then, look at this change first.
 
 # Shown by the processes of a running job.
 - code: rank-stopped
-  advice: Let the process go on with `kill -CONT PID` on that node, or detach its debugger. The node is not at fault.
+  advice: Resume the process with `kill -CONT PID` on that node, or detach its debugger. The node is not at fault.
 - code: rank-blocked
   advice: Read `dmesg` and /proc/PID/stack on that node. The usual causes are a file system or a GPU driver that does
     not answer.
@@ -513,19 +521,21 @@
   advice: Look for this rank's last lines in the log, and for the out-of-memory killer in its node's `dmesg`. Cancel
     the job; `srun --kill-on-bad-exit` ends such a job by itself.
 - code: rank-idle
-  advice: See where it stands with `py-spy dump --pid PID` on that node. The usual causes are data loading, a lock and
-    a checkpoint; if it may only be slow, look again with a longer --interval.
+  advice: See where it waits with `py-spy dump --pid PID` on that node. The usual causes are data loading, a lock and a
+    checkpoint; if it may only be slow, look again with a longer --interval.
 - code: rank-behind
-  advice: The others wait in a collective that this rank has not called. See where it stands with `py-spy dump` on
-    that node.
+  advice: The others wait in a collective that this rank has not called. See where it waits with `py-spy dump` on that
+    node.
 - code: rank-unresponsive
-  advice: Look at the state of the process, and at its node's management network, over which NCCL asks.
+  advice: This rank did not answer NCCL's status query. Check the state of its process, and its node's management
+    network, which carries the query.
 
 # Shown by the figures of a run.
 - code: bandwidth-dip
   severity: warning
-  advice: Run it again. A dip that moves is congestion or a busy node. One that stays at a collective's size is NCCL's
-    choice there, so try NCCL_ALGO and NCCL_PROTO.
+  advice: >-
+    Run it again. If the dip moves to another size, the cause is congestion or a busy node. If it stays, NCCL probably
+    chose a poor algorithm for that size: try NCCL_ALGO and NCCL_PROTO.
 - code: data-unchecked
   severity: warning
   advice: Run it with -c 1 (--set check=1). Without the check, a link that corrupts data looks healthy.
@@ -566,14 +576,14 @@
   advice: Drain the node. Check this port's rate, errors and PCIe link with `fabricbench probe`, then its cable and its
     switch port with `mlxlink`.
 - code: node-slow
-  advice: Drain the node. Slow by itself, look at its NVLinks, clocks and cooling; slow between nodes, at GPUDirect
-    RDMA, ACS and its PCIe links.
+  advice: Drain the node. If it is slow alone, check its NVLinks, clocks and cooling. If it is slow only with other
+    nodes, check GPUDirect RDMA, ACS and its PCIe links.
 - code: node-fails
   advice: Drain the node, read the step's log and the node's `dmesg`, and sweep it again with three good nodes after a
     reboot.
 - code: node-wrong-data
-  advice: Drain the node now, since it can spoil results unnoticed. Run `dcgmi diag -r 3`, and doubt the jobs that have
-    run on it.
+  advice: Drain the node now, because it can corrupt data without any error. Run `dcgmi diag -r 3`, and check the
+    results of the jobs that have run on it.
 - code: node-unfit
   advice: Its probe shows a fault that its neighbours do not have. Drain the node, and have the part that is named
     checked. Where the probe has a finding of its own, that says more.
@@ -581,7 +591,7 @@
   advice: See `sinfo -R`, slurmd's log and the BMC's event log. A node that goes down under load often lacks power or
     cooling.
 - code: uplink-faulty
-  advice: Check this leaf's links to the spines (`ibdiagnet`, `iblinkinfo`) for ports that are down, slow or count
+  advice: Check this leaf's links to the spines (`ibdiagnet`, `iblinkinfo`) for ports that are down, are slow or have
     errors. Its nodes need no repair.
 - code: switch-faulty
   advice: Look at the switch first, then at whatever else only these nodes share, such as a rack's power or an image.
@@ -589,21 +599,21 @@
   advice: Check the spines, the routing and other jobs' traffic. If the uplinks are oversubscribed by design,
     give --oversubscription.
 - code: cluster-slow
-  advice: >-
-    Look for a setting and not for a node: GPUDirect RDMA, ACS, NCCL's variables, the profile. `fabricbench doctor`
-    checks the usual ones.
+  advice: All these nodes are slow, so the cause is probably a setting. Check GPUDirect RDMA, ACS, NCCL's variables and
+    the profile. `fabricbench doctor` checks the usual causes.
 - code: test-broken
   advice: No node is to blame. Fix what the diagnosis names, or raise --step-timeout, and try `fabricbench run` on two
     nodes first.
 - code: confirmation-failed
-  advice: The sweep has bisected this run. If any nodes fail from some number on, look for a limit, such as open files,
-    locked memory or --step-timeout. If only some sets fail, look at the switches and routes between their nodes.
+  advice: The sweep repeated this run on smaller sets of nodes. If every set above some size fails, look for a limit,
+    such as open files, locked memory or --step-timeout. If only some sets fail, look at the switches and routes between
+    their nodes.
 - code: node-fails-at-scale
   advice: Drain the node. It passes in pairs, so compare its limits, memory and NIC firmware with its neighbours', and
     test the repair with as many nodes as the failed run had.
 - code: tray-faulty
   advice: Drain the node. Check `nvidia-smi nvlink -s`, the Fabric section of `nvidia-smi -q` and `nvidia-imex-ctl -N`
-    on it. If those are sound, have the tray reseated and its cable cartridge checked.
+    on it. If those show no fault, have the tray reseated and its cable cartridge checked.
 - code: domain-faulty
   advice: No single tray is to blame. Check the domain's IMEX with `nvidia-imex-ctl -N`, the job's IMEX channel, and the
     rack's NVLink switches.
@@ -617,7 +627,7 @@
 - code: sweep-undecided
   advice: Sweep these nodes again, along with some that are known to be good.
 - code: inventory-mismatch
-  advice: Have the missing or wrong parts put right. If it is the profile that is wrong or silent, correct gpu,
+  advice: Have the missing or wrong parts replaced. If the profile is wrong or incomplete instead, correct gpu,
     gpus_per_node, fabric, nics and nic_gbps.
 - code: run-unjudged
   advice: Give --profile, or write what the vendor has promised under `thresholds:` in fabricbench.yaml.
@@ -625,22 +635,22 @@
   advice: These nodes are close to their peers, so the whole cluster is close to the threshold. Look for a setting, and
     sweep them again.
 - code: threshold-missed
-  advice: Compare the step's log with what the vendor has promised. If all groups miss it, look for a setting and not
-    for a node.
+  advice: Compare the step's log with what the vendor has promised. If all groups miss it, the cause is probably a
+    setting and not a node.
 - code: threshold-not-applied
   severity: warning
-  advice: An acceptance runs only collectives, on the nodes that it has. Check this threshold with `fabricbench run` in
-    its own shape.
+  advice: An acceptance runs only collectives, on the nodes that it has. Check this threshold with `fabricbench run`,
+    using the threshold's benchmark and node count.
 - code: nodes-unprobed
   severity: warning
-  advice: Link errors and Xids would have gone unseen. Leave out --probe none, and see that `fabricbench probe` lists
+  advice: Link errors and Xids would have gone unseen. Leave out --probe none, and check that `fabricbench probe` lists
     the GPUs on a node.
 - code: nodes-untested
   advice: Sweep them when they are idle and reachable. Under Slurm you can reserve them and give --reservation. Where a
     test could not start, `fabricbench doctor --nodelist NODE` says why.
 - code: not-reproduced
-  advice: Nobody is accused for one failure. If the same nodes or leaves turn up here in the next sweep, look at their
-    cables and error counters.
+  advice: One failure is not enough to blame a node. If the next sweep lists the same nodes or leaf switches here, look
+    at their cables and error counters.
 - code: fault-shared
   advice: Many nodes or neighbours had this fault at once, or no test could tell whose it is. Look at what they share at
     that time, such as a switch, a rack's cooling or a setting, and test them again.

@@ -153,7 +153,7 @@ func Sides(a, b *Side, tolerance float64) (*Comparison, error) {
 		}
 	}
 	if !c.Broken && !slices.ContainsFunc(c.Pairs, func(p Pair) bool { return len(p.Rows) > 0 }) {
-		return nil, fmt.Errorf("%s and %s have no measurement in common: the one has %s, the other %s; "+
+		return nil, fmt.Errorf("%s and %s have no measurement in common: the first has %s, the second %s; "+
 			"name two that completed the same benchmark at the same sizes",
 			a.Name, b.Name, a.describeRuns(), b.describeRuns())
 	}

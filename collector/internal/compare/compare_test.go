@@ -49,7 +49,7 @@ func TestComparing(t *testing.T) {
 		},
 		"other node counts": {
 			[]any{testutil.Sweep{BusBW: 467}}, []any{testutil.Sweep{BusBW: 350, Nodes: 4}}, false,
-			[]string{"not judged", "the shapes differ (2 against 4 nodes)"},
+			[]string{"not judged", "the runs differ (2 against 4 nodes)"},
 		},
 		"a split": {
 			[]any{testutil.Sweep{BusBW: 467}}, []any{testutil.Sweep{BusBW: 48, PerRail: true}}, false,

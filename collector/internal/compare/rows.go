@@ -120,7 +120,7 @@ func (p *Pair) measure(first, second *group, tolerance float64) {
 		warn("a log does not name its %s, so these may be different ones", cmp.Or(first.spec.TestNoun, "test"))
 	}
 	if p.A.Ranks == 0 || p.B.Ranks == 0 {
-		warn("a log does not say how many ranks ran, so the shapes may differ")
+		warn("a log does not say how many ranks ran, so the rank counts may differ")
 	}
 	if p.Unlike == "" && p.RunsA+p.RunsB-2 < minFreedom {
 		warn("too few runs to tell noise from change; run each side with --repeat 3 and a --label")

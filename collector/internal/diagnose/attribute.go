@@ -7,7 +7,7 @@ import (
 
 // These say how a node was found, where no line gives it.
 const (
-	inferredFromTask    = "the node is inferred: srun's tasks are taken to hold the ranks in order"
+	inferredFromTask    = "the node is inferred: it assumes that srun placed the ranks in order"
 	inferredFromFailure = "the node is inferred: the launcher reports the failure there"
 )
 

@@ -125,7 +125,7 @@ func (t *Table) stackEvidence(stacks []result.Stack, log *File, outOfTime bool) 
 		case stack.Kind == result.StackOfHang && len(allNodes) > 1 && len(nodesOf(stack)) == len(allNodes):
 			continue // a role that every node has
 		case stack.Kind == result.StackOfHang:
-			code, what = "odd-stack", fmt.Sprintf("%d of %d ranks stood", len(stack.Processes), stalled)
+			code, what = "odd-stack", fmt.Sprintf("%d of %d ranks waited", len(stack.Processes), stalled)
 		}
 		e := &evidence{rule: *t.first[code], file: log}
 		e.forgivenBy = forgivenByNothing

@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	errOtherJob = errors.New("it is of another job")
+	errOtherJob = errors.New("it belongs to another job")
 	errTooMuch  = errors.New("the job's dumps are too large in all")
 )
 

@@ -172,7 +172,7 @@ func (j *Job) lateWatchdog(_ []stall, layout Layout) *Explanation {
 		return nil
 	}
 	e := &Explanation{Code: TimeoutCode, Variant: silent}
-	e.Statement = fmt.Sprintf("%s stood still: its watchdog reported %s late.",
+	e.Statement = fmt.Sprintf("%s stalled: its watchdog reported %s late.",
 		capitalize(layout.name(late)), j.log.Ranks[late[0]].Failed[0].Late.Round(time.Second))
 	onTime := filter(failing, func(rank int) bool { return !slices.Contains(late, rank) })
 	if work := j.log.Ranks[onTime[0]].Failed[0]; j.groups[work.Group] != nil {

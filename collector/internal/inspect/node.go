@@ -74,7 +74,7 @@ func driverFaults(t *result.Topology) (faults []fault) {
 		f := fault{cause: gpuUnresponsive, kind: "driver", evidence: "NVIDIA's driver did not answer in time"}
 		faults = append(faults, f.asFatal())
 	case result.Mismatched:
-		evidence := strings.TrimSpace("NVML is of another version than the kernel module " + t.Driver)
+		evidence := strings.TrimSpace("NVML's version differs from the kernel module's " + t.Driver)
 		faults = append(faults, fault{cause: driverMismatch, evidence: evidence}.asFatal())
 	}
 	// A fabric that is ready was set up from somewhere, such as a service VM.

@@ -135,7 +135,7 @@ var counterLimits = []struct {
 func fullCounters(nic result.NIC) []fault {
 	for _, counter := range counterLimits {
 		if nic.Errors[counter.name] == counter.limit {
-			const format = "has %s=%d, where that counter stops; reset it with `perfquery -R` and test again"
+			const format = "has %s=%d, the highest value that it can count; reset it with `perfquery -R` and test again"
 			return []fault{portFault(nicErrors, nic, format, counter.name, counter.limit).ofKind("full")}
 		}
 	}

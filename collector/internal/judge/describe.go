@@ -57,7 +57,8 @@ func (c *class) whyNoReference() string {
 	case c.spec.Subject == benchmark.EachGPU:
 		return "no limit is known for this test on the " + c.GPU + own
 	case !isOfGPUs && c.Nodes == 0:
-		return "no figure is published for this test" + own + " (that and history need --nodes)"
+		return "no figure is published for this test" + own +
+			" (give --nodes to compare it with published figures and history)"
 	case !isOfGPUs:
 		return "no figure is published for this test" + own
 	case c.GPU == "":
@@ -69,7 +70,7 @@ func (c *class) whyNoReference() string {
 	case c.Model().Board.GPUs == 0:
 		return "no figure is published for the " + c.GPU + own
 	}
-	return "no figure is published for this shape" + own
+	return "no figure is published for this node count and these settings" + own
 }
 
 // whyNotCovered says why a reference for a run's shape could not be checked.

@@ -56,7 +56,7 @@ func TestDomainsByNCCL(t *testing.T) {
 		},
 		"not taken": {
 			onTrays(190, rackProfile+mnnvlOn+fabricLines("0.0")+communicator(3, 0)),
-			"slow ceiling 95%: NCCL took the NICs", 0,
+			"slow ceiling 95%: NCCL used the NICs", 0,
 		},
 		"perhaps not there": {onTrays(190, communicator(3, 0)), "pass ceiling 95%", 0},
 	} {

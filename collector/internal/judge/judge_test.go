@@ -18,6 +18,8 @@ import (
 	"fabricbench/collector/result"
 )
 
+const unpublished = "unjudged: no figure is published for this node count and these settings"
+
 func TestPublishedFiguresAndCeilings(t *testing.T) {
 	const info = "node01:1:1 [0] NCCL INFO "
 	const ring, sockets = info + "NCCL_ALGO set by environment to Ring\n", info + "Using network Socket\n"
@@ -90,7 +92,7 @@ func TestPublishedFiguresAndCeilings(t *testing.T) {
 		"a ring a fifth slow": {testutil.Sweep{BusBW: 279, Before: ring}, testutil.Nebius, "slow ceiling 75%"},
 		"a tree": {
 			testutil.Sweep{BusBW: 180, Before: strings.Replace(ring, "Ring", "Tree", 1)}, testutil.Nebius,
-			"unjudged: no figure is published for this shape",
+			unpublished,
 		},
 		"each rail":   {testutil.Sweep{BusBW: 48, PerRail: true}, testutil.Nebius, "pass ceiling 96%"},
 		"a slow rail": {testutil.Sweep{BusBW: 24, PerRail: true}, testutil.Nebius, "slow ceiling 48%"},
@@ -102,7 +104,7 @@ func TestPublishedFiguresAndCeilings(t *testing.T) {
 			"pass ceiling 91%",
 		},
 		"half of each node": {
-			testutil.Sweep{BusBW: 90, PerNode: 4}, testutil.Nebius, "unjudged: no figure is published for this shape",
+			testutil.Sweep{BusBW: 90, PerNode: 4}, testutil.Nebius, unpublished,
 		},
 		"a rack": {testutil.Sweep{BusBW: 660, Gpu: gb200, Nodes: 4, PerNode: 4}, none, "pass ceiling 97%"},
 		"a rack's NICs": {
@@ -215,7 +217,7 @@ func TestPublishedFiguresAndCeilings(t *testing.T) {
 		"low latency":     {testutil.LowLatencyRun(128, 230, 300), p5en, "pass published 98%"},
 		"twice the time":  {testutil.LowLatencyRun(128, 230, 586), p5en, "slow published 50%"},
 		"twice the tokens": {
-			testutil.LowLatencyRun(256, 460, 600), p5en, "unjudged: no figure is published for this shape",
+			testutil.LowLatencyRun(256, 460, 600), p5en, unpublished,
 		},
 		"a healthy combine": {testutil.InternodeRun(2, 50, 18), p5en, "pass published 104%"},
 		"a slow dispatch":   {testutil.InternodeRun(2, 24, 18), p5en, "slow published 50%"},
@@ -451,7 +453,7 @@ func TestTheSitesThresholds(t *testing.T) {
 		},
 		"saying when not": {
 			pair, testutil.Sweep{BusBW: 200, Before: "fabricbench: env NCCL_ALGO=Tree\n"},
-			"unjudged: the site's thresholds are for other shapes",
+			"unjudged: the site's thresholds are for other runs",
 		},
 		"no split": {pair, testutil.Sweep{BusBW: 48, PerRail: true}, "pass ceiling"},
 		"at a size": {

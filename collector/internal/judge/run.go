@@ -61,7 +61,7 @@ func (c *class) judge(run []series, collapse *Collapse, past levels, checker che
 	case c.FellBack() && (c.Model().Board.GPUs > 0 || c.Fabric != ""):
 		j.Verdict, j.Reason = result.Slow, "NCCL fell back to TCP sockets"
 	case c.MissedNVLink:
-		j.Verdict, j.Reason = result.Slow, "NCCL took the NICs, though NVLink should join the nodes"
+		j.Verdict, j.Reason = result.Slow, "NCCL used the NICs, though NVLink should connect the nodes"
 	case len(j.Checks) > 0 && j.Checks[0].IsSlow():
 		j.Verdict, j.Reason = result.Slow, ""
 	case j.Reason != "":
@@ -70,7 +70,7 @@ func (c *class) judge(run []series, collapse *Collapse, past levels, checker che
 	case main.SizeBytes < metric.JudgedFrom:
 		j.Reason = "its sizes are too small to show the bandwidth"
 	case c.notApplied != nil:
-		j.Reason = "the site's thresholds are for other shapes, and " + c.whyNoReference()
+		j.Reason = "the site's thresholds are for other runs, and " + c.whyNoReference()
 	default:
 		j.Reason = c.whyNoReference()
 	}
@@ -99,7 +99,7 @@ func (c *class) checkExternal(run []series, checker checker) (checks []result.Ch
 	case checks == nil && missed != nil:
 		obstacle = c.whyNotCovered(missed)
 	case checks != nil && c.isImplausible(checks[0]):
-		obstacle = "that is more than this hardware can do, so the profile or the shape is not this run's"
+		obstacle = "that is more than this hardware can do; check the profile, the node count and the GPU count"
 	}
 	isSlow := slices.ContainsFunc(checks, result.Check.IsSlow)
 	for _, references := range c.external[1:] {

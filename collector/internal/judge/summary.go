@@ -238,11 +238,11 @@ func ForBlessing(job *result.Job, site Site) (Summary, error) {
 		case c.FellBack():
 			return summary, errors.New("fell back to TCP sockets")
 		case c.MissedNVLink:
-			return summary, errors.New("took the NICs, though NVLink should join its nodes")
+			return summary, errors.New("used the NICs, though NVLink should connect its nodes")
 		case last < 0 || samples[last].SizeBytes < spec.Metric(samples[last].Metric).JudgedFrom:
 			whyNone = errors.New("has no size that shows the bandwidth")
 		case !isIdentified(c, spec) || c.Nodes == 0:
-			return summary, errors.New("does not say what ran where (--profile, --nodes and --benchmark can)")
+			return summary, errors.New("does not say what ran where (give --profile, --nodes and --benchmark)")
 		default:
 			kept = append(kept, run)
 		}

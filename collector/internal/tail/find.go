@@ -110,7 +110,7 @@ func (s *search) stream(path string, info fs.FileInfo) {
 	raw := info.Sys().(*syscall.Stat_t)
 	reached, _ := resolve(place{}, path)
 	if slices.ContainsFunc(reached.users, func(uid uint32) bool { return uid != raw.Uid }) {
-		s.fail(fmt.Errorf("%s is not read: another user's link leads to it, and it is no file", path))
+		s.fail(fmt.Errorf("%s is not read: another user's link leads to it, and it is not a regular file", path))
 		return
 	}
 	s.add(Source{File: File{Name: "-", Path: path, Stat: Stat{Inode: raw.Ino}, Owner: raw.Uid}, Stream: true})
@@ -253,7 +253,7 @@ func (s *search) file(folder place, name string, named bool, exists func(name st
 }
 
 // errNoFile is for a name that has just been deleted, and for a pipe, which would hang a reader.
-var errNoFile = fmt.Errorf("%w, or is no plain file", fs.ErrNotExist)
+var errNoFile = fmt.Errorf("%w, or is not a regular file", fs.ErrNotExist)
 
 // Look finds the file at a path.
 func Look(path string) (File, error) { return lookAt(nil, path) }

@@ -160,9 +160,9 @@ func (c *conclusion) addBadSwitches(g *group) {
 		if failed == nil {
 			continue
 		}
-		code, format := "switch-faulty", "%s: every pair with one of its nodes %s, inside it or not"
+		code, format := "switch-faulty", "%s: every pair with one of its nodes %s, within the switch too"
 		if l.badUplink {
-			code, format = "uplink-faulty", "%s: its nodes are fine among themselves, but a pair that leaves it %s"
+			code, format = "uplink-faulty", "%s: pairs within the switch pass, but a pair across its uplinks %s"
 		}
 		c.addWithHeadline(code, verdictOf(failed), fmt.Sprintf(format, l.name, symptomOf(failed)), failed)
 		c.BadSwitches = append(c.BadSwitches, l.name)
@@ -270,7 +270,7 @@ func (c *conclusion) summary() string {
 	case healthy == len(c.Nodes) && c.Verdict == result.Pass:
 		parts = append(parts, "all "+nodesAre(healthy)+" healthy")
 	case healthy > 0 && c.Verdict == result.Unjudged:
-		parts = append(parts, nodesAre(healthy)+" alike")
+		parts = append(parts, nodesAre(healthy)+" equally fast")
 	case healthy == len(c.Nodes):
 		parts = append(parts, "no node is accused")
 	case healthy == 1:

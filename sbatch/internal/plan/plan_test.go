@@ -131,7 +131,7 @@ func TestSweeps(t *testing.T) {
 		{"every pair bad", 4, 0, changes{plant(slow, "n[1,3]")}, "slow in 4; bad n[1,3]; node-slow", ""},
 
 		{"an uplink", 16, 4, changes{uplink("leaf2")},
-			"slow in 2; leaf2; uplink-faulty", "leaf2: its nodes are fine among themselves"},
+			"slow in 2; leaf2; uplink-faulty", "leaf2: pairs within the switch pass"},
 		{"two uplinks", 64, 8, changes{uplink("leaf2", "leaf3")}, "slow in 2; leaf2,leaf3; uplink-faulty", ""},
 		{"an uplink of two leaves", 8, 4, changes{uplink("leaf1")}, "slow in 2; slow-across", "no single switch"},
 		{"an uplink and a node behind it", 16, 4, changes{uplink("leaf1"), plant(slow, "n2")},

@@ -40,7 +40,8 @@ func (p *Planner) resultOf(n *node, problem string) result.SweepNode {
 	case n.domain != nil && !p.done:
 		out.Reason = "the sweep has not finished"
 	case n.nvlinkInDoubt():
-		out.Reason = "it fails over NVLink, and " + n.domainName + " has too few good nodes to show whose fault that is"
+		out.Reason = "it fails over NVLink, and " + n.domainName +
+			" has too few good nodes to show which one is at fault"
 	case n.knownGood() && n.group.hasComparison():
 		out.State = result.NodeHealthy
 	case !p.done:
@@ -93,7 +94,8 @@ func (n *node) whyUndecided() string {
 	case n.leaf.badSwitch():
 		return "it is behind " + n.leafName + ", where every node fails"
 	case !slices.ContainsFunc(n.group.nodes, (*node).knownGood):
-		return "every pair " + symptomOf(failures) + ", and so few nodes cannot show whose fault that is; add nodes"
+		return "every pair " + symptomOf(failures) + ", and there are too few nodes to show which one is at fault; " +
+			"add nodes"
 	case n.leafUnknown():
 		return "it fails in pairs, but Slurm has no topology to tell a node from its uplink"
 	}

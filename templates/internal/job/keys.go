@@ -32,15 +32,16 @@ var keyTable = []keyRow{{
 	apply: storeText(func(b *builder) *string { return &b.Profile }),
 }, {
 	Key: settings.Key{Name: "nodes",
-		Help: "run on `N` nodes, or on 2,4,8 in turn (default: the profile's, or all of --nodelist)"},
+		Help: "run on `N` nodes, or once for each count in a list such as 2,4,8 " +
+			"(default: the profile's, or all of --nodelist)"},
 	apply: storeCount(1, func(b *builder) *int { return &b.Nodes }),
 }, {
 	Key: settings.Key{Name: "gpus_per_node", Hardware: true,
-		Help: "use `N` GPUs on each", HardwareHelp: "each node has `N` GPUs"},
+		Help: "use `N` GPUs on each node", HardwareHelp: "each node has `N` GPUs"},
 	apply: storeCount(1, func(b *builder) *int { return &b.GPUsPerNode }),
 }, {
 	Key: settings.Key{Name: "gpu_gres", Type: settings.Bool,
-		Help: "whether to ask Slurm for the GPUs, as a `BOOL`; run turns it off where Slurm knows none"},
+		Help: "ask Slurm for the GPUs (`BOOL`: true or false); run turns it off if Slurm has no GPU GRES"},
 	apply: storeBool(func(b *builder) *bool { return &b.GPUGRES }),
 }, {
 	Key:   settings.Key{Name: "partition", Help: "Slurm's partition, by `NAME`"},
@@ -72,11 +73,12 @@ var keyTable = []keyRow{{
 		Help: "the container `RUNTIME`: pyxis, apptainer, or none for programs on the host"},
 }, {
 	Key: settings.Key{Name: "image",
-		Help: "a ready image's `REF` in a registry, or a .sqsh or .sif file; or build, for the pinned one"},
+		Help: "the `IMAGE`: a name in a registry, a .sqsh or .sif file, " +
+			"or the word build for the image that build.sh makes"},
 	apply: (*builder).checkImage,
 }, {
 	Key: settings.Key{Name: "pin", Shape: settings.Map, Type: settings.ComponentPin,
-		Help: "another version in the image, as `COMPONENT=VERSION`; see: fabricbench list pins"},
+		Help: "build the image with another version, as `COMPONENT=VERSION`; see: fabricbench list pins"},
 	apply: func(b *builder, s setting) error { b.pins = append(b.pins, s); return nil },
 }, {
 	Key: settings.Key{Name: "registry",
@@ -104,23 +106,24 @@ var keyTable = []keyRow{{
 }, {
 	Key: settings.Key{Name: "repeat", NotInFiles: true, Help: "run every job `N` times"},
 }, {
-	Key:   settings.Key{Name: "label", Help: "`TEXT` to know the job by in reports"},
+	Key:   settings.Key{Name: "label", Help: "a `TEXT` that labels the job in reports"},
 	apply: storeText(func(b *builder) *string { return &b.Label }),
 }, {
 	Key: settings.Key{Name: "probe", Type: settings.FilePath,
-		Help: "the `PATH` of fabricbench on the nodes, which probes them; or none (default: this program)"},
+		Help: "the `PATH` of fabricbench on the nodes, to check their hardware; none turns that off " +
+			"(default: this program)"},
 	apply: (*builder).setProbe,
 }, {
 	Key: settings.Key{Name: "core_count",
-		Help: "with --core-dumps, keep `N` cores of each node and step (default: 2)"},
+		Help: "with --core-dumps, keep `N` core dumps for each node and step (default: 2)"},
 	apply: storeCount(0, func(b *builder) *int { return &b.cores.PerNode }),
 }, {
 	Key: settings.Key{Name: "core_cap",
-		Help: "with --core-dumps, keep cores up to this `SIZE` for each step (default: 64G)"},
+		Help: "with --core-dumps, keep core dumps up to this `SIZE` for each step (default: 64G)"},
 	apply: (*builder).setCoreCap,
 }, {
 	Key: settings.Key{Name: "core_scratch", Type: settings.DirPath,
-		Help: "with --core-dumps, the nodes' local `DIR` that cores are written to first (default: $TMPDIR)"},
+		Help: "with --core-dumps, the nodes' local `DIR` that core dumps are written to first (default: $TMPDIR)"},
 	apply: storeMatch(plainPath, "an absolute path of letters, digits and ._-",
 		func(b *builder) *string { return &b.cores.Scratch }),
 }, {
@@ -128,17 +131,17 @@ var keyTable = []keyRow{{
 	apply: (*builder).setGPU,
 }, {
 	Key: settings.Key{Name: "fabric", Choices: Fabrics, Hardware: true,
-		Help: "the network's `KIND`: infiniband, roce, efa, or tcp to go without RDMA"},
+		Help: "the network's `KIND`: infiniband, roce, efa, or tcp to run without RDMA"},
 	apply: storeText(func(b *builder) *string { return &b.Fabric }),
 }, {
 	Key:   settings.Key{Name: "nics", Hardware: true, Help: "each node has `N` RDMA devices"},
 	apply: storeCount(0, func(b *builder) *int { return &b.NICs }),
 }, {
-	Key:   settings.Key{Name: "nic_gbps", Hardware: true, Help: "the line `RATE` of one of them, in Gb/s"},
+	Key:   settings.Key{Name: "nic_gbps", Hardware: true, Help: "the line `RATE` of each RDMA device, in Gb/s"},
 	apply: storeCount(0, func(b *builder) *int { return &b.nicGbps }),
 }, {
 	Key: settings.Key{Name: "multi_node_nvlink", Type: settings.Bool, Hardware: true,
-		Help: "whether NVLink joins the nodes, as a `BOOL`"},
+		Help: "NVLink connects the nodes, as in an NVL72 rack (`BOOL`: true or false)"},
 	apply: storeBool(func(b *builder) *bool { return &b.MultiNodeNVLink }),
 }, {
 	Key: settings.Key{Name: "arch", Choices: []string{"amd64", "arm64"},
@@ -172,11 +175,11 @@ var keyTable = []keyRow{{
 		func(b *builder) *string { return &b.Infra }),
 }, {
 	Key: settings.Key{Name: "core_dumps", Type: settings.Switch,
-		Help: "keep the cores of ranks that crash, and report their stacks and those of a job that hangs"},
+		Help: "keep the core dumps of ranks that crash, and report backtraces after a crash or a hang"},
 	apply: storeBool(func(b *builder) *bool { return &b.keepsCores }),
 }, {
 	Key: settings.Key{Name: "force", Type: settings.Switch, NotInFiles: true, NoVariable: true,
-		Help: "go on with pins or a shape that are known to fail, or an image that this host lacks"},
+		Help: "continue although the versions or parameters are known to fail, or this host lacks the image"},
 	apply: storeBool(func(b *builder) *bool { return &b.Forced }),
 }}
 

@@ -96,7 +96,7 @@ func (b *builder) pinnedRecipe() (*containers.Recipe, error) {
 	recipes := b.Workload.Recipes()
 	if len(recipes) == 0 {
 		if len(b.pins) > 0 {
-			return nil, b.pins[0].Errorf("%s has no image of its own to pin anything in", b.Workload.Name)
+			return nil, b.pins[0].Errorf("%s builds no image, so there is no version to pin", b.Workload.Name)
 		}
 		return nil, nil
 	}

@@ -66,7 +66,7 @@ func (r reader) section(node yamlfile.Node, keys []string) (File, error) {
 		case value.IsNull():
 			return nil
 		case r.choosesOwnScope(key.Value):
-			return key.Errorf("%s decides which sections apply, so it cannot stand in this one; move it up", key.Value)
+			return key.Errorf("%s decides which sections apply, so it cannot be in this one; move it up", key.Value)
 		}
 		return r.entry(&file, key, value)
 	})
@@ -130,7 +130,7 @@ func (r reader) scopedSection(kind, name, body yamlfile.Node) (File, error) {
 		"fabrics":   &r.scope.Fabric,
 	}[kind.Value]
 	if *field != "" {
-		return File{}, kind.Errorf("%s cannot stand inside %[1]s; indent it less", kind.Value)
+		return File{}, kind.Errorf("%s cannot be inside %[1]s; indent it less", kind.Value)
 	}
 	*field = name.Value
 	return r.section(body, r.schema.sectionKeys())

@@ -128,7 +128,7 @@ func (p Parameter) checkChoice(text string) error {
 		return textutil.Unknown("value", text, p.Choices)
 	}
 	if matches, err := regexp.MatchString(`^(?:`+p.Pattern+`)$`, text); p.Pattern != "" && !matches {
-		return cmp.Or(err, fmt.Errorf("%q does not suit it: %s", text, p.Help))
+		return cmp.Or(err, fmt.Errorf("%q is not valid: %s", text, p.Help))
 	}
 	return nil
 }
