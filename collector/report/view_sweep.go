@@ -28,7 +28,7 @@ var (
 		{Title: "STEPS", AlignRight: true},
 		{Title: "FAILED", AlignRight: true},
 		{Title: "TIME", AlignRight: true},
-		{Title: "WHAT WAS TESTED"},
+		{Title: "TESTED"},
 	}
 	domainColumns = []column{
 		{Title: "NVLINK DOMAIN"},
