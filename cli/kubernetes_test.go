@@ -20,7 +20,8 @@ func TestOnKubernetes(t *testing.T) {
 	endTurn := func() {
 		defer turn.Unlock()
 		kubectl := filepath.Join(filepath.SplitList(variables["PATH"])[0], "kubectl")
-		if output, err := exec.Command(kubectl, "uncordon", "--selector=kubernetes.io/os").CombinedOutput(); err != nil {
+		output, err := exec.Command(kubectl, "uncordon", "--selector=kubernetes.io/os").CombinedOutput()
+		if err != nil {
 			t.Errorf("%v: %s", err, output)
 		}
 	}

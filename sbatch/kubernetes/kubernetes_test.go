@@ -17,7 +17,7 @@ import (
 	"fabricbench/templates"
 )
 
-// The tests of whole commands, on a real cluster, are in testdata/kubernetes. These cover what that cluster cannot show.
+// These tests cover what those in testdata/kubernetes, on a real cluster, cannot easily show.
 
 // useKubectl puts a stand-in for kubectl on the PATH, and returns its folder. The body is a part of a case over its
 // arguments.
@@ -83,7 +83,8 @@ func TestWhyANodeIsUnusable(t *testing.T) {
 		`{"spec": {"taints": [{"key": "x", "effect": "PreferNoSchedule"}]}}`:   "",
 	} {
 		n := decode[node](t, `{"metadata": {"labels": {"type": "p5"}}, "status": {
-			"allocatable": {"amd.com/gpu": "8", "rdma/ib": "1k"}, "conditions": [{"type": "Ready", "status": "True"}]}}`)
+			"allocatable": {"amd.com/gpu": "8", "rdma/ib": "1k"},
+			"conditions": [{"type": "Ready", "status": "True"}]}}`)
 		if err := json.Unmarshal([]byte(change), &n); err != nil {
 			t.Fatal(err)
 		}
@@ -106,7 +107,8 @@ func TestLeavesComeFromOneLabel(t *testing.T) {
 func TestObstacles(t *testing.T) {
 	const mountFails = `{"type": "Warning", "reason": "FailedMount", "message": "no /etc/rccl.conf",
 		"lastTimestamp": "2026-01-01T00:00:01Z", "involvedObject": {"name": "j-worker-0"}}`
-	const pulls = `{"type": "Normal", "lastTimestamp": "2026-01-01T00:00:02Z", "involvedObject": {"name": "j-worker-0"}}`
+	const pulls = `{"type": "Normal", "lastTimestamp": "2026-01-01T00:00:02Z",
+		"involvedObject": {"name": "j-worker-0"}}`
 	const creating = `[{"metadata": {"name": "j-worker-0"}, "spec": {"nodeName": "a"},
 		"status": {"containerStatuses": [{"state": {"waiting": {"reason": "ContainerCreating"}}}]}}]`
 	m := &mpiJob{name: "j", patience: time.Second}
@@ -117,7 +119,8 @@ func TestObstacles(t *testing.T) {
 		{creating, "[" + mountFails + "]", "{a its pod cannot start (FailedMount): no /etc/rccl.conf 1s}"},
 		{creating, "[" + pulls + "," + mountFails + "]", "{a  1s}"},
 		{`[{"metadata": {"name": "j-worker-0"}, "spec": {"nodeName": "a"}, "status": {"phase": "Failed",
-			"containerStatuses": [{"state": {"terminated": {"reason": "StartError", "exitCode": 128, "message": "no sshd"}}}]}}]`,
+			"containerStatuses": [{"state": {
+				"terminated": {"reason": "StartError", "exitCode": 128, "message": "no sshd"}}}]}}]`,
 			`[]`, "{a its container has ended with status 128 (StartError): no sshd 0s}"},
 	} {
 		s := startup{role: "worker", count: 1, isUp: (*pod).isRunning}

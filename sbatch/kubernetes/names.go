@@ -15,7 +15,8 @@ type nodeNamer struct {
 
 func newNodeNamer(job string, workers []pod) nodeNamer {
 	n := nodeNamer{job: []byte(job), nodeOf: map[string]string{"launcher": "launcher"}}
-	n.pattern = regexp.MustCompile(job + `-(worker-\d+|launcher)(?:\.` + job + `\.[a-z0-9-]+\.svc(?:\.cluster\.local)?)?`)
+	domain := `\.` + job + `\.[a-z0-9-]+\.svc(?:\.cluster\.local)?`
+	n.pattern = regexp.MustCompile(job + `-(worker-\d+|launcher)(?:` + domain + `)?`)
 	for _, worker := range workers {
 		if match := n.pattern.FindStringSubmatch(worker.Metadata.Name); match != nil {
 			n.nodeOf[match[1]] = worker.Spec.NodeName

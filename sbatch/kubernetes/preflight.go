@@ -21,7 +21,8 @@ func (s *Scheduler) Preflight(ctx context.Context, jobs []*templates.RenderedJob
 		RanAlone:  "build the programs with MPI, against the Open MPI whose mpirun is on the image's PATH",
 	}}
 	largest := templates.Largest(jobs)
-	if slices.ContainsFunc(jobs, func(job *templates.RenderedJob) bool { return job.Needs.Image != largest.Needs.Image }) {
+	hasOtherImage := func(job *templates.RenderedJob) bool { return job.Needs.Image != largest.Needs.Image }
+	if slices.ContainsFunc(jobs, hasOtherImage) {
 		p.Unreachable = sbatch.Refusalf("on Kubernetes doctor checks one image at a time; name fewer workloads")
 		return p
 	}

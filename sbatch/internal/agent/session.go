@@ -118,7 +118,8 @@ func (s *session) whyUnreachable() error {
 	if s.host.explain != nil {
 		message = s.host.explain(message)
 	}
-	return errors.New("unreachable: " + cmp.Or(message, s.command.Args[0]+" ended with "+s.command.ProcessState.String()))
+	ending := s.command.Args[0] + " ended with " + s.command.ProcessState.String()
+	return errors.New("unreachable: " + cmp.Or(message, ending))
 }
 
 // read parts the agent's own lines from the output of its scripts. One of them can land in the middle of such a line.
