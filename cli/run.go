@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os/signal"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -88,6 +90,11 @@ func (s *invocation) run(c *cli.Context) error {
 	}
 	ctx, stop := untilCancelled(c)
 	defer stop()
+	if _, isQueue := scheduler.(sbatch.Queue); !isQueue && !signal.Ignored(syscall.SIGHUP) {
+		// The job cannot go on without this command, so the loss of the terminal cancels it.
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
 	if c.Bool("detach") {
 		return runStatus(s.detach(ctx, c, scheduler, rendered, layout.Format))
 	}

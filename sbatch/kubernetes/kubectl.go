@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"fabricbench/sbatch"
 )
 
 // requestTime is how long one call of kubectl may take, unless it follows a log or runs a step.
@@ -83,7 +85,7 @@ func (k kubectl) run(ctx context.Context, input []byte, args ...string) ([]byte,
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errNoKubectl
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return nil, sbatch.ErrInterrupted
 	case limited.Err() != nil:
 		return nil, fmt.Errorf("kubectl %s: no answer within %s", args[0], requestTime)
 	}

@@ -132,8 +132,10 @@ func (c *logCopier) copyLines(stream io.Reader) error {
 	copied := c.last
 	for lines := bufio.NewReader(stream); c.exitStatus == ""; {
 		line, err := lines.ReadBytes('\n')
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return nil // kubectl's status says why
+		} else if err != nil {
+			return err
 		}
 		stamp, rest, _ := bytes.Cut(line, []byte(" "))
 		if printed, err := time.Parse(time.RFC3339Nano, string(stamp)); err == nil {

@@ -71,7 +71,7 @@ func (s *Scheduler) create(
 	if errors.Is(err, errNoOperator) {
 		return nil, fmt.Errorf("%w; to install it:\n  %s", err, installOperator)
 	} else if err != nil {
-		return nil, interruptedOr(ctx, err)
+		return nil, err
 	}
 	m := &mpiJob{kubectl: k, id: stepjob.NewID(), log: s.Log, patience: cmp.Or(s.Wait, defaultPatience)}
 	m.name = "fabricbench-" + m.id
@@ -99,17 +99,9 @@ func (s *Scheduler) create(
 	m.stopRenewing = stop
 	go m.renewLease(renewing)
 	if err != nil {
-		return nil, errors.Join(interruptedOr(ctx, err), m.remove())
+		return nil, errors.Join(err, m.remove())
 	}
 	return m, nil
-}
-
-// interruptedOr returns sbatch.ErrInterrupted if ctx has ended, and otherwise err.
-func interruptedOr(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return sbatch.ErrInterrupted
-	}
-	return err
 }
 
 // createLease returns the new lease's UID.
@@ -161,8 +153,8 @@ func pause(ctx context.Context, length time.Duration) bool {
 func (m *mpiJob) remove() error {
 	m.stopRenewing()
 	args := []string{"delete", mpiJobs + "/" + m.name, "job/" + m.name, "--ignore-not-found"}
-	waiting := append(args, "--cascade=foreground", "--timeout="+removalTime.String())
-	_, err := m.run(context.Background(), nil, waiting...)
+	timeout := "--timeout=" + removalTime.String()
+	_, err := m.run(context.Background(), nil, append(args, "--cascade=foreground", timeout)...)
 	if err != nil { // Ctrl-C reaches kubectl too
 		_, err = m.run(context.Background(), nil, append(args, "--wait=false")...)
 		if err == nil {
@@ -186,7 +178,7 @@ func (m *mpiJob) podsOnceReachable(ctx context.Context, role string) ([]pod, err
 	for start, warned := time.Now(), false; ; warned = true {
 		pods, err := m.pods(ctx, role)
 		if err == nil || ctx.Err() != nil || isRefusal(err) || time.Since(start) > leaseTime {
-			return pods, interruptedOr(ctx, err)
+			return pods, err
 		}
 		if pause(ctx, time.Second) && !warned {
 			m.log.Warnf("the cluster does not answer; trying for up to %s: %s", leaseTime, err)

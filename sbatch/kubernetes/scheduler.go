@@ -33,7 +33,7 @@ func (s *Scheduler) kubectl(ctx context.Context) (kubectl, error) {
 	if s.current == nil {
 		k, err := currentKubectl(ctx)
 		if err != nil {
-			return kubectl{}, interruptedOr(ctx, err)
+			return kubectl{}, err
 		}
 		s.current = &k
 	}
@@ -52,7 +52,7 @@ func (s *Scheduler) candidates(ctx context.Context, job *templates.RenderedJob) 
 	case isRefusal(err): // the user may not list the nodes
 		return named, nil
 	case err != nil:
-		return nil, interruptedOr(ctx, err)
+		return nil, err
 	case len(survey.Hosts) >= job.Needs.Nodes:
 		return survey.Hosts, nil
 	case s.Wait > 0: // for busy nodes, or for an autoscaler's new ones
