@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -29,6 +31,7 @@ func (s *invocation) sweepCommand() *cli.Command {
 			"  fabricbench sweep --nodelist 'node[01-16]' --runtime none " +
 			"--set bin_dir=/opt/nccl-tests/build --drain\n" +
 			"  fabricbench sweep --partition gpu --duration 4h\n" +
+			"  fabricbench sweep --nodes 8       the idle nodes that were tested longest ago, for cron\n" +
 			"  fabricbench sweep --history",
 		Flags: withJobFlags(append(append(submitFlags(), sweepFlags("")...),
 			switchFlag("drain", "drain the bad nodes, each with its reason"),
@@ -67,6 +70,9 @@ func (s *invocation) sweep(c *cli.Context) error {
 	case c.IsSet("drive"):
 		ctx, stop := untilCancelled(c)
 		defer stop()
+		// A job that was suspended, as to preempt it, would find that all its steps had hung.
+		ctx, stopWatching := signal.NotifyContext(ctx, syscall.SIGCONT)
+		defer stopWatching()
 		if sweep.Drive(ctx, s.currentJob(), c.String("drive"), s.stdout, s.stderr) != nil {
 			return errVerdict // the log has the reason
 		}

@@ -17,7 +17,7 @@ import (
 
 // sweepRequest makes a sweep's request from the flags and the settings.
 func (s *invocation) sweepRequest(
-	c *cli.Context, acceptance bool, standards *grade.Standards,
+	c *cli.Context, acceptance bool, standards *grade.Standards, where schedulerOptions,
 ) (r *sweep.Request, err error) {
 	if c.IsSet("segment") {
 		return nil, usagef("a sweep places its own tests in the NVLink domains; leave out --segment")
@@ -42,7 +42,10 @@ func (s *invocation) sweepRequest(
 	if err != nil {
 		return nil, err
 	}
-	layers := jobSettings(c)
+	if r.Limit, err = sweepSize(c); err != nil {
+		return nil, err
+	}
+	layers := withoutSize(jobSettings(c))
 	if standards.HasLatencyThreshold() { // a step that lacks the threshold's size could not pass
 		layers = slices.Insert(layers, 0, templates.FromSmallSizes())
 	}
@@ -56,14 +59,10 @@ func (s *invocation) sweepRequest(
 		}
 		return []*templates.RenderedJob{&r.Scripts.RenderedJob}, nil
 	}
-	options := schedulerOptions{useCurrentJob: true}
-	options.wait, _ = durationFlag(c, "wait", 0) // it has been checked
-	_, r.Scheduler, err = s.renderForScheduler(c.Context, options, render)
+	where.wait, _ = durationFlag(c, "wait", 0) // it has been checked
+	_, r.Scheduler, err = s.renderForScheduler(c.Context, where, render)
 	if err != nil {
 		return nil, err
-	}
-	if c.IsSet("nodes") { // a configuration's count is meant for single jobs
-		r.Limit = r.Scripts.Needs.Nodes
 	}
 	r.RuleFiles, _ = s.ruleFiles(c) // the configuration has been read
 	program, err := os.Executable()

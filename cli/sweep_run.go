@@ -14,6 +14,7 @@ import (
 	"fabricbench/collector/report"
 	"fabricbench/collector/result"
 	"fabricbench/sbatch"
+	"fabricbench/sbatch/sweep"
 )
 
 // runSweep runs a sweep and reports it, for `sweep` and for `run acceptance`.
@@ -26,7 +27,7 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 	if err != nil {
 		return err
 	}
-	request, err := s.sweepRequest(c, acceptance, options.Standards)
+	request, err := s.sweepRequest(c, acceptance, options.Standards, whereToSweep(c))
 	if err != nil {
 		return err
 	}
@@ -46,7 +47,13 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 	}
 	ctx, stop := untilCancelled(c)
 	defer stop()
+	isRotation := request.Limit > 0 && !acceptance
 	if c.Bool("dry-run") {
+		if isRotation {
+			if err := s.rotate(c, request, &ranJobs{}); err != nil {
+				return err
+			}
+		}
 		plan, err := request.DryRun(ctx)
 		if err != nil {
 			return runStatus(err)
@@ -65,10 +72,16 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 	if request.Standards, err = options.Standards.Pack(ctx, db); err != nil {
 		return err
 	}
+	ran := &ranJobs{db: db, options: options}
+	if isRotation {
+		if err := s.rotate(c, request, ran); err != nil {
+			return err
+		}
+	}
 	if c.Bool("detach") {
 		job, err := request.Submit(ctx, queue)
 		if err != nil {
-			return runStatus(err)
+			return s.unsweptStatus(err, layout.Format)
 		}
 		return s.printSubmitted(c, []sbatch.Submission{job.Submission()}, layout.Format)
 	}
@@ -77,12 +90,11 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 
 	outcome, err := request.Run(ctx, s.stderr)
 	if outcome.Log == "" {
-		return runStatus(err)
+		return s.unsweptStatus(err, layout.Format)
 	}
 	if hosts := hostlist.Compress(outcome.Drained); hosts != "" {
 		s.log.Infof("drained %s; to undo: %s", hosts, drainer.ResumeCommand(outcome.Drained))
 	}
-	ran := &ranJobs{db: db, options: options}
 	err = errors.Join(ran.collect(c.Context, outcome.JobID, outcome.Log), err)
 	found, readErr := s.loadForReport(c.Context, ran, layout)
 	jobs, loadErr := found.Load(found.Jobs, query.WithRows)
@@ -98,22 +110,29 @@ func (s *invocation) runSweep(c *cli.Context, layout *report.Report, acceptance 
 	return cmp.Or(runStatus(err), checkVerdicts(found.Jobs))
 }
 
-// sweepJSON returns what `sweep --format json` prints. A job whose driver never started gets empty lists.
-func sweepJSON(job *result.Job, drained []string) any {
+// sweepAnswer is what `sweep --format json` and `retest --format json` print.
+type sweepAnswer struct {
+	Schema    int            `json:"schema"`
+	ID        string         `json:"id"`
+	Path      string         `json:"path"`
+	Verdict   result.Verdict `json:"verdict"`
+	Simulated bool           `json:"simulated,omitempty"`
+	*result.Sweep
+	Drained  []string         `json:"drained_nodes"`
+	Retested []sweep.Retested `json:"retested_nodes,omitempty"`
+	Findings []result.Finding `json:"findings"`
+	Runs     []result.Run     `json:"runs"`
+}
+
+// sweepJSON returns the answer for a job. One whose driver never started gets empty lists.
+func sweepJSON(job *result.Job, drained []string) sweepAnswer {
 	none := []string{}
 	unstarted := &result.Sweep{
 		BadNodes: none, HealthyNodes: none, UndecidedNodes: none, UntestedNodes: none, BadSwitches: none, Exclude: none,
 		Nodes: []result.SweepNode{}, Passes: []result.SweepPass{}, Steps: []result.SweepStep{},
 	}
-	return struct {
-		Schema    int            `json:"schema"`
-		ID        string         `json:"id"`
-		Path      string         `json:"path"`
-		Verdict   result.Verdict `json:"verdict"`
-		Simulated bool           `json:"simulated,omitempty"`
-		*result.Sweep
-		Drained  []string         `json:"drained_nodes"`
-		Findings []result.Finding `json:"findings"`
-		Runs     []result.Run     `json:"runs"`
-	}{1, job.ID, job.Path, job.Verdict, job.Simulated, cmp.Or(job.Sweep, unstarted), drained, job.Findings, job.Runs}
+	return sweepAnswer{
+		Schema: 1, ID: job.ID, Path: job.Path, Verdict: job.Verdict, Simulated: job.Simulated,
+		Sweep: cmp.Or(job.Sweep, unstarted), Drained: drained, Findings: job.Findings, Runs: job.Runs,
+	}
 }

@@ -9,12 +9,14 @@ import (
 // Holder is a Drainer that can test a drained node while no other job can start on it.
 type Holder interface {
 	Drainer
-	// CheckHold says why each of the hosts is drained; a host that is in service has no entry. It changes nothing.
+	// CheckHold says why each of the hosts is drained; a host that is in service has no entry. It changes nothing,
+	// except that it releases a hold of theirs whose process was killed.
 	// It returns an ErrRefused if the user lacks the rights to hold and resume them, or if one of them cannot be
 	// tested now: it is unknown or down, or still runs a job.
 	CheckHold(ctx context.Context, hosts []string) (reasons map[string]string, err error)
 	// Hold lets the jobs that have the hold's settings, and no others, run on some drained hosts. That stays so if
-	// this process is killed, and the next Hold of such a host cleans up. After an error nothing is left to release.
+	// this process is killed, and the next CheckHold of such a host cleans up. After an error nothing is left to
+	// release.
 	Hold(ctx context.Context, hosts []string) (Hold, error)
 }
 

@@ -67,6 +67,18 @@ type Drainer interface {
 	ResumeCommand(hosts []string) string
 }
 
+// Yielder is a Scheduler whose jobs can give way to users' jobs.
+type Yielder interface {
+	// YieldSettings returns what makes a job do so.
+	YieldSettings(ctx context.Context, job *templates.RenderedJob) []templates.Setting
+}
+
+// Named is a Scheduler whose cluster has a name, under which its jobs are stored.
+type Named interface {
+	// ClusterName returns "" if it is not known.
+	ClusterName(ctx context.Context) string
+}
+
 // Selection says which nodes to survey.
 type Selection struct {
 	Job   *templates.RenderedJob // what is to run there: its partition and its options narrow the choice

@@ -58,7 +58,9 @@ type NodeEvidence struct {
 	Host string `json:"host"`
 	Place
 	// Tested is set if the job has a result for this node, even one that decides nothing.
-	Tested bool   `json:"tested,omitempty"`
+	Tested bool `json:"tested,omitempty"`
+	// Swept is set if a sweep that had the node has finished, whatever came of it.
+	Swept  bool   `json:"swept,omitempty"`
 	Passed []Test `json:"passed,omitempty"`
 	// Completed are the tests that went without an error, and had nothing to compare their speed with.
 	Completed []Test `json:"completed,omitempty"`

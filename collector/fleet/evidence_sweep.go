@@ -38,6 +38,10 @@ func (d *draft) addSweep() {
 	for _, node := range sweep.Nodes {
 		excluded[node.Host] = excluded[node.Host] || node.State != result.NodeHealthy
 	}
+	isInJob := map[string]bool{}
+	for _, host := range d.hosts {
+		isInJob[host] = true
+	}
 	unexplained := unexplainedSteps(sweep, excluded)
 	// A sweep that did not end, or whose test is broken, says nothing against the nodes that it leaves undecided.
 	canDoubt := sweep.Finished && !d.job.HasFinding(testBroken)
@@ -45,22 +49,39 @@ func (d *draft) addSweep() {
 	for _, swept := range sweep.Nodes {
 		node, own := d.node(swept.Host), steps[swept.Host]
 		node.Place = Place{swept.Switch, swept.Domain, swept.Tray}.or(node.Place)
+		node.Swept = sweep.Finished && isInJob[swept.Host]
 		isInDoubt := swept.State == result.NodeUndecided && slices.ContainsFunc(own, fallsShort) ||
 			swept.State == result.NodeHealthy && (excluded[swept.Host] || own.leaveDoubt(unexplained))
 		switch {
 		case swept.State == result.NodeBad:
 			node.Tested = true
 			node.Faults = append(node.Faults, d.sweepFaults(swept, own, node.Faults)...)
+			for i := range node.Faults {
+				node.Faults[i].BurnInSeconds = burnInThatShowed(sweep, swept.Host)
+			}
 		case isInDoubt && canDoubt:
 			node.Tested = true
 			node.Faults = append(node.Faults,
 				Fault{State: Untested, Code: undecided, Evidence: cmp.Or(swept.Reason, sweep.Summary)})
 		case swept.State == result.NodeHealthy && !isInDoubt:
-			node.Tested, node.Retested = true, swept.Retested
+			node.Tested, node.Retested = true, swept.Retested && sweep.Finished
 			node.Passed = d.passedTests(swept, own)
 			node.MetReference = slices.ContainsFunc(own, meetsReference)
 		}
 	}
+}
+
+// burnInThatShowed returns the length of a sweep's burn-in if a host has failed in it, and otherwise 0.
+func burnInThatShowed(sweep *result.Sweep, host string) (seconds float64) {
+	if sweep.BurnIn == nil || sweep.BurnIn.Started.IsZero() {
+		return 0
+	}
+	for _, fault := range sweep.Faults {
+		if fault.Host == host && !fault.Undecided && fault.FirstSeen.After(sweep.BurnIn.Started) {
+			return sweep.BurnIn.AskedSeconds
+		}
+	}
+	return 0
 }
 
 // unexplainedSteps returns the steps that fell short although all their nodes are said to be healthy. A crossing is
@@ -100,7 +121,7 @@ func (d *draft) passedTests(node result.SweepNode, steps sweepSteps) (tests []Te
 		parts = []result.NodePart{result.PartGPU, result.PartNIC}
 	}
 	for _, part := range parts {
-		tests = append(tests, Test{Exercises: part, GPUs: d.job.GPUsPerNode})
+		tests = append(tests, Test{Exercises: part, GPUs: d.job.GPUsPerNode, Nodes: steps.largestPassed(part)})
 	}
 	for _, step := range steps {
 		test := Test{Workload: step.Workload, Exercises: partOf(step), GPUs: d.job.GPUsPerNode}
@@ -109,6 +130,18 @@ func (d *draft) passedTests(node result.SweepNode, steps sweepSteps) (tests []Te
 		}
 	}
 	return tests
+}
+
+// largestPassed returns the size of the largest run on all nodes, or on a whole domain, that has passed for a part.
+func (steps sweepSteps) largestPassed(part result.NodePart) (nodes int) {
+	for _, step := range steps {
+		isOfPart := part == result.PartScale && step.Test == result.TestAll ||
+			part == result.PartNVLink && step.Test == result.TestDomain
+		if isOfPart && !fallsShort(step) {
+			nodes = max(nodes, len(step.Hosts))
+		}
+	}
+	return nodes
 }
 
 func partOf(step *result.SweepStep) result.NodePart {
@@ -136,6 +169,9 @@ func (d *draft) sweepFaults(node result.SweepNode, steps sweepSteps, probed []Fa
 		fault.Test = Test{
 			Workload: step.Workload, Exercises: cmp.Or(node.Failed, partOf(step)), GPUs: d.job.GPUsPerNode,
 			Step: step.Test, Pass: step.Pass,
+		}
+		if step.Test == result.TestAll || step.Test == result.TestDomain || step.Test == result.TestSubset {
+			fault.Test.Nodes = len(step.Hosts)
 		}
 	}
 	for _, name := range node.NICs {

@@ -52,6 +52,9 @@ func (f *Fleet) addResult(job *Job, r *nodeResult, rising []Fault) {
 	if r.Tested {
 		node.Tested = job.Time
 	}
+	if r.Tested || r.Swept {
+		node.Tried = job.Time
+	}
 	if r.Passed != nil && r.Faults == nil && (r.MetReference || !node.Pass.MetReference) {
 		node.Pass = pass{job.Source, r.Passed[0], isRetest, r.MetReference}
 	}
@@ -111,6 +114,8 @@ func (t Test) repeats(fault *Fault) bool {
 	switch {
 	case t.GPUs != 0 && t.GPUs < earlier.GPUs, t.Unchecked && slices.Contains(wrongDataCodes, fault.Code):
 		return false
+	case t.Nodes < earlier.Nodes:
+		return false
 	case t.InSweep():
 		return t.Exercises == cmp.Or(earlier.Exercises, result.PartNIC) && earlier.isCoveredBySweep()
 	}
@@ -162,7 +167,7 @@ func (p *Probe) gpus() (count int) {
 // isSame reports whether two faults are one, shown twice.
 func (f Fault) isSame(other Fault) bool {
 	a, b := f.Test, other.Test
-	a.Pass, a.Step = b.Pass, b.Step
+	a.Pass, a.Step, a.Nodes = b.Pass, b.Step, b.Nodes
 	return f.Code == other.Code && f.Part.isAt(other.Part) && a == b
 }
 

@@ -39,7 +39,7 @@ type record struct {
 	Machine               Machine
 	Parts                 []partRecord
 	Faults                []Fault
-	Tested                time.Time
+	Tested, Tried         time.Time
 	Pass                  pass // the last, unless a fault or a swap has made it void
 	Period                int  // its present one in Usage
 }

@@ -42,10 +42,12 @@ type Node struct {
 	Reason  string `json:"reason"`
 	// LastTested is the start of the last test that gave the node a result of its own. It is nil if there was none.
 	LastTested *time.Time `json:"last_tested"`
-	LastPassed time.Time  `json:"last_passed,omitzero"` // of a healthy or a stale node
-	Next       string     `json:"next,omitempty"`       // a command
-	Simulated  bool       `json:"simulated,omitempty"`  // the state rests on a stand-in for a benchmark
-	Target     string     `json:"target,omitempty"`     // of its last test, unless that ran under Slurm
+	// LastTried is also set by a sweep that has finished without a result for it. A rotation goes by that.
+	LastTried  time.Time `json:"-"`
+	LastPassed time.Time `json:"last_passed,omitzero"` // of a healthy or a stale node
+	Next       string    `json:"next,omitempty"`       // a command
+	Simulated  bool      `json:"simulated,omitempty"`  // the state rests on a stand-in for a benchmark
+	Target     string    `json:"target,omitempty"`     // of its last test, unless that ran under Slurm
 	Place
 	Drain *Drain `json:"drain,omitempty"`
 
@@ -82,8 +84,10 @@ type Fault struct {
 	Test     Test   `json:"test"` // that showed it, and that must pass to clear it
 	First    Source `json:"first,omitzero"`
 	Last     Source `json:"last,omitzero"`
-	Times    int    `json:"times,omitempty"`    // that it was shown
-	FoundOn  string `json:"found_on,omitempty"` // the host that had the part then, if it has moved since
+	Times    int    `json:"times,omitempty"` // that it was shown
+	// BurnInSeconds is the length of the burn-in that showed it, if one did. A retest runs as long.
+	BurnInSeconds float64 `json:"burn_in_s,omitempty"`
+	FoundOn       string  `json:"found_on,omitempty"` // the host that had the part then, if it has moved since
 }
 
 // Test is one way of testing a node.
@@ -97,6 +101,8 @@ type Test struct {
 	Exercises result.NodePart `json:"exercises,omitempty"`
 	Port      string          `json:"port,omitempty"` // if it uses only one
 	GPUs      int             `json:"gpus,omitempty"` // how many of the node's it uses; 0 is unknown
+	// Nodes is the size of a sweep's run on many nodes. A fault that only such a run shows takes one as large to clear.
+	Nodes int `json:"nodes,omitempty"`
 	// Step and Pass are those of the sweep's step that showed a fault.
 	Step result.SweepTest `json:"step,omitempty"`
 	Pass string           `json:"pass,omitempty"`

@@ -19,7 +19,7 @@ func (f *Fleet) Nodes() Nodes {
 		node := &nodes[i]
 		*node = Node{
 			Host: r.Host, Cluster: r.Cluster, Target: r.Target, Place: r.Place,
-			Faults: slices.Clone(r.Faults), Jobs: shares[r.Period], Story: f.storyOf(r),
+			Faults: slices.Clone(r.Faults), Jobs: shares[r.Period], Story: f.storyOf(r), LastTried: r.Tried,
 		}
 		if !r.Tested.IsZero() {
 			node.LastTested = new(r.Tested)

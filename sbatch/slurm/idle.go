@@ -99,9 +99,10 @@ func isPlanned(state string) bool {
 }
 
 // reservedHosts returns the nodes of the reservation that the options name, or nil if they name none.
+// A hold's reservation does not count, since its job may have any nodes.
 func (s Selection) reservedHosts(ctx context.Context) ([]string, error) {
 	for _, option := range admissionOptions(s.Options) {
-		if name, found := strings.CutPrefix(option, "--reservation="); found {
+		if name, found := strings.CutPrefix(option, "--reservation="); found && !isHoldName(name) {
 			hosts, _ := hostlist.Expand(show(ctx, "reservation", name).Value("Nodes"))
 			if hosts == nil {
 				return nil, sbatch.Refusalf(

@@ -85,6 +85,9 @@ func (*jobAllocation) Release() error { return nil }
 
 func (a *jobAllocation) State(ctx context.Context) (sbatch.State, error) {
 	job, err := running(ctx, a.id)
+	if job.IsPreempted { // Slurm has signalled its steps, so their failures say nothing of the nodes
+		return sbatch.State{}, sbatch.ErrEnded
+	}
 	if err == nil {
 		a.gpus = job.GPUs
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"fabricbench/collector/hostlist"
@@ -15,6 +16,9 @@ type jobResources struct {
 	State, User string
 	Hosts       []string
 	GPUs        map[string]int // by host
+
+	IsCron      bool // scrontab has submitted it
+	IsPreempted bool // it may still run, for the grace time
 }
 
 // hasSteps reports whether anything may be running in a job, other than the shell of its salloc.
@@ -56,6 +60,10 @@ func parseResources(text string) (all []jobResources, err error) {
 		switch job := &all[len(all)-1]; name {
 		case "JobState":
 			job.State = value
+		case "CrontabSpec", "CronJob":
+			job.IsCron = true
+		case "PreemptEligibleTime", "PreemptTime":
+			job.IsPreempted = !slices.Contains([]string{"", "None"}, Shown(line).Value("PreemptTime"))
 		case "UserId":
 			job.User, _, _ = strings.Cut(value, "(")
 		case "Nodes":

@@ -36,7 +36,7 @@ func (*Scheduler) Survey(ctx context.Context, s sbatch.Selection) (sbatch.Survey
 		return sbatch.Survey{}, err
 	}
 	state := a.KnownState()
-	survey := sbatch.Survey{Hosts: state.Hosts, Others: state.Unavailable}
+	survey := sbatch.Survey{Hosts: state.Hosts, Others: state.Unavailable, Busy: a.HasBusyHost()}
 	if s.Limit > 0 && len(survey.Hosts) >= s.Limit {
 		survey = sbatch.Survey{Hosts: state.Hosts[:s.Limit]}
 	}

@@ -16,7 +16,8 @@ import (
 // driverConfig is what the driver needs to know. The submitter writes it into the sweep's folder.
 type driverConfig struct {
 	Hosts            []string
-	Named            bool // the user has listed the hosts
+	Named            bool     // the user has listed the hosts
+	Retested         []string // of a retest, without the partners
 	Untested         []result.SkippedNodes
 	Leaves           map[string]string // by host
 	Domains          map[string]string // by host, as far as the scheduler knows them
@@ -92,6 +93,9 @@ func (r *Request) writeConfig(folder string, idle sbatch.Survey) error {
 		Unpacks:          s.Runtime.Unpacks,
 		ImageTimeout:     r.ImageTimeout,
 		Standards:        r.Standards,
+	}
+	if r.retest != nil {
+		config.Retested = r.retest.hosts
 	}
 	scripts := maps.Clone(s.Scripts)
 	large, err := s.LargeScripts(len(idle.Hosts))

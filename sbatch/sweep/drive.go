@@ -104,6 +104,7 @@ func (d *driver) setUp(ctx context.Context) error {
 	options := plan.Options{
 		SlowBelow: d.readOptions.Standards.SlowBelow(), Oversubscription: d.Oversubscription,
 		Collectives: d.Collectives, OutOfTime: func() bool { return time.Now().After(lastStart) },
+		Retested: d.Retested,
 	}
 	if d.Acceptance {
 		options.Untested = result.Failed
@@ -167,6 +168,9 @@ func (d *driver) sweep(ctx context.Context) error {
 	}
 	// A link that has dropped under the load fails its node, whatever the figures were.
 	d.checkHardware(ctx)
+	if _, err := d.allocation.State(ctx); errors.Is(err, sbatch.ErrEnded) {
+		return err // that may have stopped the probes
+	}
 	d.finished = ctx.Err() == nil
 	file, err := d.save()
 	if err == nil {

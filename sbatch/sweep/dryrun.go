@@ -39,7 +39,7 @@ type plannedPass struct {
 func (r *Request) DryRun(ctx context.Context) (*Plan, error) {
 	selection := r.selection()
 	selection.DryRun = true
-	idle, err := r.Scheduler.Survey(ctx, selection)
+	idle, err := r.survey(ctx, selection)
 	if err != nil {
 		return nil, err
 	} else if idle.Hosts == nil {

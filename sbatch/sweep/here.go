@@ -17,6 +17,8 @@ func (r *Request) runHere(ctx context.Context, progress io.Writer) (_ Outcome, e
 	idle, err := r.findNodes(ctx)
 	if err != nil {
 		return Outcome{}, err
+	} else if r.givesWay(idle) {
+		return Outcome{}, ErrBusy
 	} else if idle.Hosts == nil {
 		return Outcome{}, noneIdle(idle)
 	}

@@ -113,6 +113,8 @@ func (r *Request) awaitIdle(ctx context.Context, deadline time.Time) (sbatch.Sur
 			return idle, fmt.Errorf("%w: nothing was submitted", sbatch.ErrInterrupted)
 		case err != nil || len(idle.Hosts) > 1 || len(idle.Hosts) == 1 && (!idle.Busy || r.Limit == 1):
 			return idle, err
+		case r.givesWay(idle) && (!r.rotation.waits || time.Now().After(deadline)):
+			return idle, ErrBusy
 		case !idle.Busy || time.Now().After(deadline):
 			return idle, noneIdle(idle)
 		case !logged:
@@ -163,6 +165,9 @@ func (r *Request) timeLimitMinutes(hosts int) int {
 		forImage += r.ImageTimeout
 	}
 	limit += max(forImage, 8*largeStepTimeout(r.StepTimeout, hosts, 1))
+	if r.rotation != nil {
+		return min(int(limit.Minutes())+1, r.rotation.limitMinutes(r.StepTimeout))
+	}
 	return int(limit.Minutes()) + 1
 }
 
@@ -178,6 +183,7 @@ func (r *Request) submit(
 	}
 	job, err := r.Scheduler.Submit(ctx, rendered, r.Dir)
 	if err == nil {
+		r.noteSubmitted(folder, job)
 		r.Log.Infof("submitted job %s for %s; its steps' logs go to %s",
 			job.Submission().ID, hostlist.Compress(idle.Hosts), folder)
 		for _, skipped := range idle.Others {
@@ -204,7 +210,9 @@ func (r *Request) awaitStart(
 				r.Log.Infof("job %s is pending (%s)", id, reason)
 			}
 			r.hasQueued = true
-			idle, err := r.findNodes(ctx)
+			selection := inPartition(r.selection(), asked.Partition)
+			selection.Hosts = asked.Hosts
+			idle, err := r.Scheduler.Survey(ctx, selection)
 			checked, why = time.Now(), reason
 			isTaken := func(host string) bool { return !slices.Contains(idle.Hosts, host) }
 			giveUp = err == nil && slices.ContainsFunc(asked.Hosts, isTaken)

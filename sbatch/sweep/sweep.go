@@ -41,6 +41,12 @@ type Request struct {
 	RuleFiles         []string
 	Log               logrus.FieldLogger
 
+	// Database is the path of the one that is to get the result, if a later command may have to put it there.
+	Database string
+
+	rotation *rotation // nil unless it is one
+	retest   *Retest   // likewise
+
 	// hasQueued is set once a job has had to wait. Until then it may fit into the gap before a node's next job.
 	hasQueued bool
 }
@@ -58,7 +64,17 @@ func (r *Request) selection() sbatch.Selection {
 
 // findNodes returns the nodes to sweep now.
 func (r *Request) findNodes(ctx context.Context) (sbatch.Survey, error) {
-	return r.Scheduler.Survey(ctx, r.selection())
+	return r.survey(ctx, r.selection())
+}
+
+func (r *Request) survey(ctx context.Context, selection sbatch.Selection) (sbatch.Survey, error) {
+	switch {
+	case r.rotation != nil:
+		return r.surveyRotation(ctx, selection)
+	case r.retest != nil:
+		return r.retest.survey(ctx, selection)
+	}
+	return r.Scheduler.Survey(ctx, selection)
 }
 
 // noneIdle returns the error that says why each node cannot be swept.

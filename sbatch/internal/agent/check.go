@@ -45,9 +45,16 @@ func (a *Allocation) Check(ctx context.Context, c Check) {
 	}
 	inParallel(a.hosts, func(_ int, h *host) {
 		if h.whyUnavailable() == "" {
-			h.setProblem(problemIn(a.ask(ctx, h, q).Facts))
+			facts := a.ask(ctx, h, q).Facts
+			h.setProblem(problemIn(facts))
+			h.isBusy.Store(gpuUsers(facts) != nil)
 		}
 	})
+}
+
+// HasBusyHost reports whether a check has found some host's GPUs in use.
+func (a *Allocation) HasBusyHost() bool {
+	return slices.ContainsFunc(a.hosts, func(h *host) bool { return h.isBusy.Load() })
 }
 
 // problemIn says from check.sh's facts why a host cannot be tested, or "" if it can.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,6 +22,7 @@ type host struct {
 	name    string
 	command []string
 	explain func(message string) string
+	isBusy  atomic.Bool // its last check has found its GPUs in use
 
 	mutex   sync.Mutex
 	idle    []*session

@@ -17,6 +17,9 @@ type node struct {
 	reportedFault       *fault   // found by a probe or by Slurm, and not by a step
 	probeDoubt          string   // why its probe makes it neither bad nor healthy
 
+	retested       bool    // a retest was asked for it
+	firstRailTests []*step // those with its first partner, once its rails are tested with a second
+
 	group  *group
 	leaf   *leaf
 	index  int     // in leaf.nodes

@@ -29,6 +29,8 @@ type Options struct {
 	Collectives int
 	// OutOfTime reports whether it is too late for another pass of a bisection. It may be nil.
 	OutOfTime func() bool
+	// Retested are the hosts of a retest, without their partners.
+	Retested []string
 }
 
 // Planner plans one sweep. Call Next, run the steps, and Record them, until there are none.
@@ -69,6 +71,7 @@ func New(hosts []string, leaves map[string]string, untested []result.SkippedNode
 	slices.SortStableFunc(p.nodes, func(a, b *node) int { return textutil.CompareNaturally(a.host, b.host) })
 	for i, n := range p.nodes {
 		n.rank = i
+		n.retested = slices.Contains(options.Retested, n.host)
 	}
 	return p
 }
@@ -150,7 +153,7 @@ func (p *Planner) Next() Pass {
 	}
 	// A stage runs only when those before it have nothing left to test.
 	for _, plan := range []func(*round){
-		p.planBisections, p.planRounds, p.planNVLinkPairs, p.planWholeDomains, p.bisectDomains,
+		p.planBisections, p.planRounds, p.planRetests, p.planNVLinkPairs, p.planWholeDomains, p.bisectDomains,
 		p.planConfirmations, p.bisectGroups,
 	} {
 		if r.steps == nil {
@@ -266,6 +269,7 @@ func (p *Planner) Record(pass Pass, seconds float64) {
 		}
 		g.assess()
 	}
+	p.markRailsOfRetests()
 }
 
 func (p *Planner) recordStep(ran result.SweepStep) {

@@ -22,6 +22,8 @@ const (
 	firstCrossing
 	repeatedCrossing
 	railsOfBadNode
+	retestWithPartner
+	railsOfRetest
 	aloneAgain
 	nvlinkPair
 	nvlinkSuspect
@@ -42,6 +44,8 @@ var purposeTexts = [...]struct{ noun, format string }{
 	firstCrossing:         {"pair", "%s across the leaves"},
 	repeatedCrossing:      {"pair", "%s across the leaves, to recheck the uplinks"},
 	railsOfBadNode:        {"bad node", "each NIC of %s"},
+	retestWithPartner:     {"retested node", "%s, each with a good partner"},
+	railsOfRetest:         {"retested node", "each NIC of %s"},
 	aloneAgain:            {"node", "%s alone again"},
 	nvlinkPair:            {"pair", "%s over NVLink"},
 	nvlinkSuspect:         {"suspect", "%s over NVLink, each with a good node"},

@@ -13,6 +13,7 @@ func (p *Planner) resultOf(n *node, problem string) result.SweepNode {
 	out := result.SweepNode{
 		Host: n.host, Switch: n.leafName, Domain: n.domainName, Tray: n.tray, GPU: n.gpu, State: result.NodeUndecided,
 	}
+	out.Retested = n.retested
 	if n.alone != nil && problem == "" {
 		out.Passed = n.passedParts()
 	}
@@ -37,11 +38,13 @@ func (p *Planner) resultOf(n *node, problem string) result.SweepNode {
 		out.Reason = problem
 	case n.doubtAtScale != "":
 		out.Reason = n.doubtAtScale
-	case n.domain != nil && !p.done:
+	case (n.domain != nil || n.retested) && !p.done:
 		out.Reason = "the sweep has not finished"
 	case n.nvlinkInDoubt():
 		out.Reason = "it fails over NVLink, and " + n.domainName +
 			" has too few good nodes to show which one is at fault"
+	case n.knownGood() && n.retested && n.whyRetestUndecided() != "":
+		out.Reason = n.whyRetestUndecided()
 	case n.knownGood() && n.group.hasComparison():
 		out.State = result.NodeHealthy
 	case !p.done:
