@@ -35,11 +35,12 @@ func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writ
 		UsageText: "fabricbench COMMAND [options] [arguments]",
 		Description: "fabricbench run nccl-tests --nodes 2    measure the fabric through Slurm\n" +
 			"fabricbench sweep --partition gpu       find the bad node, NIC or switch\n" +
+			"fabricbench nodes                       see which nodes you can trust today\n" +
 			"fabricbench report .                    read the slurm-*.out files that you already have\n\n" +
 			"Exit status: 0 done, 1 a bad verdict, 2 wrong usage or settings, 3 the environment failed.",
 		Commands: []*cli.Command{
-			s.initCommand(), s.doctorCommand(), s.runCommand(), s.sweepCommand(), s.retestCommand(),
-			s.renderCommand(),
+			s.initCommand(), s.doctorCommand(), s.runCommand(), s.sweepCommand(),
+			s.nodesCommand(), s.retestCommand(), s.renderCommand(),
 			s.collectCommand(), s.reportCommand(), s.compareCommand(), s.blessCommand(),
 			s.probeCommand(), s.coresCommand(), s.listCommand(),
 		},

@@ -153,7 +153,9 @@ func TestEveryJSONKeyIsInTheManual(t *testing.T) {
 			return fs.SkipDir
 		}
 		isNCCLs := path == "collector/internal/hang/ras.go" // it reads this JSON, and writes none
-		if err != nil || isNCCLs || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
+		isStored := path == "collector/fleet/evidence.go"   // its JSON stays in the database too
+		if err != nil || isNCCLs || isStored ||
+			filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		source, err := os.ReadFile(filepath.Join("..", path))

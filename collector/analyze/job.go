@@ -127,6 +127,9 @@ func newJob(source tail.Source, parts jobParts, outerID string) *draft {
 	job, facts := parts.log.Parser.Job()
 	job.Log, job.Path = source.Name, source.Path
 	job.Line = parts.log.Line
+	if outerID != "" && outerID == source.JobID {
+		job.NodeList = cmp.Or(job.NodeList, source.NodeList)
+	}
 	job.ID = cmp.Or(job.ID, outerID)
 	d := &draft{
 		Job: &identity.Job{

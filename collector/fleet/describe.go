@@ -81,9 +81,9 @@ func whyUntested(last pass, wasTested bool) string {
 // Describe says how a node's jobs have fared.
 func (s JobShare) Describe() string {
 	if s.Failed == 0 {
-		return "no failure like hardware's in " + textutil.Plural(s.Ran, "job") + " of users"
+		return textutil.Plural(s.Ran, "job") + ", and no failure like hardware"
 	}
-	return fmt.Sprintf("%d of its %s failed as hardware does (%s), where its share explains %.1f; %d pointed at it alone",
-		s.Failed, textutil.Plural(s.Ran, "job"), strings.Join(s.Codes[:min(len(s.Codes), 3)], ", "),
-		s.Expected, s.Named)
+	const format = "%d of its %s failed like hardware (%s), and %d pointed at it alone; other nodes would have %.1f"
+	codes := strings.Join(s.Codes[:min(len(s.Codes), 3)], ", ")
+	return fmt.Sprintf(format, s.Failed, textutil.Plural(s.Ran, "job"), codes, s.Named, s.Expected)
 }

@@ -40,6 +40,8 @@ type Evidence struct {
 type Run struct {
 	Test
 	Hosts []string `json:"hosts,omitempty"` // unless it ran on all the job's
+	// EachGPU is set if each node has its own results, to which the verdict only adds the reference.
+	EachGPU bool `json:"each_gpu,omitempty"`
 }
 
 // Failure is the root cause of a job's failure, if hardware can cause it.
@@ -144,7 +146,7 @@ func (d *draft) chooseHosts(hosts []string) {
 			d.hosts = append(d.hosts, host)
 		}
 	}
-	listsRanks := slices.ContainsFunc(job.Runs, func(run result.Run) bool { return run.Devices != nil })
+	listsRanks := slices.ContainsFunc(job.Runs, func(run result.Run) bool { return run.Devices != nil || run.GPUs != nil })
 	d.Unlisted = len(listed) == 0 && !listsRanks && (job.NCCL == nil || job.NCCL.Hosts == "")
 }
 

@@ -12,8 +12,6 @@ import (
 	"fabricbench/collector/result"
 )
 
-const wrongData = "wrong-data"
-
 // isTest reports whether a job is a sweep or a benchmark. A plug-in that gives no figures may be anybody's program.
 func isTest(job *result.Job) bool {
 	return job.Sweep != nil || len(job.Runs) > 0 || registry.IsBuiltIn(job.Workload)
@@ -39,10 +37,11 @@ func failureOf(job *result.Job, inBenchmark bool) *Failure {
 func (d *draft) addBenchmark() {
 	job := d.job
 	for i := range job.Runs {
-		if run := &job.Runs[i]; run.Complete && run.Attempt == job.Attempts {
-			d.Runs = append(d.Runs, Run{d.testOf(run), d.hostsOf(run)})
+		if run := &job.Runs[i]; judge.IsJudged(job, run) {
+			d.Runs = append(d.Runs, Run{Test: d.testOf(run), Hosts: d.hostsOf(run), EachGPU: run.GPUs != nil})
 		}
 	}
+	d.addGPUTests()
 	if job.Verdict.Sound() {
 		return
 	}
@@ -72,7 +71,7 @@ func (d *draft) provenBy(finding result.Finding, test Test) []string {
 	if finding.Severity != result.Error {
 		return nil
 	}
-	if finding.Code == wrongData && len(d.hosts) == 1 && test.Exercises == result.PartGPU {
+	if finding.Code == result.CodeWrongData && len(d.hosts) == 1 && test.Exercises == result.PartGPU {
 		return d.hosts
 	}
 	if entry.Hardware != catalogue.Proven || len(finding.Nodes) != 1 || !d.isNode(finding.Nodes[0]) {
@@ -110,6 +109,8 @@ func (d *draft) testOf(run *result.Run) Test {
 		test.GPUs = c.Ranks / nodes
 	}
 	switch {
+	case spec.Subject == benchmark.EachGPU:
+		test.Exercises, test.Benchmark = result.PartGPU, ""
 	case nodes == 1:
 		test.Exercises = result.PartGPU
 	case c.Fabric == hardware.NVLink:

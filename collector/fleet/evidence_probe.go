@@ -35,7 +35,7 @@ type ProbedPart struct {
 	Firmware string `json:"firmware,omitempty"`
 	// Errors are the counters of the part's own errors, and Rises how far they rose during the job.
 	Errors result.Counters `json:"errors,omitzero"`
-	Rises  result.Counters `json:"rises,omitempty"`
+	Rises  result.Counters `json:",omitempty"`
 }
 
 // addProbes adds each probed node's parts, and the faults that the job's findings accuse it of.

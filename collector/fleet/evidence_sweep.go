@@ -164,7 +164,7 @@ func (d *draft) sweepFaults(node result.SweepNode, steps sweepSteps, probed []Fa
 	case node.Code == nodeUnfit:
 		fault.Test.Probe = true
 	case step == nil: // the scheduler has lost it
-		fault.Test.Exercises = cmp.Or(node.Failed, result.PartGPU)
+		fault.Test = Test{Exercises: cmp.Or(node.Failed, result.PartGPU), GPUs: d.job.GPUsPerNode}
 	default:
 		fault.Test = Test{
 			Workload: step.Workload, Exercises: cmp.Or(node.Failed, partOf(step)), GPUs: d.job.GPUsPerNode,

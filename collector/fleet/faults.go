@@ -14,10 +14,10 @@ import (
 const slow = string(result.Slow)
 
 // speedCodes are those of the faults that only a reference can disprove.
-var speedCodes = []string{slow, "node-slow", "nic-faulty", "gpu-slow"}
+var speedCodes = []string{slow, "node-slow", "nic-faulty", result.CodeSlowGPU}
 
 // wrongDataCodes are those of the faults that only a check of the results can disprove.
-var wrongDataCodes = []string{wrongData, "node-wrong-data"}
+var wrongDataCodes = []string{result.CodeWrongData, "node-wrong-data"}
 
 // slowFault returns what a slow run says of each of its nodes. Even of a single one it proves nothing, since a
 // setting or the image may be the cause.
@@ -75,8 +75,8 @@ func (f *Fleet) addResult(job *Job, r *nodeResult, rising []Fault) {
 func (f *Fleet) clearFaults(job *Job, r *nodeResult, rising []Fault, isRetest bool) (wasBad bool) {
 	r.node.Faults = slices.DeleteFunc(r.node.Faults, func(fault Fault) bool {
 		isShownAgain := slices.ContainsFunc(rising, fault.isSame)
-		// A stand-in says nothing of what real hardware has shown.
-		isOutranked := job.Source.Simulated && !fault.Last.Simulated
+		// A stand-in says nothing of what a real test has proven.
+		isOutranked := job.Source.Simulated && !fault.Last.Simulated && fault.State == Bad
 		if isShownAgain || isOutranked || !r.disproves(&fault, isRetest) {
 			return false
 		}
@@ -111,8 +111,12 @@ func (r *nodeResult) disproves(fault *Fault, isRetest bool) bool {
 // repeats reports whether a test covers the one that showed a fault.
 func (t Test) repeats(fault *Fault) bool {
 	earlier := fault.Test
+	hasItsGPUs := t.GPUs == 0 || t.GPUs >= earlier.GPUs
+	if t.GPUMask != 0 && fault.Part.Kind == GPU {
+		hasItsGPUs = t.GPUMask&gpuBit(fault.Part.Index) != 0
+	}
 	switch {
-	case t.GPUs != 0 && t.GPUs < earlier.GPUs, t.Unchecked && slices.Contains(wrongDataCodes, fault.Code):
+	case !hasItsGPUs, t.Unchecked && slices.Contains(wrongDataCodes, fault.Code):
 		return false
 	case t.Nodes < earlier.Nodes:
 		return false
@@ -173,7 +177,7 @@ func (f Fault) isSame(other Fault) bool {
 
 // addFault opens a fault, or notes that an open one has been shown again.
 func (f *Fleet) addFault(job *Job, node *record, fault Fault) {
-	if part := node.partAt(fault.Part); part != nil {
+	if part := node.partAt(fault.Part); part != nil && agree(part.ID, fault.Part.ID) {
 		fault.Part.Address, fault.Part.ID = part.Address, cmp.Or(fault.Part.ID, part.ID)
 	}
 	fault.First, fault.Last, fault.Times = job.Source, job.Source, 1

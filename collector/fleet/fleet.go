@@ -201,10 +201,16 @@ func (f *Fleet) applyRuns(job *Job, all []*record, of func(*record) *nodeResult)
 		}
 		for _, node := range nodes {
 			r := of(node)
-			if verdict == result.Pass {
+			switch {
+			case run.EachGPU:
+				if verdict == result.Pass {
+					r.Passed, r.Completed = append(r.Passed, r.Completed...), nil
+					r.Tested, r.MetReference = r.Tested || r.Passed != nil, true
+				}
+			case verdict == result.Pass:
 				r.Tested, r.MetReference = true, true
 				r.Passed = append(r.Passed, run.Test)
-			} else {
+			default:
 				r.Completed = append(r.Completed, run.Test)
 			}
 		}

@@ -12,32 +12,39 @@ import (
 // A sweep can decide only among leastSwept nodes or more. mostSwept keeps its command short.
 const leastSwept, mostSwept = 4, 64
 
-// AddNextSteps gives each node that needs one its next step, as a command. It takes all the nodes, since a sweep needs
-// partners.
-func (nodes Nodes) AddNextSteps() {
+// AddNextSteps gives each node that needs one its next step, as a command. A sweep of few nodes gets partners from
+// among the others.
+func (nodes Nodes) AddNextSteps(others Nodes) {
 	type group struct{ cluster, target string }
 	due, partners := map[group][]*Node{}, map[group][]*Node{}
 	for i := range nodes {
 		node := &nodes[i]
-		switch g := (group{node.Cluster, node.Target}); {
-		case node.State == Bad, node.State == Suspect, node.Drain != nil:
+		if g := (group{node.Cluster, node.Target}); node.needsRetest() {
 			node.Next = retestCommand(node)
-		case node.State == Healthy:
-			partners[g] = append(partners[g], node)
-		default:
+		} else if node.State != Healthy {
 			due[g] = append(due[g], node)
+		}
+	}
+	for _, state := range []State{Healthy, Stale, Untested} {
+		for i := range others {
+			if node := &others[i]; node.State == state && !node.needsRetest() {
+				g := group{node.Cluster, node.Target}
+				partners[g] = append(partners[g], node)
+			}
 		}
 	}
 	for g, all := range due {
 		slices.SortFunc(all, func(a, b *Node) int { return textutil.CompareNaturally(a.Host, b.Host) })
 		for some := range slices.Chunk(all, mostSwept) {
-			command := sweepCommand(some, slices.Concat(partners[g], all), g.target)
+			command := sweepCommand(some, partners[g], g.target)
 			for _, node := range some {
 				node.Next = command
 			}
 		}
 	}
 }
+
+func (n *Node) needsRetest() bool { return n.State == Bad || n.State == Suspect || n.Drain != nil }
 
 func retestCommand(node *Node) string {
 	command := "fabricbench retest " + word(node.Host)

@@ -103,6 +103,8 @@ type Test struct {
 	GPUs      int             `json:"gpus,omitempty"` // how many of the node's it uses; 0 is unknown
 	// Nodes is the size of a sweep's run on many nodes. A fault that only such a run shows takes one as large to clear.
 	Nodes int `json:"nodes,omitempty"`
+	// GPUMask has a bit for each GPU that has passed a test of each.
+	GPUMask uint64 `json:",omitempty"`
 	// Step and Pass are those of the sweep's step that showed a fault.
 	Step result.SweepTest `json:"step,omitempty"`
 	Pass string           `json:"pass,omitempty"`
@@ -201,6 +203,22 @@ func (nodes Nodes) MarkStale(before time.Time) {
 // NeverSeen returns a node of which no job says anything.
 func NeverSeen(cluster, host string) Node {
 	return Node{Host: host, Cluster: cluster, State: Untested, Reason: "no collected job has run on it"}
+}
+
+// Named returns the nodes that have one of some names, in their order.
+func (nodes Nodes) Named(hosts []string) (named Nodes) {
+	index, isNamed := nodes.Index(), map[*Node]bool{}
+	for _, host := range hosts {
+		for _, node := range index.Find("", host) {
+			isNamed[node] = true
+		}
+	}
+	for i := range nodes {
+		if isNamed[&nodes[i]] {
+			named = append(named, nodes[i])
+		}
+	}
+	return named
 }
 
 // Index finds nodes by name.

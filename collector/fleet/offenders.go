@@ -15,12 +15,31 @@ import (
 // likelier it is that another of them is an offender. Each job that a node has run speaks for it. Bayes' rule then
 // gives the chance that the node is an offender. The nodes' chances depend on each other, so they are found in rounds.
 
-// offenderRates are the multiples that an offender may have, each as likely as the others.
-var offenderRates = [...]float64{5, 10, 20, 40, 80}
+// failureKind tells apart two kinds of failure. Each has its own ordinary rate, since users' bugs add only to one.
+type failureKind int
+
+const (
+	ofHardware failureKind = iota
+	ofEither               // hardware, or a user's program
+	failureKinds
+)
+
+// rates has a number for each kind of failure.
+type rates [failureKinds]float64
+
+// offenders are the multiples of the ordinary rates that an offender may have, each as likely as the others. Its
+// hardware fails 5 to 80 times as often, and hardware ordinarily causes half or a twentieth of the other kind.
+var offenders = func() (all [10]rates) {
+	for i := range all {
+		multiple, share := 5*math.Exp2(float64(i/2)), []float64{0.5, 0.05}[i%2]
+		all[i] = rates{ofHardware: multiple, ofEither: 1 + share*(multiple-1)}
+	}
+	return all
+}()
 
 const (
 	// suspectChance is the chance of being an offender from which a node is suspect.
-	suspectChance = 0.9
+	suspectChance = 0.8
 	// leastFailures is how many it takes, however unlikely one is.
 	leastFailures = 2
 	// Before its jobs are looked at, one node in a hundred is an offender, and in a small cluster up to one in ten.
@@ -29,8 +48,6 @@ const (
 	repairedPrior = 0.5
 	// The others' rate starts from half a failure in 50 jobs, so that a few jobs do not decide it.
 	priorFailures, priorJobs = 0.5, 50
-	// hardwareShare is the chance that a failure comes from hardware, if a user's program can cause the same.
-	hardwareShare = 0.5
 
 	rounds = 16
 )
@@ -38,13 +55,13 @@ const (
 // estimate is what is believed of a node in one period.
 type estimate struct {
 	jobs, prior float64
-	rate        float64 // its expected multiple of the ordinary rate
+	multiples   rates   // of the ordinary rates, as expected of it
 	chance      float64 // that it is an offender
-	ordinary    float64 // the rate of the others, in failures for each job on a node
 
 	// These are summed in each round.
-	caused    float64                     // its expected part of the failures
-	logRatios [len(offenderRates)]float64 // of the likelihood of its failures, to that for an ordinary node
+	caused rates // its expected part of the failures
+	// ratios say for each kind of offender how much likelier it makes those failures than an ordinary node does.
+	ratios [len(offenders)]float64
 }
 
 // shares returns the JobShare of each period. Those in bad have an open fault.
@@ -55,7 +72,7 @@ func (u *usage) shares(nodes int, bad []int) []JobShare {
 	prior := min(max(leastPrior, 0.5/float64(max(nodes, 1))), mostPrior)
 	estimates := make([]estimate, len(u.Periods))
 	for i, p := range u.Periods {
-		estimates[i] = estimate{jobs: float64(p.Weeks.total()), prior: prior, rate: 1}
+		estimates[i] = estimate{jobs: float64(p.Weeks.total()), prior: prior, multiples: rates{1, 1}}
 		if p.WasBad {
 			estimates[i].prior = repairedPrior
 		}
@@ -97,61 +114,76 @@ func withoutRepeats(all []failedJob) (failures []failedJob) {
 	return failures
 }
 
-func (job *failedJob) hardwareChance() float64 {
-	if job.MayBeProgram {
-		return hardwareShare
-	}
-	return 1
-}
-
 // improve is one round. It updates all nodes from the same estimates, so that two with the same jobs get the same.
 func improve(estimates []estimate, failures []failedJob) {
 	for i := range estimates {
-		estimates[i].caused, estimates[i].logRatios = 0, [len(offenderRates)]float64{}
+		estimates[i].caused = rates{}
+		for n := range offenders {
+			estimates[i].ratios[n] = 1
+		}
 	}
 	for i := range failures {
 		weigh(estimates, &failures[i])
 	}
-	allCaused, allJobs := priorFailures, float64(priorJobs)
+	caused, jobs := rates{priorFailures, priorFailures}, rates{priorJobs, priorJobs}
 	for i := range estimates {
-		allCaused += estimates[i].caused
-		allJobs += estimates[i].jobs * estimates[i].rate
+		for kind := range failureKinds {
+			caused[kind] += estimates[i].caused[kind]
+			jobs[kind] += estimates[i].jobs * estimates[i].multiples[kind]
+		}
 	}
 	for i := range estimates {
-		e := &estimates[i]
-		e.ordinary = (allCaused - e.caused) / (allJobs - e.jobs*e.rate)
-		e.update()
+		e, ordinary := &estimates[i], rates{}
+		for kind := range failureKinds {
+			ordinary[kind] = (caused[kind] - e.caused[kind]) / (jobs[kind] - e.jobs*e.multiples[kind])
+		}
+		e.update(ordinary)
 	}
 }
 
+// mostRatio is far beyond any doubt, and short of an overflow.
+const mostRatio = 1e300
+
 // weigh adds a failure to the estimate of each node that may have caused it.
 func weigh(estimates []estimate, job *failedJob) {
-	total, isHardware := float64(job.Unknown), job.hardwareChance()
+	kind, total := ofHardware, float64(job.Unknown)
+	if job.MayBeProgram {
+		kind = ofEither
+	}
 	for _, i := range job.Periods {
-		total += estimates[i].rate
+		total += estimates[i].multiples[kind]
 	}
 	for _, i := range job.Periods {
 		e := &estimates[i]
-		e.caused += isHardware * e.rate / total
-		share := isHardware / (total - e.rate + 1) // what it would have as an ordinary node
-		for r, rate := range offenderRates {
-			e.logRatios[r] += math.Log1p((rate - 1) * share)
+		e.caused[kind] += e.multiples[kind] / total
+		share := 1 / (total - e.multiples[kind] + 1) // what it would have as an ordinary node
+		for n := range offenders {
+			if e.ratios[n] < mostRatio {
+				e.ratios[n] *= 1 + (offenders[n][kind]-1)*share
+			}
 		}
 	}
 }
 
-// update applies Bayes' rule. The rate moves only half the way, or nodes that share their jobs would swing.
-func (e *estimate) update() {
-	const mostLogOdds = 200 // far beyond any doubt, and short of an overflow
-	odds, weighted := 0.0, 0.0
-	for r, rate := range offenderRates {
-		logRatio := min(e.logRatios[r]-(rate-1)*e.ordinary*e.jobs, mostLogOdds)
-		part := e.prior / (1 - e.prior) / float64(len(offenderRates)) * math.Exp(logRatio)
+// update applies Bayes' rule, given the failures for each job on an ordinary node. The multiples move only half the
+// way, or those of nodes that share their jobs would swing.
+func (e *estimate) update(ordinary rates) {
+	odds, weighted := 0.0, rates{1, 1}
+	for n, offender := range offenders {
+		extraFailures := 0.0
+		for kind := range failureKinds {
+			extraFailures += (offender[kind] - 1) * ordinary[kind] * e.jobs
+		}
+		part := e.prior / (1 - e.prior) / float64(len(offenders)) * e.ratios[n] * math.Exp(-extraFailures)
 		odds += part
-		weighted += part * rate
+		for kind := range failureKinds {
+			weighted[kind] += part * offender[kind]
+		}
 	}
 	e.chance = odds / (1 + odds)
-	e.rate = math.Sqrt(e.rate * (1 + weighted) / (1 + odds))
+	for kind := range failureKinds {
+		e.multiples[kind] = math.Sqrt(e.multiples[kind] * (weighted[kind] / (1 + odds)))
+	}
 }
 
 // summarize gives each period its counts and its outcome.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"fabricbench/collector/analyze"
+	"fabricbench/collector/fleet"
 	"fabricbench/collector/grade"
 	"fabricbench/collector/internal/identity"
 	"fabricbench/collector/internal/judge"
@@ -39,7 +40,8 @@ func DefaultWorkers() int { return min(4, runtime.GOMAXPROCS(0)) }
 // Job is a job that has been read into memory. Its verdict is that of its log alone.
 type Job struct {
 	*result.Job
-	Summary judge.Summary
+	Summary  judge.Summary
+	Evidence *fleet.Evidence
 }
 
 // ReadLogs returns the jobs of files, folders and "-", each once, and stores nothing. A job that the database has too
@@ -58,6 +60,7 @@ func ReadLogs(
 
 	var logs []*logEntry
 	summaries := map[*identity.Job]*judge.Summary{} // of the jobs that are no copies of others
+	evidence := map[*identity.Job]*fleet.Evidence{}
 	index := identity.NewIndex(isNeverGone)
 	for read := range r.readAll(ctx, sources, options.Workers) {
 		errs, logs = append(errs, read.err), append(logs, &read.entry)
@@ -68,6 +71,7 @@ func ReadLogs(
 			job := read.entry.Jobs[i]
 			delete(summaries, match.Old)
 			summaries[job] = new(judge.Summarize(job.Job))
+			evidence[job] = fleet.EvidenceOf(job.Job, summaries[job].Hosts)
 			if !withRows && len(summaries) > 1 && job.MatrixID == "" {
 				dropRows(job.Job, summaries[job])
 			}
@@ -82,7 +86,7 @@ func ReadLogs(
 	for _, log := range logs {
 		for _, job := range log.Jobs {
 			summaries[job].SetOrigin(job.Job)
-			jobs = append(jobs, Job{job.Job, *summaries[job]})
+			jobs = append(jobs, Job{job.Job, *summaries[job], evidence[job]})
 		}
 	}
 	return jobs, storedKeys, cmp.Or(ctx.Err(), errors.Join(errs...))
@@ -94,9 +98,6 @@ func dropRows(job *result.Job, summary *judge.Summary) {
 	for i := range job.Runs {
 		run := &job.Runs[i]
 		run.Devices, run.Table, run.Records = nil, nil, nil
-	}
-	for _, node := range job.Nodes {
-		job.ProbedHosts = append(job.ProbedHosts, node.Host)
 	}
 	job.Nodes, job.Script = nil, ""
 }

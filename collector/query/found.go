@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"fabricbench/collector/fleet"
 	"fabricbench/collector/ingest"
 	"fabricbench/collector/internal/inspect"
 	"fabricbench/collector/internal/judge"
@@ -49,7 +50,7 @@ func FoundIn(jobs []result.Job) *Found {
 		summary := judge.Summarize(&jobs[i])
 		summary.Key = i - len(jobs)
 		outline := outlineOf(&summary, jobs[i].Verdict)
-		outline.read = &ingest.Job{Job: &jobs[i]}
+		outline.read = &ingest.Job{Job: &jobs[i], Summary: summary, Evidence: fleet.EvidenceOf(&jobs[i], summary.Hosts)}
 		found.Jobs = append(found.Jobs, outline)
 	}
 	slices.SortFunc(found.Jobs, func(a, b *Outline) int { return a.position().Compare(b.position()) })
@@ -77,6 +78,15 @@ const jobsPerLoad = 64
 // It holds no lock while the caller works, so a slow reader of a report does not stop a collector. A job that has
 // been deleted meanwhile is left out. One that has changed is judged as it is now, and its outline gets that verdict.
 func (f *Found) Each(outlines []*Outline, rows Rows) iter.Seq2[*result.Job, error] {
+	return f.each(outlines, rows, nil)
+}
+
+// EachInto is Each for jobs without their rows. It also adds each job to a fleet.
+func (f *Found) EachInto(nodes *fleet.Fleet, outlines []*Outline) iter.Seq2[*result.Job, error] {
+	return f.each(outlines, WithoutRows, nodes)
+}
+
+func (f *Found) each(outlines []*Outline, rows Rows, nodes *fleet.Fleet) iter.Seq2[*result.Job, error] {
 	return func(yield func(*result.Job, error) bool) {
 		for some := range slices.Chunk(outlines, jobsPerLoad) {
 			stored, err := f.storedAmong(some, rows)
@@ -85,7 +95,16 @@ func (f *Found) Each(outlines []*Outline, rows Rows) iter.Seq2[*result.Job, erro
 				return
 			}
 			for _, outline := range some {
-				if job := f.judged(outline, stored[outline.key]); job != nil && !yield(job, nil) {
+				job := f.judged(outline, stored[outline.key])
+				switch {
+				case job == nil:
+					continue
+				case nodes != nil && outline.read != nil:
+					nodes.Add(fleet.JobOf(job, outline.read.Summary.Hosts, outline.read.Evidence))
+				case nodes != nil:
+					nodes.Add(fleet.JobOf(job, job.Hosts, stored[outline.key].Evidence))
+				}
+				if !yield(job, nil) {
 					return
 				}
 			}

@@ -100,7 +100,7 @@ type selector struct {
 // namedJob is a job that the selection gives by its name or its log's path.
 type namedJob struct {
 	summary *judge.Summary
-	read    *result.Job // nil if it is from the database
+	read    *ingest.Job // nil if it is from the database
 }
 
 // end is the position after all jobs.
@@ -110,7 +110,7 @@ var end = judge.Position{Date: math.MaxInt64}
 func (s *selector) readJobs() (jobs []namedJob) {
 	for i := range s.read {
 		s.read[i].Summary.Key = i - len(s.read)
-		jobs = append(jobs, namedJob{&s.read[i].Summary, s.read[i].Job})
+		jobs = append(jobs, namedJob{&s.read[i].Summary, &s.read[i]})
 	}
 	return jobs
 }
@@ -199,16 +199,13 @@ func (s *selector) judgeNamedUpTo(last judge.Position) {
 }
 
 // judgeNext judges a job, and keeps its outline if that is needed. read is nil for a job from the database.
-func (s *selector) judgeNext(job *judge.Summary, read *result.Job, isWanted bool) {
+func (s *selector) judgeNext(job *judge.Summary, read *ingest.Job, isWanted bool) {
 	outcome, past := s.found.judge.Next(job)
 	if isWanted && !s.admits(job, outcome.Verdict) || !isWanted && !s.withHistory {
 		return
 	}
 	outline := outlineOf(job, outcome.Verdict)
-	outline.past = past
-	if read != nil {
-		outline.read = &ingest.Job{Job: read, Summary: *job}
-	}
+	outline.past, outline.read = past, read
 	if isWanted {
 		s.found.Jobs = append(s.found.Jobs, outline)
 	}

@@ -81,10 +81,9 @@ func writeComparisonHTML(w io.Writer, c *compare.Comparison, version string) err
 }
 
 func (p *htmlPage) write(w io.Writer, all bool) error {
-	hash := sha256.Sum256([]byte(pageScript))
 	p.Style = template.CSS(pageStyle)
 	p.Script = template.JS(pageScript)
-	p.ScriptHash = base64.StdEncoding.EncodeToString(hash[:])
+	p.ScriptHash = scriptHash(pageScript)
 	parsed, err := template.New("page.tmpl").Funcs(template.FuncMap{
 		"runCharts":    func(run runView) []drawing { return draw(run.charts) },
 		"matrixCharts": func(matrix matrixView) []drawing { return draw(matrix.charts) },
@@ -106,8 +105,18 @@ func (p *htmlPage) write(w io.Writer, all bool) error {
 	if err != nil {
 		return err
 	}
+	return executePage(w, parsed, p)
+}
+
+// scriptHash returns the hash by which a page's policy allows its script.
+func scriptHash(script string) string {
+	hash := sha256.Sum256([]byte(script))
+	return base64.StdEncoding.EncodeToString(hash[:])
+}
+
+func executePage(w io.Writer, page *template.Template, data any) error {
 	var text strings.Builder
-	if err := parsed.Execute(&text, p); err != nil {
+	if err := page.Execute(&text, data); err != nil {
 		return err
 	}
 	// The templates escape markup. What is left could still control a terminal, or reverse the direction of a line.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"fabricbench/collector/fleet"
 	"fabricbench/collector/query"
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
@@ -22,7 +23,7 @@ var gauges = [][2]string{
 	{"job_verdict", "1 for the verdict of the newest job of its kind, and 0 for the others."},
 	{"job_timestamp_seconds", "When that job started."},
 	{"job_finding", "1 for each error and warning of that job, and each node that it accuses."},
-	{"node_bad", "1 from a test that accuses a node until that node passes the same kind of test, and then 0."},
+	{"node_bad", "1 from a test that proves a fault of a node until a later one disproves it, and then 0."},
 	{"run_bandwidth_bytes_per_second", "A bandwidth of the newest complete run of its shape; " +
 		"for a collective, that at the largest size."},
 	{"run_latency_seconds", "A latency of that run."},
@@ -55,8 +56,8 @@ func writePrometheus(w io.Writer, found *query.Found) error {
 		date time.Time
 	}
 	newestJobs, newestRuns := map[string]*result.Job{}, map[string]datedRun{} // by series
-	nodes := nodeStates{}
-	for job, err := range found.Each(inReplacingOrder(found.Jobs), query.WithoutRows) {
+	nodes, accusers := fleet.New(), map[accuser]string{}
+	for job, err := range found.EachInto(nodes, inReplacingOrder(found.Jobs)) {
 		if err != nil {
 			return err
 		}
@@ -66,13 +67,12 @@ func writePrometheus(w io.Writer, found *query.Found) error {
 				newestRuns[runSeries(job, j)] = datedRun{j, job.Date()}
 			}
 		}
-		nodes.add(job)
+		if !job.Verdict.OK() {
+			accusers[accuser{job.Path, job.Date().Unix()}] = jobSeries(job)
+		}
 	}
 
-	g := gaugeValues{}
-	for _, gauge := range gauges {
-		g[gauge[0]] = map[string]float64{}
-	}
+	g := newGaugeValues(gauges)
 	counts := countsOf(found.Jobs)
 	for _, verdict := range result.WorstFirst {
 		g["jobs"][labels("verdict", string(verdict))] = float64(counts.Verdicts[verdict])
@@ -83,8 +83,8 @@ func writePrometheus(w io.Writer, found *query.Found) error {
 	for series, run := range newestRuns {
 		g.setRun(series, run.Judgement, run.date)
 	}
-	g.setNodes(nodes)
-	return g.writeTo(w)
+	g.setBadNodes(nodes.Nodes(), accusers)
+	return g.writeTo(w, gauges)
 }
 
 // inReplacingOrder takes jobs by date, and orders them so that each replaces those before it. A job that was dated in
@@ -101,7 +101,15 @@ func inReplacingOrder(jobs []*query.Outline) []*query.Outline {
 	return append(first, rest...)
 }
 
-func (g gaugeValues) writeTo(w io.Writer) error {
+func newGaugeValues(gauges [][2]string) gaugeValues {
+	g := gaugeValues{}
+	for _, gauge := range gauges {
+		g[gauge[0]] = map[string]float64{}
+	}
+	return g
+}
+
+func (g gaugeValues) writeTo(w io.Writer, gauges [][2]string) error {
 	var text strings.Builder
 	for _, gauge := range gauges {
 		name, values := "fabricbench_"+gauge[0], g[gauge[0]]

@@ -1,102 +1,63 @@
 package report
 
 import (
-	"maps"
-	"slices"
+	"io"
 
-	"fabricbench/collector/hostlist"
-	"fabricbench/collector/internal/judge"
+	"fabricbench/collector/fleet"
 	"fabricbench/collector/result"
 )
 
-// nodeKey identifies a node. A simulated one is apart from the real one of its name.
-type nodeKey struct {
-	cluster, host string
-	simulated     bool
+// nodeGauges has the name and help of each gauge of the command nodes. None is also one of a report's, so that both
+// files can lie in one folder of node_exporter's.
+var nodeGauges = [][2]string{
+	{"nodes", "Nodes, by state."},
+	{"node_state", "1 for each node, with its state as a label."},
+	{"node_last_tested_timestamp_seconds", "When that node's last test started; absent if it had none."},
+	{"node_drained", "1 for a node that Slurm gives no jobs; absent for the others."},
 }
 
-// nodeTest is what a job has tested of a node.
-type nodeTest struct {
-	benchmark  string
-	isSweep    bool
-	spansNodes bool
-	hasProbe   bool
+func nodeLabels(node *fleet.Node) string {
+	return labels("cluster", node.Cluster, "simulated", onlyIf(node.Simulated, "true"), "node", node.Host)
 }
 
-// repeats reports whether a test covers what an earlier one did. A sweep covers all, and only a sweep tests each NIC.
-func (t nodeTest) repeats(earlier nodeTest) bool {
-	isAlike := !earlier.isSweep && t.benchmark == earlier.benchmark && (t.spansNodes || !earlier.spansNodes)
-	return (t.isSweep || isAlike) && (t.hasProbe || !earlier.hasProbe)
-}
-
-// accusation is an error that a test has blamed on a node.
-type accusation struct {
-	test   nodeTest
-	series string // of the gauge job_finding
-}
-
-// nodeStates has, for each node that a test has passed or accused, the accusations that no later test has cleared.
-// A node stays bad until it passes again itself: a later test of other nodes says nothing of it.
-type nodeStates map[nodeKey]map[accusation]bool
-
-// add takes the next job.
-func (states nodeStates) add(job *result.Job) {
-	if benchmarkOf(job) == "" {
-		return
+func writeNodesPrometheus(w io.Writer, nodes fleet.Nodes) error {
+	g := newGaugeValues(nodeGauges)
+	for _, count := range countStates(nodes) {
+		g["nodes"][labels("state", string(count.State))] = float64(count.Nodes)
 	}
-	hosts, _ := hostlist.Expand(job.NodeList) // none, if it cannot be read
-	spansNodes := len(hosts) > 1 || slices.ContainsFunc(job.Runs, func(run result.Run) bool { return run.Nodes > 1 })
-	probed := map[string]bool{}
-	for _, host := range job.ProbedHosts {
-		probed[host] = true
-	}
-	for _, node := range job.Nodes {
-		probed[node.Host] = true
-	}
-	testOf := func(host string) nodeTest {
-		return nodeTest{benchmarkOf(job), job.Sweep != nil, spansNodes, probed[host]}
-	}
-	accusationsOf := func(host string) map[accusation]bool {
-		key := nodeKey{job.Cluster, host, job.Simulated}
-		if states[key] == nil {
-			states[key] = map[accusation]bool{}
+	for i := range nodes {
+		node, series := &nodes[i], nodeLabels(&nodes[i])
+		g["node_state"][series+labels("state", string(node.State))] = 1
+		if node.LastTested != nil {
+			g["node_last_tested_timestamp_seconds"][series] = float64(node.LastTested.Unix())
 		}
-		return states[key]
+		if node.Drain != nil {
+			g["node_drained"][series] = 1
+		}
 	}
-	for _, host := range passedBy(job) {
-		maps.DeleteFunc(accusationsOf(host), func(a accusation, _ bool) bool { return testOf(host).repeats(a.test) })
-	}
-	for _, finding := range job.Findings {
-		for _, host := range finding.Nodes {
-			if finding.Severity == result.Error {
-				accusationsOf(host)[accusation{testOf(host), jobSeries(job) + findingLabels(finding, host)}] = true
+	return g.writeTo(w, nodeGauges)
+}
+
+// accuser identifies a job that may have shown a node's fault.
+type accuser struct {
+	path string
+	date int64
+}
+
+// setBadNodes sets a report's node_bad, and the findings that still stand although their job may no longer be the
+// newest. It takes the series of those jobs.
+func (g gaugeValues) setBadNodes(nodes fleet.Nodes, accusers map[accuser]string) {
+	for i := range nodes {
+		node := &nodes[i]
+		if node.LastTested != nil || node.State == fleet.Bad {
+			g["node_bad"][nodeLabels(node)] = oneIf(node.State == fleet.Bad)
+		}
+		for _, fault := range node.Faults {
+			series, known := accusers[accuser{fault.Last.Path, fault.Last.Time.Unix()}]
+			if known && fault.State == fleet.Bad {
+				finding := result.Finding{Code: fault.Code, Severity: result.Error}
+				g["job_finding"][series+findingLabels(finding, node.Host)] = 1
 			}
-		}
-	}
-}
-
-// passedBy returns the nodes that a job has found healthy.
-func passedBy(job *result.Job) []string {
-	// A sweep that fails and can name no node has cleared none.
-	if job.Sweep != nil && (job.Verdict.OK() || len(job.Sweep.BadNodes) > 0) {
-		return job.Sweep.HealthyNodes
-	}
-	if job.Verdict != result.Pass {
-		return nil
-	}
-	if job.Hosts != nil {
-		return job.Hosts
-	}
-	return judge.HostsOf(job)
-}
-
-// setNodes sets node_bad, and the findings that still stand although their job may no longer be the newest.
-func (g gaugeValues) setNodes(states nodeStates) {
-	for node, accusations := range states {
-		series := labels("cluster", node.cluster, "simulated", onlyIf(node.simulated, "true"), "node", node.host)
-		g["node_bad"][series] = oneIf(len(accusations) > 0)
-		for a := range accusations {
-			g["job_finding"][a.series] = 1
 		}
 	}
 }

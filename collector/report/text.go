@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"fabricbench/collector/fleet"
 	"fabricbench/collector/internal/compare"
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
@@ -81,6 +82,10 @@ var colours = map[string]string{
 	string(result.Warning):    yellow,
 	string(result.Pass):       boldGreen,
 	string(compare.Faster):    green,
+	string(fleet.Bad):         boldRed,
+	string(fleet.Suspect):     boldYellow,
+	string(fleet.Stale):       yellow,
+	string(fleet.Healthy):     green,
 }
 
 // highlight colours a word that has been written already: the first after an offset that follows the prefix.

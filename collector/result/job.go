@@ -54,8 +54,7 @@ type Job struct {
 	Stacks []Stack `json:"stacks,omitempty"`   // of a job with core dumps
 
 	// Hosts are those that its log mentions. In a job that was loaded without its ranks they stand in for those.
-	Hosts       []string `json:"-"`
-	ProbedHosts []string `json:"-"`
+	Hosts []string `json:"-"`
 
 	Sweep *Sweep `json:"sweep,omitempty"`
 

@@ -152,12 +152,11 @@ func (tx *Tx) fleetJobsFrom(date int64) iter.Seq2[*fleet.Job, int] {
 		FROM summary WHERE (date, path_order, job) > (?1, ?2, ?3) AND is_graded = `
 	const query = some + "1 UNION ALL " + some + "0 ORDER BY date, path_order, job LIMIT ?4"
 	return func(yield func(*fleet.Job, int) bool) {
-		decoded := map[string]*fleet.Evidence{}
 		for after := (fleetRow{date: date, order: []byte{}, key: math.MinInt}); ; {
 			page := selectAll(tx, (*fleetRow).fields, query, after.date, after.order, after.key, pageSize)
 			for _, after = range page {
 				bytes := bytesPerFleetJob + len(after.hosts) + len(after.evidence)
-				if !yield(after.job(tx.decodeEvidence(after.evidence, decoded)), bytes) {
+				if !yield(after.job(tx.decodeEvidence(after.evidence)), bytes) {
 					return
 				}
 			}
@@ -184,18 +183,23 @@ func (r *fleetRow) job(evidence *fleet.Evidence) *fleet.Job {
 	return job
 }
 
+var evidenceTable = &table[string]{
+	name: "summary", keys: "job", columns: "coalesce(evidence, '{}')",
+	fields: func(text *string) []any { return []any{text} },
+}
+
 // decodeEvidence decodes once what many jobs share. That is short, since it names no node.
-func (tx *Tx) decodeEvidence(text string, decoded map[string]*fleet.Evidence) *fleet.Evidence {
+func (tx *Tx) decodeEvidence(text string) *fleet.Evidence {
 	const longestShared = 1000
-	evidence := decoded[text]
+	evidence := tx.evidence[text]
 	if evidence == nil {
 		evidence = new(fleet.Evidence)
 		tx.fail(json.Unmarshal([]byte(text), evidence))
-		if len(decoded) == mostDecoded {
-			clear(decoded)
+		if tx.evidence == nil || len(tx.evidence) == mostDecoded {
+			tx.evidence = map[string]*fleet.Evidence{}
 		}
 		if len(text) <= longestShared {
-			decoded[text] = evidence
+			tx.evidence[text] = evidence
 		}
 	}
 	return evidence

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"fabricbench/collector/fleet"
 	"fabricbench/collector/internal/judge"
 	"fabricbench/collector/result"
 )
@@ -12,8 +13,9 @@ import (
 // StoredJob is a job as it was stored: with the verdict of its log alone, and no judgements.
 type StoredJob struct {
 	result.Job
-	Summary judge.Summary
-	Changes []NodeChange
+	Summary  judge.Summary
+	Changes  []NodeChange
+	Evidence *fleet.Evidence // only if it was loaded without its rows
 }
 
 // Load returns the jobs that have some keys. Only withRows do they have their devices, table rows and topology, which
@@ -49,8 +51,8 @@ func (tx *Tx) load(keys []int, withRows bool) map[int]*StoredJob {
 		for _, job := range jobs {
 			job.Hosts = job.Summary.Hosts
 		}
-		for _, r := range rowsOf(tx, probedHostTable, list) {
-			jobs[r.job].ProbedHosts = append(jobs[r.job].ProbedHosts, r.value)
+		for _, r := range rowsOf(tx, evidenceTable, list) {
+			jobs[r.job].Evidence = tx.decodeEvidence(r.value)
 		}
 		return jobs
 	}

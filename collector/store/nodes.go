@@ -27,12 +27,6 @@ var nodeTable = &table[nodeRow]{
 	},
 }
 
-// probedHostTable is nodeTable without the probes, which are large.
-var probedHostTable = &table[string]{
-	name: "node", keys: "job, seq", columns: "host",
-	fields: func(host *string) []any { return []any{host} },
-}
-
 // NodeChange is a node whose inventory in a job differs from that of its last probe before the job. It is looked up
 // and not stored, because logs are collected in any order.
 type NodeChange struct {

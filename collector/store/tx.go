@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"fabricbench/collector/fleet"
 	"fabricbench/collector/internal/judge"
 )
 
@@ -18,9 +19,10 @@ import (
 //
 // Statements get no context, because the driver would start a goroutine to watch it for each.
 type Tx struct {
-	conn    *sql.Conn
-	err     error
-	decoded map[string]*judge.Summary // by the JSON that they came from
+	conn     *sql.Conn
+	err      error
+	decoded  map[string]*judge.Summary  // by the JSON that they came from
+	evidence map[string]*fleet.Evidence // likewise
 }
 
 func (tx *Tx) fail(err error) { tx.err = cmp.Or(tx.err, err) }

@@ -2,8 +2,8 @@
 //
 //	bench FABRICBENCH MAKE-LOGS DIR [CASE...]
 //
-// The cases are large, errors, small, follow and scale. With none it runs them all. It prints Markdown tables, for
-// docs/performance.md.
+// The cases are large, errors, small, follow, scale and nodes. With none it runs them all. It prints Markdown tables,
+// for docs/performance.md.
 package main
 
 import (
@@ -32,6 +32,7 @@ var cases = []benchCase{
 	{"small", (*bench).smallLogs},
 	{"follow", (*bench).following},
 	{"scale", (*bench).scale},
+	{"nodes", (*bench).nodes},
 }
 
 func main() {
@@ -43,7 +44,7 @@ func main() {
 	chosen := os.Args[4:]
 	for _, name := range chosen {
 		if !slices.ContainsFunc(cases, func(c benchCase) bool { return c.name == name }) {
-			log.Fatalf("there is no case %q; use large, errors, small, follow or scale", name)
+			log.Fatalf("there is no case %q; use large, errors, small, follow, scale or nodes", name)
 		}
 	}
 	for _, c := range cases {

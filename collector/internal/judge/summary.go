@@ -146,12 +146,17 @@ func Summarize(job *result.Job) Summary {
 	for i := range job.Runs {
 		run := &job.Runs[i]
 		tools = append(tools, run.Tool)
-		if run.Complete && run.Attempt == job.Attempts && !isSkipped(run) {
+		if IsJudged(job, run) {
 			summary.Runs = append(summary.Runs, summarizeRun(job, i))
 		}
 	}
 	summary.Tools = sortedSet(tools)
 	return summary
+}
+
+// IsJudged reports whether a run gets a judgement: it is complete, of the job's last attempt, and was not skipped.
+func IsJudged(job *result.Job, run *result.Run) bool {
+	return run.Complete && run.Attempt == job.Attempts && !isSkipped(run)
 }
 
 func summarizeRun(job *result.Job, index int) RunSummary {
@@ -199,6 +204,9 @@ func HostsOf(job *result.Job) (hosts []string) {
 		hosts = append(hosts, node.Host)
 	}
 	for i := range job.Runs {
+		for _, gpu := range job.Runs[i].GPUs {
+			hosts = append(hosts, gpu.Host)
+		}
 		for _, device := range job.Runs[i].Devices {
 			if len(hosts) == 0 || hosts[len(hosts)-1] != device.Host {
 				hosts = append(hosts, device.Host)

@@ -32,8 +32,9 @@ type Source struct {
 	// Unconfirmed marks a file found in a folder whose name does not prove that it is a job's log.
 	Unconfirmed bool
 	// JobID is that of the job which has last written to the log, if Slurm has said so.
-	JobID string
-	Dumps DumpFolders
+	JobID    string
+	NodeList string // of that job, if the spool gives it
+	Dumps    DumpFolders
 }
 
 // DumpFolders are where PyTorch's flight-recorder dumps may be, apart from where a log says.

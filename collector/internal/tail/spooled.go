@@ -32,6 +32,7 @@ func Spooled(entry []byte) (Source, error) {
 	if task := job["ARRAY_TASK_ID"]; task != "" {
 		source.JobID, standard = job["ARRAY_JOB_ID"]+"_"+task, "slurm-%A_%a.out"
 	}
+	source.NodeList = job["JOB_NODELIST"]
 	var err error
 	if source.File, err = fileOfJob(job, cmp.Or(job["JOB_STDOUT"], standard)); err != nil {
 		return Source{}, err
