@@ -41,12 +41,12 @@ func describeFault(fault Fault) string {
 	return text
 }
 
-// describeFaults gives the first of a node's faults, and counts those that read differently.
+// describeFaults gives the first of a node's faults, and counts the others that are as bad and read differently.
 func describeFaults(faults []Fault) string {
 	first := describeFault(faults[0])
 	others := map[string]bool{}
 	for _, fault := range faults {
-		if text := describeFault(fault); text != first && fault.State != Untested {
+		if text := describeFault(fault); text != first && fault.State == faults[0].State {
 			others[text] = true
 		}
 	}

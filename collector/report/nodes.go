@@ -52,6 +52,16 @@ func countStates(nodes fleet.Nodes) (counts []stateCount) {
 	return counts
 }
 
+// clustersOf returns the clusters that are known of some nodes, each once.
+func clustersOf(nodes fleet.Nodes) (clusters []string) {
+	for i := range nodes {
+		if cluster := nodes[i].Cluster; cluster != "" && !slices.Contains(clusters, cluster) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters
+}
+
 // lastTested formats when a node was last tested, in local time.
 func lastTested(node *fleet.Node) string {
 	if node.LastTested == nil {

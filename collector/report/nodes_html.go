@@ -70,7 +70,7 @@ func writeNodesHTML(w io.Writer, nodes fleet.Nodes, version string) error {
 		Script: template.JS(nodesScript), ScriptHash: scriptHash(nodesScript),
 		Counts: countStates(nodes), NamesCells: len(nodes) <= mostNamedCells,
 	}
-	var clusters []string
+	clusters := clustersOf(nodes)
 	for i := range nodes {
 		node := &nodes[i]
 		var parts []string
@@ -82,9 +82,6 @@ func writeNodesHTML(w io.Writer, nodes fleet.Nodes, version string) error {
 			SlurmState: describeDrain(node), Parts: joinNonEmpty(", ", slices.Compact(parts)...),
 		})
 		p.Simulated = p.Simulated || node.Simulated
-		if !slices.Contains(clusters, node.Cluster) {
-			clusters = append(clusters, node.Cluster)
-		}
 	}
 	p.HasClusters = len(clusters) > 1
 	p.Subtitle = joinNonEmpty(" · ", append(clusters, time.Now().Format("2 January 2006, 15:04 MST"))...)

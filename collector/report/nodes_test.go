@@ -50,8 +50,8 @@ func largeFleet() (nodes fleet.Nodes) {
 
 func TestALargeListOfNodesIsShort(t *testing.T) {
 	text := nodesAs(t, report.Text, largeFleet())
-	testutil.WantAll(t, text, "next: fabricbench retest gpu0007 --resume", "64 stale:\n  gpu[0192-0255]\n",
-		"4096 nodes: 9 bad, 6 suspect, 32 untested, 64 stale, 3985 healthy\n")
+	testutil.WantAll(t, text, "next: fabricbench retest gpu0007 --resume", "--nodelist 'gpu[0192-0255]'",
+		"4096 nodes: 9 bad, 6 suspect, 32 untested, 64 stale, 3985 healthy")
 	if lines := strings.Count(text, "\n"); lines > 50 {
 		t.Errorf("%d lines", lines)
 	}

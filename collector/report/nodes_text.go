@@ -23,7 +23,7 @@ func (out *textWriter) nodeList(nodes fleet.Nodes, all bool) {
 		out.line("no collected job names a node")
 		return
 	}
-	hasClusters := slices.ContainsFunc(nodes, func(node fleet.Node) bool { return node.Cluster != nodes[0].Cluster })
+	hasClusters := len(clustersOf(nodes)) > 1
 	var rows, joined fleet.Nodes
 	for i, node := range nodes {
 		if all || len(nodes) <= mostNodeRows || needsOwnRow(&nodes[i]) {

@@ -84,6 +84,9 @@ func (s *Shared) hostList() string {
 	for _, process := range s.Processes {
 		hosts = append(hosts, process.Host)
 	}
+	for _, section := range s.Debug {
+		hosts = slices.AppendSeq(hosts, maps.Keys(section.Paths.Hosts))
+	}
 	hosts = slices.DeleteFunc(hosts, func(host string) bool { return host == "" })
 	return secret.Redact(hostlist.Compress(hosts))
 }
