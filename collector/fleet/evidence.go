@@ -146,7 +146,9 @@ func (d *draft) chooseHosts(hosts []string) {
 			d.hosts = append(d.hosts, host)
 		}
 	}
-	listsRanks := slices.ContainsFunc(job.Runs, func(run result.Run) bool { return run.Devices != nil || run.GPUs != nil })
+	listsRanks := slices.ContainsFunc(job.Runs, func(run result.Run) bool {
+		return run.Devices != nil || run.GPUs != nil
+	})
 	d.Unlisted = len(listed) == 0 && !listsRanks && (job.NCCL == nil || job.NCCL.Hosts == "")
 }
 
