@@ -35,7 +35,7 @@ func (f *Fleet) addResult(job *Job, r *nodeResult, rising []Fault) {
 	node := r.node
 	node.Place = node.Place.or(r.Place)
 	if job.IsSweep { // it has the scheduler's name for a rack, and a probe only its UUID
-		node.Place = r.Place.or(node.Place)
+		node.Place = r.or(node.Place)
 	}
 	if job.IsTest && !job.Unlisted && (r.Tested || r.Faults != nil) {
 		node.Target = job.Target

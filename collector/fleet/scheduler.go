@@ -26,7 +26,7 @@ func (nodes Nodes) WithMembers(cluster string, members []Member) Nodes {
 		found := index.Find(cluster, member.Host)
 		for _, node := range found {
 			isRelated = true
-			node.Place, node.Drain = member.Place.or(node.Place), member.Drain
+			node.Place, node.Drain = member.or(node.Place), member.Drain
 		}
 		if len(found) == 1 { // it may be known only from users' logs, which name no cluster
 			found[0].Cluster = cmp.Or(found[0].Cluster, cluster)
