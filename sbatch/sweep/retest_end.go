@@ -138,7 +138,7 @@ func judgeRetest(job *result.Job, node fleet.Node, host string) Retested {
 	case !job.Verdict.OK() && len(s.HealthyNodes) == len(s.Nodes): // and so no partner explains it
 		return undecided(s.Summary)
 	case job.Verdict == result.Unjudged:
-		return undecided("it is like its partners, but there is no reference; give --profile or a threshold")
+		return undecided("it is as fast as its partners, but there is no reference; give --profile or a threshold")
 	case node.State != fleet.Healthy:
 		return undecided(node.Reason)
 	}
