@@ -22,9 +22,11 @@ type page struct {
 type block struct{ section, language, mark, text string }
 
 func readManual(t *testing.T) (pages []page) {
-	paths, err := filepath.Glob("../docs/*.md")
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no pages: %v", err)
+	guides, _ := filepath.Glob("../docs/*.md")
+	reference, _ := filepath.Glob("../docs/reference/*.md")
+	paths := slices.Concat(guides, reference)
+	if len(paths) == 0 {
+		t.Fatal("no pages")
 	}
 	for _, path := range append(paths, "../README.md") {
 		text, err := os.ReadFile(path)
@@ -81,7 +83,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 	readme := pages[len(pages)-1]
 	for _, p := range pages {
-		if p.path != readme.path && !strings.Contains(readme.prose, "](docs/"+filepath.Base(p.path)+")") {
+		if p.path != readme.path && !strings.Contains(readme.prose, "]("+strings.TrimPrefix(p.path, "../")+")") {
 			t.Errorf("the README does not link %s", p.path)
 		}
 		for _, match := range link.FindAllStringSubmatch(p.prose, -1) {
@@ -140,7 +142,7 @@ func TestEveryCommandInTheManualParses(t *testing.T) {
 }
 
 func TestEveryJSONKeyIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../docs/database.md")
+	manual, err := os.ReadFile("../docs/reference/database.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,7 +164,7 @@ func TestEveryJSONKeyIsInTheManual(t *testing.T) {
 		for _, match := range tag.FindAllSubmatch(source, -1) {
 			keys++
 			if !bytes.Contains(manual, []byte("`"+string(match[1])+"`")) {
-				t.Errorf("%s has the key %s, which docs/database.md lacks", path, match[1])
+				t.Errorf("%s has the key %s, which docs/reference/database.md lacks", path, match[1])
 			}
 		}
 		return err

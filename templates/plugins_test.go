@@ -75,11 +75,11 @@ func TestABrokenPluginIsReportedByFileAndLine(t *testing.T) {
 }
 
 func TestTheManualShowsThePluginThatIsTested(t *testing.T) {
-	manual, err := os.ReadFile("../docs/configuration.md")
+	manual, err := os.ReadFile("../docs/reference/configuration.md")
 	for _, name := range []string{"workload.yaml", "commands.tmpl"} {
 		text, _ := os.ReadFile("../docs/plugins/osu/" + name)
 		if err != nil || len(text) == 0 || !strings.Contains(string(manual), string(text)) {
-			t.Errorf("docs/configuration.md does not show %s: %v", name, err)
+			t.Errorf("docs/reference/configuration.md does not show %s: %v", name, err)
 		}
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"fabricbench/collector/result"
 )
 
-// The simulated cluster, which docs/nodes.md describes. The rule sees what a log would show, and no job's length.
+// The simulated cluster, which docs/reference/nodes.md describes. The rule sees what a log would show,
+// and no job's length.
 const (
 	simulatedNodes, simulatedJobs, simulatedUsers = 1000, 50_000, 200
 	simulatedOffenders, offenderMultiple          = 10, 10
@@ -165,7 +166,7 @@ func simulate(seed uint64, perThousandDays float64) (found, accused int) {
 
 func TestTheManualGivesTheSimulationsResults(t *testing.T) {
 	const clusters = 4
-	manual, err := os.ReadFile("../../docs/nodes.md")
+	manual, err := os.ReadFile("../../docs/reference/nodes.md")
 	testutil.Must(t, err)
 	for _, rate := range []float64{6.5, 20, 65, 130} {
 		found, accused := 0, 0
@@ -176,7 +177,7 @@ func TestTheManualGivesTheSimulationsResults(t *testing.T) {
 		row := fmt.Sprintf("| %g | %d of %d | %d of %d |",
 			rate, found, clusters*simulatedOffenders, accused, found+accused)
 		if !strings.Contains(string(manual), row) {
-			t.Errorf("docs/nodes.md lacks the row %s", row)
+			t.Errorf("docs/reference/nodes.md lacks the row %s", row)
 		}
 	}
 }

@@ -2,7 +2,7 @@
 //
 //	fabricbench: KIND name=value name="quoted value"
 //
-// Values are quoted as in Go where they must be. docs/formats.md lists the kinds and their names.
+// Values are quoted as in Go where they must be. docs/reference/formats.md lists the kinds and their names.
 package marker
 
 import (

@@ -91,7 +91,7 @@ func TestTheManualsNodeAlertsFire(t *testing.T) {
 	if _, err := exec.LookPath("promtool"); err != nil {
 		t.Skip("needs promtool")
 	}
-	page, err := os.ReadFile("../../docs/nodes.md")
+	page, err := os.ReadFile("../../docs/reference/nodes.md")
 	testutil.Must(t, err)
 	rules := regexp.MustCompile("(?s)```yaml\n(groups:.*?)```").FindSubmatch(page)[1]
 	all := largeFleet()

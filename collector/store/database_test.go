@@ -223,7 +223,7 @@ func TestTheManualsQueriesFindRows(t *testing.T) {
 	testutil.SweptJob(t, dir, 1, result.NodeBad)
 	testutil.SweptJob(t, dir, 2, result.NodeBad)
 	testutil.Collect(t, path, testutil.SampleLogs, dir)
-	manual, err := os.ReadFile("../../docs/database.md")
+	manual, err := os.ReadFile("../../docs/reference/database.md")
 	testutil.Must(t, err)
 	queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(manual, -1)
 	if len(queries) == 0 {

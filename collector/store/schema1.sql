@@ -1,4 +1,4 @@
--- Format 1. The tables are private; the views are the interface (docs/database.md).
+-- Format 1. The tables are private; the views are the interface (docs/reference/database.md).
 -- Nothing here may need an SQLite newer than 3.26, which is the shell on RHEL 8 login nodes.
 
 -- Every file that was read, so as not to read it again.

@@ -3,7 +3,7 @@
 //	bench FABRICBENCH MAKE-LOGS DIR [CASE...]
 //
 // The cases are large, errors, small, follow, scale and nodes. With none it runs them all. It prints Markdown tables,
-// for docs/performance.md.
+// for docs/reference/performance.md.
 package main
 
 import (

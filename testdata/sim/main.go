@@ -21,7 +21,7 @@
 // arguments and variables to DIR/PROGRAM.RANK.
 //
 // As gpu_burn, nvbandwidth and dcgmi it tests SIM_GPUS GPUs (8), and a fault is that of the GPU SIM_GPU (3) on those
-// nodes. docs/development.md says what each variable does to them.
+// nodes. docs/reference/development.md says what each variable does to them.
 package main
 
 /*

@@ -20,7 +20,7 @@ import (
 	"fabricbench/collector/yamlfile"
 )
 
-// Block is a results block as it is written. docs/configuration.md explains its keys.
+// Block is a results block as it is written. docs/reference/configuration.md explains its keys.
 type Block struct {
 	Title  string
 	Tables []struct {

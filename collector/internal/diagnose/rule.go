@@ -7,7 +7,8 @@ import (
 	"fabricbench/collector/result"
 )
 
-// rule recognises a cause by what a line says, wherever in the line it stands. docs/causes.md describes its keys.
+// rule recognises a cause by what a line says, wherever in the line it stands. docs/reference/causes.md
+// describes its keys.
 type rule struct {
 	code       string
 	advice     string // a site's own; without it the catalogue's is given

@@ -1,4 +1,5 @@
-# The messages by which a log shows a cause, in the format of a site's rules (docs/causes.md). Severity and advice are
+# The messages by which a log shows a cause, in the format of a site's rules (docs/reference/causes.md).
+# Severity and advice are
 # in ../catalogue/causes.yaml, and `variant` chooses among its advice.
 #
 # A line counts for the first rule that it fits. A rule takes what it leaves out from the first rule of its code.
