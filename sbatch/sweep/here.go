@@ -15,11 +15,12 @@ import (
 // runHere runs the driver in this process.
 func (r *Request) runHere(ctx context.Context, progress io.Writer) (_ Outcome, err error) {
 	idle, err := r.findNodes(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return Outcome{}, err
-	} else if r.givesWay(idle) {
+	case r.givesWay(idle):
 		return Outcome{}, ErrBusy
-	} else if idle.Hosts == nil {
+	case idle.Hosts == nil:
 		return Outcome{}, noneIdle(idle)
 	}
 	for _, skipped := range idle.Others {
