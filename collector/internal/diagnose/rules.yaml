@@ -1,6 +1,5 @@
 # The messages by which a log shows a cause, in the format of a site's rules (docs/reference/causes.md).
-# Severity and advice are
-# in ../catalogue/causes.yaml, and `variant` chooses among its advice.
+# Severity and advice are in ../catalogue/causes.yaml, and `variant` chooses among its advice.
 #
 # A line counts for the first rule that it fits. A rule takes what it leaves out from the first rule of its code.
 # Prefer `also` to `matches` for a line that every rank prints: a pattern costs several times as much.
