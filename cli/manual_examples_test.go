@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -28,15 +29,37 @@ func TestExamplesOnSlurm(t *testing.T) {
 		t.Skip("needs a Slurm with the Pyxis stand-in, and FABRICBENCH_TEST_SLURM=1 to allow jobs")
 	}
 	runExamples(t, "slurm", func(t *testing.T, dir string) string {
+		cluster := clusters[path.Base(t.Name())]
 		pattern, err := os.ReadFile("/proc/sys/kernel/core_pattern")
-		if strings.Contains(t.Name(), "crash") && (err != nil || strings.ContainsAny(string(pattern), "|/")) {
+		if cluster == crashingNode && (err != nil || strings.ContainsAny(string(pattern), "|/")) {
 			t.Skip("needs a core_pattern that is a file's name, for the backtrace that the section shows")
 		}
-		return fmt.Sprintf(`export SLURM_CONF=%q FABRICBENCH_WAIT=10m FABRICBENCH_PROBE_ROOT=%q/%%h
+		return fmt.Sprintf(`nodes=%q
+			export SLURM_CONF=%q FABRICBENCH_WAIT=10m FABRICBENCH_PROBE_ROOT=$nodes/%%h
 			for node in $(sinfo --noheader --Node --format=%%N); do
-				testdata/make-node %[2]q/"$node" && ln -sf /proc/sys/kernel/core_pattern %[2]q/"$node"/proc/sys/kernel
-			done`, os.Getenv("SLURM_CONF"), dir)
+				testdata/make-node "$nodes/$node" && ln -sf /proc/sys/kernel/core_pattern "$nodes/$node/proc/sys/kernel"
+			done
+			%s`, dir, os.Getenv("SLURM_CONF"), cluster)
 	})
+}
+
+// These are shell code that prepares a cluster on Slurm. The nodes' file trees are in $nodes.
+const (
+	crashingNode = `export FABRICBENCH_ENV=SIM_CRASH=node02`
+	idleH100s    = `testdata/add-rails "$nodes"/node*
+		export FABRICBENCH_GPU=H100 FABRICBENCH_FABRIC=infiniband FABRICBENCH_NICS=8 FABRICBENCH_NIC_GBPS=400
+		export FABRICBENCH_RUNTIME=none
+		while [[ $(squeue --noheader) ]]; do sleep 0.2; done`
+	slowNIC = idleH100s + `
+		export FABRICBENCH_ENV=$'SIM_SLOW=node07\nSIM_RAIL=3\nSIM_NETWORK=1'`
+)
+
+// clusters has the cluster that a section's output shows, by page and heading. A page's opening has no heading.
+var clusters = map[string]string{
+	"accept-a-cluster.":                      idleH100s,
+	"find-a-bad-node.":                       slowNIC,
+	"debug-a-crash.":                         crashingNode,
+	"recipes.pplx-kernels-with-a-newer-nccl": crashingNode,
 }
 
 // TestExamplesOnHosts adds the blocks that are marked "hosts", on the first of eight hosts whose /etc is their own.
@@ -75,7 +98,10 @@ func runExamples(t *testing.T, mark string, prepare func(t *testing.T, dir strin
 		if slices.ContainsFunc(blocks, func(b block) bool { return b.mark == mark }) {
 			found = true
 			t.Run(name, func(t *testing.T) {
-				t.Parallel()
+				// A sweep leaves busy nodes out, so no other section may have a job meanwhile.
+				if !strings.HasPrefix(clusters[name], idleH100s) {
+					t.Parallel()
+				}
 				runSection(t, blocks, sim, prepare)
 			})
 		}
@@ -138,7 +164,7 @@ var (
 	consoleCommand = regexp.MustCompile(`(?m)^\$ ((?:.*\\\n)*.*)\n((?:[^$\n].*\n|\n)*)`)
 	expectedStatus = regexp.MustCompile(`#.*\bexits (\d)`)
 	// These differ from run to run, or move with the simulator's source. The last is TestMain's.
-	varying = regexp.MustCompile(`job \d+|\.go:\d+|\d{14}|\d{4}-\d\d-\d\d|\[exit \d\]\n`)
+	varying = regexp.MustCompile(`job \d+|\.go:\d+|\d{14}|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?|\[exit \d\]\n`)
 )
 
 func (b block) commands() (commands []command) {

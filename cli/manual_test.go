@@ -11,12 +11,19 @@ import (
 	"testing"
 )
 
+const (
+	readmePath = "../README.md"
+	indexPath  = "../docs/reference/README.md"
+)
+
 // page is the README or a file of docs.
 type page struct {
 	path, text string
 	prose      string // without the fenced blocks
 	blocks     []block
 }
+
+func (p page) isReference() bool { return filepath.Dir(p.path) == filepath.Dir(indexPath) }
 
 // block is fenced. Its first line names a language, and may add a mark: see TestExamples.
 type block struct{ section, language, mark, text string }
@@ -28,7 +35,7 @@ func readManual(t *testing.T) (pages []page) {
 	if len(paths) == 0 {
 		t.Fatal("no pages")
 	}
-	for _, path := range append(paths, "../README.md") {
+	for _, path := range append(paths, readmePath) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -81,11 +88,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			headings[p.path+"#"+anchor(match[1])] = true
 		}
 	}
-	readme := pages[len(pages)-1]
 	for _, p := range pages {
-		if p.path != readme.path && !strings.Contains(readme.prose, "]("+strings.TrimPrefix(p.path, "../")+")") {
-			t.Errorf("the README does not link %s", p.path)
-		}
 		for _, match := range link.FindAllStringSubmatch(p.prose, -1) {
 			path, fragment := filepath.Join(filepath.Dir(p.path), match[1]), match[2]
 			if match[1] == "" {
@@ -98,6 +101,69 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			} else if fragment != "" && !headings[path+"#"+fragment] {
 				t.Errorf("%s: %s has no heading #%s", p.path, path, fragment)
 			}
+		}
+	}
+}
+
+// TestEveryPageIsListed wants each guide in the README, and each page of the reference in the reference's index.
+func TestEveryPageIsListed(t *testing.T) {
+	pages := readManual(t)
+	linked := map[[2]string]bool{} // from and to
+	for _, p := range pages {
+		for _, match := range link.FindAllStringSubmatch(p.prose, -1) {
+			linked[[2]string{p.path, filepath.Join(filepath.Dir(p.path), match[1])}] = true
+		}
+	}
+	for _, p := range pages {
+		index := readmePath
+		if p.isReference() && p.path != indexPath {
+			index = indexPath
+		}
+		if p.path != readmePath && !linked[[2]string{index, p.path}] {
+			t.Errorf("%s does not link %s", index, p.path)
+		}
+	}
+}
+
+// TestTheManualIsShort counts words as wc -w does, in all Markdown but that of the reference and of the tests.
+func TestTheManualIsShort(t *testing.T) {
+	const limit = 12_000
+	words := 0
+	err := fs.WalkDir(os.DirFS(".."), ".", func(path string, _ fs.DirEntry, err error) error {
+		if slices.Contains([]string{"docs/reference", "testdata", "build", "dist", ".git"}, path) {
+			return fs.SkipDir
+		}
+		if err != nil || filepath.Ext(path) != ".md" {
+			return err
+		}
+		text, err := os.ReadFile(filepath.Join("..", path))
+		words += len(bytes.Fields(text))
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if words == 0 || words > limit {
+		t.Errorf("%d words stand outside docs/reference, and the limit is %d", words, limit)
+	}
+}
+
+// TestQuotedOutputComesFromAnExample lets the README or a guide repeat a slow example, which then runs only once.
+func TestQuotedOutputComesFromAnExample(t *testing.T) {
+	var quoted, running []command
+	for _, p := range readManual(t) {
+		for _, b := range p.blocks {
+			if b.mark != "" {
+				running = append(running, b.commands()...)
+			} else if !p.isReference() && b.language == "console" {
+				quoted = append(quoted, b.commands()...)
+			}
+		}
+	}
+	for _, quote := range quoted {
+		isSource := func(c command) bool { return c.text == quote.text && quote.shows(c.output) }
+		if !slices.ContainsFunc(running, isSource) {
+			t.Errorf("no example that runs has this command and output:\n$ %s\n%s", quote.text, quote.output)
 		}
 	}
 }

@@ -18,7 +18,7 @@ func TestTheManualsAlertsFire(t *testing.T) {
 	if _, err := exec.LookPath("promtool"); err != nil {
 		t.Skip("needs promtool")
 	}
-	page, err := os.ReadFile("../../docs/reference/walkthroughs.md")
+	page, err := os.ReadFile("../../docs/reference/recipes.md")
 	testutil.Must(t, err)
 	rules := regexp.MustCompile("(?s)```yaml\n(groups:.*?)```").FindSubmatch(page)[1]
 	healthy, err := os.ReadFile(testutil.SampleLogs + "/slurm-1.out")

@@ -9,9 +9,12 @@ section: admin
 maintainer: The fabricbench maintainers
 license: Apache-2.0
 description: |-
-  GPU communication benchmarks for clusters
-  Renders and runs nccl-tests, rccl-tests, perftest, pplx-kernels and UCCL-EP,
-  judges their results, and names the node, link or setting to blame.
+  Tests GPU clusters, and names the node, NIC or switch at fault
+  Runs and judges nccl-tests, rccl-tests, perftest, DeepEP, UCCL-EP,
+  pplx-kernels, gpu-burn, nvbandwidth and DCGM's diagnostic on Slurm,
+  Kubernetes or ssh hosts. Accepts and burns in a new cluster or NVLink rack,
+  tests idle nodes in rotation, tracks each node's health, retests repaired
+  nodes, and explains why a training job died or hangs.
 
 overrides:
   deb:
