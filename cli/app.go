@@ -38,13 +38,8 @@ func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writ
 			"fabricbench nodes                       see which nodes you can trust today\n" +
 			"fabricbench report .                    read the slurm-*.out files that you already have\n\n" +
 			"Exit status: 0 done, 1 a bad verdict, 2 wrong usage or settings, 3 the environment failed.",
-		Commands: []*cli.Command{
-			s.initCommand(), s.doctorCommand(), s.runCommand(), s.sweepCommand(),
-			s.nodesCommand(), s.retestCommand(), s.renderCommand(),
-			s.collectCommand(), s.reportCommand(), s.compareCommand(), s.blessCommand(),
-			s.probeCommand(), s.coresCommand(), s.listCommand(),
-		},
-		Writer: stdout, ErrWriter: stderr,
+		Commands: s.commands(),
+		Writer:   stdout, ErrWriter: stderr,
 		ExitErrHandler: func(*cli.Context, error) {}, // the default exits the process
 	}
 	for _, command := range app.Commands {
@@ -63,6 +58,16 @@ func Main(version string, args []string, stdin io.Reader, stdout, stderr io.Writ
 		s.log.Error(err)
 	}
 	return exitStatus(err)
+}
+
+// commands returns every command, in the order of the help.
+func (s *invocation) commands() []*cli.Command {
+	return []*cli.Command{
+		s.initCommand(), s.doctorCommand(), s.runCommand(), s.sweepCommand(),
+		s.nodesCommand(), s.retestCommand(), s.renderCommand(),
+		s.collectCommand(), s.reportCommand(), s.compareCommand(), s.blessCommand(),
+		s.probeCommand(), s.coresCommand(), s.listCommand(),
+	}
 }
 
 // plainFormat formats log messages for a terminal. They quote logs and Slurm, so it replaces control characters.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"database/sql"
 	"os"
@@ -18,16 +17,26 @@ import (
 	"fabricbench/templates"
 )
 
-// tables makes each generated table's rows, the head first. It gets the page's present table.
-var tables = map[string]func(t *testing.T, old string) [][]string{
-	"commands": commandRows, "settings": settingRows, "parameters": parameterRows, "profiles": profileRows,
-	"pins": pinRows, "causes": causeRows, "views": viewRows,
+// tableMaker returns a generated table's rows, the head first. It gets the page's present table.
+type tableMaker func(t *testing.T, old string) [][]string
+
+// generatedTables returns the maker of each table that the manual must have, by the table's name.
+func generatedTables() map[string]tableMaker {
+	tables := map[string]tableMaker{
+		"commands": commandRows, "settings": settingRows, "parameters": parameterRows, "profiles": profileRows,
+		"pins": pinRows, "causes": causeRows, "views": viewRows,
+	}
+	for _, command := range new(invocation).commands() {
+		tables[command.Name+"_flags"] = func(*testing.T, string) [][]string { return flagRows(command) }
+	}
+	return tables
 }
 
 var generated = regexp.MustCompile(`(?m)^<!-- generated: (\w+) -->\n(?:\n(?:\|.*\n)+)?`)
 
 // TestTablesFollowTheCode checks the table below each <!-- generated: NAME -->, and with -update rewrites it.
 func TestTablesFollowTheCode(t *testing.T) {
+	tables := generatedTables()
 	shown := map[string]bool{}
 	for _, p := range readManual(t) {
 		fresh := generated.ReplaceAllStringFunc(p.text, func(old string) string {
@@ -47,8 +56,10 @@ func TestTablesFollowTheCode(t *testing.T) {
 			}
 		}
 	}
-	if len(shown) != len(tables) {
-		t.Errorf("the manual has only the tables %v", shown)
+	for name := range tables {
+		if !shown[name] {
+			t.Errorf("the manual lacks the line <!-- generated: %s -->", name)
+		}
 	}
 }
 
@@ -80,18 +91,40 @@ func builtInCatalog(t *testing.T) *templates.Catalog {
 	return catalog
 }
 
-func commandRows(t *testing.T, _ string) [][]string {
-	var help bytes.Buffer
-	Main("", []string{"--help"}, nil, &help, &help)
-	_, list, found := strings.Cut(help.String(), "\nCOMMANDS:\n")
-	if list, _, _ = strings.Cut(list, "\n\n"); !found {
-		t.Fatalf("no commands in:\n%s", &help)
+func commandRows(*testing.T, string) [][]string {
+	rows := [][]string{{"Command", "Use it to", "Synopsis"}}
+	for _, command := range new(invocation).commands() {
+		link := "[" + code(command.Name) + "](#" + command.Name + ")"
+		synopsis := strings.ReplaceAll(command.UsageText, "fabricbench ", "")
+		rows = append(rows, []string{link, command.Usage, code(strings.Split(synopsis, "\n")...)})
 	}
-	rows := [][]string{{"Command", "Use it to"}}
-	for line := range strings.Lines(list) {
-		if words := strings.Fields(line); words[0] != "help," {
-			rows = append(rows, []string{code(words[0]), strings.Join(words[1:], " ")})
+	return rows
+}
+
+// flagRow returns a flag's names and its help, as --help prints them.
+func flagRow(flag cli.Flag) []string {
+	names, help, _ := strings.Cut(flag.String(), "\t")
+	names, _, _ = strings.Cut(names, " [ ") // where a repeatable flag is spelt a second time
+	return []string{code(names), help}
+}
+
+// flagRows lists a command's own flags. One last row names those that the table of settings explains.
+func flagRows(command *cli.Command) [][]string {
+	settings := withJobFlags()
+	rows := [][]string{{"Flag", "Meaning"}}
+	var shared []string
+	for _, flag := range command.VisibleFlags() {
+		if slices.ContainsFunc(settings, func(setting cli.Flag) bool { return setting.String() == flag.String() }) {
+			shared = append(shared, "--"+flag.Names()[0])
+		} else {
+			rows = append(rows, flagRow(flag))
 		}
+	}
+	const seeSettings = "see [Settings](settings.md#settings)"
+	if len(shared) == len(settings) {
+		rows = append(rows, []string{"every setting", seeSettings})
+	} else if len(shared) > 0 {
+		rows = append(rows, []string{code(shared...), seeSettings})
 	}
 	return rows
 }
@@ -99,7 +132,7 @@ func commandRows(t *testing.T, _ string) [][]string {
 func settingRows(*testing.T, string) [][]string {
 	rows := [][]string{{"Flag", "Meaning"}}
 	for _, flag := range withJobFlags() {
-		rows = append(rows, []string{code("--" + flag.Names()[0]), flag.(cli.DocGenerationFlag).GetUsage()})
+		rows = append(rows, flagRow(flag))
 	}
 	return rows
 }
@@ -126,12 +159,12 @@ func parameterRows(t *testing.T, _ string) [][]string {
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b []string) int { return cmp.Compare(a[0], b[0]) })
-	return append([][]string{{"Of", "Parameter", "Default", "Meaning"}}, rows...)
+	return append([][]string{{"Workloads", "Parameter", "Default", "Meaning"}}, rows...)
 }
 
 func profileRows(t *testing.T, _ string) [][]string {
 	keys := []string{"fabric", "nics", "nic_gbps"}
-	rows := [][]string{{"Profile", "Is", code(keys[0]), code(keys[1]), code(keys[2])}}
+	rows := [][]string{{"Profile", "Cluster", code(keys[0]), code(keys[1]), code(keys[2])}}
 	for _, profile := range builtInCatalog(t).Profiles() {
 		row := []string{code(profile.Name), profile.Summary, "", "", ""}
 		for _, setting := range profile.Settings {
