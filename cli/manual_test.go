@@ -208,7 +208,7 @@ func TestEveryCommandInTheManualParses(t *testing.T) {
 }
 
 func TestEveryJSONKeyIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../docs/reference/database.md")
+	manual, err := os.ReadFile("../docs/reference/json.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -230,7 +230,7 @@ func TestEveryJSONKeyIsInTheManual(t *testing.T) {
 		for _, match := range tag.FindAllSubmatch(source, -1) {
 			keys++
 			if !bytes.Contains(manual, []byte("`"+string(match[1])+"`")) {
-				t.Errorf("%s has the key %s, which docs/reference/database.md lacks", path, match[1])
+				t.Errorf("%s has the key %s, which docs/reference/json.md lacks", path, match[1])
 			}
 		}
 		return err
