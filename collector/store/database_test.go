@@ -219,6 +219,9 @@ func TestTheManualsQueriesFindRows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "x.db")
 	dir := t.TempDir()
 	testutil.WriteFiles(t, dir, map[string]string{"slurm-9.out": testutil.Debug + testutil.EveryFormat})
+	usersFailure := "3: RuntimeError: CUDA error: uncorrectable ECC error encountered\n" +
+		"srun: error: node70: task 3: Exited with exit code 1\n"
+	testutil.WriteFiles(t, dir, map[string]string{"slurm-70.out": usersFailure})
 	testutil.ProbedJob(t, dir, 1, testutil.Healthy, nil)
 	testutil.SweptJob(t, dir, 1, result.NodeBad)
 	testutil.SweptJob(t, dir, 2, result.NodeBad)
