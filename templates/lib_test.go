@@ -287,3 +287,13 @@ func TestLibSlurmEndsAFailedStepOnlyAfterTheCores(t *testing.T) {
 		script:    `task() { :; }; await_cores() { echo "waited on $node" >&2; }; launch x; echo "status $?"`,
 	}.expect(t, "srun: error: n1: task 0: Segmentation fault", "waited on n1", "waited on n2", "status 143")
 }
+
+func TestAFailedTaskFailsTheStepThoughMPIRunExitsWith0(t *testing.T) {
+	bashRun{libraries: "independent", script: `
+		tasks() { for status in "${@:2}"; do mark task "host=n$status status=$status"; done; return "$1"; }
+		with_task_status tasks 0 0; echo "= $?"
+		with_task_status tasks 0 226 0 1; echo "= $?"
+		with_task_status tasks 7 1 >/dev/null; echo "= $?"`,
+	}.expect(t, "fabricbench: task host=n0 status=0", "= 0", "fabricbench: task host=n226 status=226",
+		"fabricbench: task host=n0 status=0", "fabricbench: task host=n1 status=1", "= 226", "= 7")
+}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"fabricbench/collector/benchmark"
+	"fabricbench/collector/benchmark/registry"
 	"fabricbench/collector/hardware"
 	"fabricbench/containers"
 	"fabricbench/templates/internal/job"
@@ -14,7 +16,7 @@ import (
 
 // GPUWorkloads are those that a sweep can run on each node beside its collectives, in the order of an acceptance.
 // It must not be changed.
-var GPUWorkloads = []string{"dcgm-diag", "nvbandwidth", "gpu-burn"}
+var GPUWorkloads = registry.ToolsFor(benchmark.EachGPU)
 
 // IterationsVariable, if it is set for a burn-in's collective, replaces the number of its iterations.
 const IterationsVariable = "FABRICBENCH_ITERATIONS"

@@ -85,6 +85,11 @@ func (r *Rules) orBuiltIn() *Rules {
 // Causes lists what can be diagnosed, from a log or from a probe, by code.
 func (r *Rules) Causes() []result.Cause { return r.orBuiltIn().compiled().Causes() }
 
+// HasDocument reports whether the start of a JSON file is that of a benchmark's output.
+func (r *Rules) HasDocument(start string) bool {
+	return r.orBuiltIn().compiled().formats.HasDocument(start)
+}
+
 // Version changes whenever the same log could give another job.
 func (r *Rules) Version() string { return r.orBuiltIn().version }
 

@@ -15,20 +15,24 @@ type gpuTest struct {
 	results []*result.GPUResult
 }
 
-// gpuTests sorts the GPU results of a job's last attempt by node and test. It leaves out those that were skipped, and
-// those whose node is unknown.
+// gpuTests sorts the GPU results of a job's last attempt by node and test. It leaves out those that were skipped, those
+// whose node is unknown, and all but the faults of a node whose GPUs no test has loaded.
 func (d *draft) gpuTests() (tests []*gpuTest) {
 	type key struct{ host, test string }
 	byKey := map[key]*gpuTest{}
 	for i := range d.job.Runs {
 		run := &d.job.Runs[i]
+		isLoaded := map[string]bool{}
+		for _, r := range run.GPUs {
+			isLoaded[r.Node()] = isLoaded[r.Node()] || r.HasLoaded()
+		}
 		for n := range run.GPUs {
 			r, host := &run.GPUs[n], run.GPUs[n].Host
 			if host == "" && len(d.hosts) == 1 && run.Nodes <= 1 {
 				host = d.hosts[0]
 			}
-			isOver := run.Complete || r.Status.Accuses()
-			if !d.isNode(host) || run.Attempt != d.job.Attempts || r.Status == result.GPUSkipped || !isOver {
+			counts := run.Complete && isLoaded[r.Node()] && r.Status != result.GPUSkipped || r.Status.Accuses()
+			if !d.isNode(host) || run.Attempt != d.job.Attempts || !counts {
 				continue
 			}
 			k := key{host, r.Test}

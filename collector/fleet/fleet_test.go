@@ -54,6 +54,25 @@ func TestAGPUsFaultNeedsTheSameTestOfThatGPU(t *testing.T) {
 	h.want("healthy n1")
 }
 
+func TestChecksOfTheSoftwareShowNoSoundGPU(t *testing.T) {
+	level1 := func(statuses string) *result.Job {
+		job := eachGPU("dcgm-diag", "software", statuses)
+		for i := range job.Runs[0].GPUs {
+			job.Runs[0].GPUs[i].NoLoad = true
+		}
+		return job
+	}
+	h := newHistory(t)
+	h.add(level1("pp"))
+	h.want("untested n1")
+	h.add(level1("pf"), level1("pp"))
+	h.want("bad n1")
+	level2 := level1("pp")
+	level2.Runs[0].GPUs = append(level2.Runs[0].GPUs, eachGPU("dcgm-diag", "memory", "pp").Runs[0].GPUs...)
+	h.add(level2)
+	h.want("healthy n1")
+}
+
 func TestASweepCountsOnlyForWhatItShows(t *testing.T) {
 	h := newHistory(t)
 	preempted := sweep("n[1-3]",

@@ -161,11 +161,31 @@ func (r *reader) readStream(ctx context.Context, source tail.Source, entry *logE
 	return withPath(name, log.CheckLimits())
 }
 
+// isOtherJSON reports whether a file that was found in a folder is JSON, and no benchmark's output. Only its start is
+// read, since it may be a data set. One that cannot be read is passed over too.
+func (r *reader) isOtherJSON(source tail.Source) bool {
+	const startSize = 16 << 10
+	if !source.Unconfirmed || source.JobID != "" || !tail.IsJSON(source.Name) {
+		return false
+	}
+	log, err := tail.Open(source.File)
+	if err != nil {
+		return true
+	}
+	defer log.Close()
+	start, err := log.Start(startSize)
+	return err != nil || !r.rules.HasDocument(string(start))
+}
+
 // readFiles reads a log and its error files. It gives the jobs even if an error file cannot be read.
 func (r *reader) readFiles(ctx context.Context, source tail.Source, entry *logEntry) error {
 	if r.lastRead != nil {
 		last := r.lastRead(source)
 		entry.checkpoint, entry.since = last.Checkpoint, last.Read
+	}
+	if r.isOtherJSON(source) {
+		entry.path, entry.signature = source.Path, r.signatureOf(source).String()
+		return nil
 	}
 	log, end, err := r.readFile(ctx, &source.File, entry.since, &entry.checkpoint.Log)
 	if source.Unconfirmed && errors.Is(err, tail.ErrNoLogInside) {

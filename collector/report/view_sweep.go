@@ -95,17 +95,10 @@ func viewOfSweep(job *result.Job) *sweepView {
 // domainsOf lists the NVLink domains that were tested. It gives the median of the pairs without a bad node, and the
 // run on all their good nodes.
 func domainsOf(s *result.Sweep) grid {
-	pairs, whole := map[string][]float64{}, map[string]string{}
-	for _, step := range s.Steps {
-		switch step.Test {
-		case result.TestNVLink:
-			if slices.Contains(s.BadNodes, step.Hosts[0]) || slices.Contains(s.BadNodes, step.Hosts[1]) {
-				continue
-			}
-			pairs[step.Domain] = append(pairs[step.Domain], step.BusBW)
-		case result.TestDomain:
-			whole[step.Domain] = gbpsOrFailed(step.BusBW)
-		}
+	pairs, all := s.DomainBandwidths()
+	whole := map[string]string{}
+	for name, gbps := range all {
+		whole[name] = gbpsOrFailed(gbps)
 	}
 	members := map[string][]result.SweepNode{}
 	for _, node := range s.Nodes {

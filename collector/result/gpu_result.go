@@ -48,12 +48,17 @@ type GPUResult struct {
 	Code   string    `json:"code,omitempty"`   // of the finding that tells of this result
 	Detail string    `json:"detail,omitempty"` // why it did not pass, in the program's words where it has any
 	Line   int       `json:"line"`
+	// NoLoad is set if the test only reads settings and counters. It can show a fault, but no sound GPU.
+	NoLoad bool `json:"no_load,omitempty"`
 
 	Figure string  `json:"figure,omitempty"` // the name of a metric, if the test measures one
 	Value  float64 `json:"value,omitempty"`  // with pairs, that of the worst whose other GPU is not slow itself
 	Peers  float64 `json:"peers,omitempty"`  // what the other GPUs of its model reach in this run
 	Pairs  []Pair  `json:"pairs,omitempty"`  // its row of a matrix
 }
+
+// HasLoaded reports whether the test has run, and has put load on the GPU.
+func (r GPUResult) HasLoaded() bool { return r.Test != "" && r.Status != GPUSkipped && !r.NoLoad }
 
 // Pair is a figure between a GPU and another.
 type Pair struct {

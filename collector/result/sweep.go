@@ -190,3 +190,19 @@ func (s *Sweep) Overrule(verdict Verdict, reason string) {
 		s.Summary = AcceptanceWord(verdict) + s.Summary
 	}
 }
+
+// DomainBandwidths returns, by NVLink domain, the bandwidths of its pairs without a bad node, and that of the last run
+// on all its good nodes. That of a step that failed is 0.
+func (s *Sweep) DomainBandwidths() (pairs map[string][]float64, whole map[string]float64) {
+	pairs, whole = map[string][]float64{}, map[string]float64{}
+	isBad := func(host string) bool { return slices.Contains(s.BadNodes, host) }
+	for _, step := range s.Steps {
+		switch {
+		case step.Test == TestNVLink && !slices.ContainsFunc(step.Hosts, isBad):
+			pairs[step.Domain] = append(pairs[step.Domain], step.BusBW)
+		case step.Test == TestDomain:
+			whole[step.Domain] = step.BusBW
+		}
+	}
+	return pairs, whole
+}

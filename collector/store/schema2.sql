@@ -159,13 +159,18 @@ SELECT key AS job, id, log, path,
        hardware, gpus_per_node, matrix_id, matrix, script, first_line, redated, supplied, target
 FROM job;
 
+-- The stored status follows from the log alone. Where a run has met its reference, so has each GPU that waited for one.
 CREATE VIEW gpu_results AS
-SELECT job, run, tool, json_extract(value, '$.test') AS test, json_extract(value, '$.host') AS host,
-       json_extract(value, '$.gpu') AS gpu_index, json_extract(value, '$.uuid') AS uuid,
-       json_extract(value, '$.status') AS status, json_extract(value, '$.code') AS code,
-       json_extract(value, '$.figure') AS figure, json_extract(value, '$.value') AS value,
-       json_extract(value, '$.peers') AS peers, json_extract(value, '$.detail') AS detail, simulated
-FROM job JOIN run ON job.key = run.job CROSS JOIN json_each(run.gpu_results);
+SELECT job, run, tool, test, host, gpu_index, uuid,
+       CASE WHEN status = 'unjudged' AND run_verdict = 'pass' THEN 'passed' ELSE status END AS status,
+       code, figure, value, peers, detail, run_verdict, simulated
+FROM (SELECT job, run, tool, json_extract(value, '$.test') AS test, json_extract(value, '$.host') AS host,
+             json_extract(value, '$.gpu') AS gpu_index, json_extract(value, '$.uuid') AS uuid,
+             json_extract(value, '$.status') AS status, json_extract(value, '$.code') AS code,
+             json_extract(value, '$.figure') AS figure, json_extract(value, '$.value') AS value,
+             json_extract(value, '$.peers') AS peers, json_extract(value, '$.detail') AS detail, simulated,
+             (SELECT verdict FROM grade WHERE grade.job = run.job AND grade.run = run.run) AS run_verdict
+      FROM job JOIN run ON job.key = run.job CROSS JOIN json_each(run.gpu_results));
 
 CREATE TRIGGER forget AFTER DELETE ON job BEGIN
     UPDATE grading SET stale_from = (SELECT min(date, coalesce(stale_from, date)) FROM summary WHERE job = old.key)

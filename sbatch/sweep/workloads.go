@@ -132,7 +132,7 @@ func (d *driver) recordGPUStep(w workload, hosts []string, out stepOutput, span 
 			judge.AddLoadTime(host, span)
 		case why == "":
 		case status == commandNotFound:
-			judge.RecordGap(w.Name, host, burnin.Gap{Why: "the program is not installed", IsAbsent: true}, "")
+			judge.RecordGap(w.Name, host, burnin.Gap{Why: whyAbsent(w.Name), IsAbsent: true}, "")
 		case !isRepeat:
 			again = append(again, host)
 		case !hasStarted:
@@ -144,6 +144,15 @@ func (d *driver) recordGPUStep(w workload, hosts []string, out stepOutput, span 
 		}
 	}
 	return again
+}
+
+// whyAbsent says that a workload's program was not found, and how to get it.
+func whyAbsent(name string) string {
+	if name == dcgm.Tool {
+		return "the program is not installed"
+	}
+	return "the program is not in the image, or not installed; `fabricbench render " + name +
+		" -o DIR` writes its build.sh"
 }
 
 // gpuResultsOf returns a step's results by host. job is nil if the step was lost.

@@ -3,6 +3,7 @@ package dcgm_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,7 +58,14 @@ func TestEachFaultNamesItsGPU(t *testing.T) {
 		return log
 	}
 	for _, c := range []struct{ name, log, want, statuses string }{
-		{"healthy", withSecond(0, version4(pass, skip)), "pass; gpu-test-skipped", "ppp-"},
+		{"healthy", withSecond(0, version4(pass, pass)), "pass", "pppp"},
+		{"a GPU skips one test", table("Hardware", "PCIe|Pass - All", "EUD Test|Pass - GPU: 0", "|Skip - GPU: 1"),
+			"pass; gpu-test-skipped", "ppp-"},
+		{"a GPU skips all", withSecond(0, version4(pass, skip)), "unjudged; gpu-test-skipped", "ppp-"},
+		{"an error beside the results", strings.Replace(version4(pass), "\n}\n", `, "runtime_error": "x"}`+"\n", 1),
+			"failed; gpu-test-not-run", "pu"},
+		{"an iteration without results", `{"Overall Result": "Fail", "iterations": [` +
+			strings.ReplaceAll(version4(pass), "\n", "") + "]}\n", "failed; gpu-test-not-run", "pu"},
 		{"a failure", withSecond(205, version4(pass, fail)), "failed; gpu-test-failed n2 [n2 GPU 1]", "pppf"},
 		{"a setting", withSecond(226, version4(pass, setting)), "failed; gpu-test-not-run", "pppu"},
 		{"no engine", withSecond(235, noEngine), "failed; gpu-test-not-run", "ppu"},
@@ -66,7 +74,7 @@ func TestEachFaultNamesItsGPU(t *testing.T) {
 		{"no engine on one of pdsh's nodes", "n1: " + noEngine + testutil.Prefixed("n2: ", version4(pass)),
 			"failed; gpu-test-not-run", "pu"},
 		{"a refusal", "Error: Unable to complete diagnostic for group 2.\n", "failed; gpu-test-not-run", "u"},
-		{"its own engine", withSecond(0, noEngine+version4(pass)), "pass", "ppp"},
+		{"its own engine", withSecond(0, noEngine+version4(pass, pass)), "pass", "pppp"},
 		{"a runtime error", withSecond(217, `{"DCGM Diagnostic": {"runtime_error": "busy"}}`+"\n"),
 			"failed; gpu-test-not-run", "ppu"},
 		{"a node skips all", withSecond(0, version4(skip, skip)), "unjudged; gpu-test-skipped", "pp--?"},
@@ -98,6 +106,14 @@ func TestEachFaultNamesItsGPU(t *testing.T) {
 			t.Errorf("%s: the statuses are %s, want %s", c.name, testutil.Statuses(job.Runs[0]), c.statuses)
 		}
 	}
+}
+
+func TestLevel1SaysThatItLoadsNoGPU(t *testing.T) {
+	run := testutil.Read(t, table("Deployment", "Inforom|Pass", "A New Check|Pass")).Runs[0]
+	if len(run.GPUs) != 2 || slices.ContainsFunc(run.GPUs, result.GPUResult.HasLoaded) {
+		t.Errorf("the results are %+v", run.GPUs)
+	}
+	testutil.WantAll(t, run.Judgement.Reason, "no GPU was tested under load")
 }
 
 func TestLinesThatALauncherHasCutAreJoined(t *testing.T) {

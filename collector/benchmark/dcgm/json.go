@@ -13,10 +13,11 @@ import (
 
 // document is what `dcgmi diag -j` prints for one run.
 type document struct {
-	Version3 diagnostic `json:"DCGM GPU Diagnostic"`
-	Version4 diagnostic `json:"DCGM Diagnostic"`
-	metadata            // of version 3
-	Metadata metadata
+	Version3     diagnostic `json:"DCGM GPU Diagnostic"`
+	Version4     diagnostic `json:"DCGM Diagnostic"`
+	metadata                // of version 3
+	Metadata     metadata
+	RuntimeError string `json:"runtime_error"`
 }
 
 type metadata struct {
@@ -135,7 +136,7 @@ func (r *reader) feedJSON(source, text string, line int) (isOwn bool) {
 func (r *reader) takeDocument(o *output, d *document) {
 	o.SetVersion("dcgm", cmp.Or(d.Metadata.Version, d.Version, d.Version4.Version, d.Version3.Version))
 	o.SetVersion("driver", cmp.Or(d.Metadata.Driver, d.Driver))
-	o.State.Error = pergpu.Detail(cmp.Or(d.Version4.RuntimeError, d.Version3.RuntimeError))
+	o.State.Error = pergpu.Detail(cmp.Or(d.Version4.RuntimeError, d.Version3.RuntimeError, d.RuntimeError))
 	for _, category := range append(d.Version3.Categories, d.Version4.Categories...) {
 		for _, test := range category.Tests {
 			results := test.Results

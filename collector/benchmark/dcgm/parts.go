@@ -11,8 +11,13 @@ import (
 	"fabricbench/collector/textutil"
 )
 
-// deployment is the category of the tests that only look at the software and at counters.
-const deployment = "Deployment"
+// counterChecks are the tests that read what the driver has recorded. Version 4 has one for all such checks.
+var counterChecks = []string{"software", "Software", "Page Retirement/Row Remap", "Inforom"}
+
+// loadsNoGPU reports whether a test only looks at the software and at counters, as those of level 1 do.
+func loadsNoGPU(o *outcome) bool {
+	return o.Category == "Deployment" || slices.Contains(setupChecks, o.Test) || slices.Contains(counterChecks, o.Test)
+}
 
 // partsOf returns an output's results.
 func partsOf(o *output) []pergpu.Part {
@@ -24,7 +29,7 @@ func partsOf(o *output) []pergpu.Part {
 			continue
 		}
 		r := resultOf(outcome)
-		if outcome.Category != deployment {
+		if !r.NoLoad {
 			hasHardwareTests, ranOne = true, ranOne || r.Status != result.GPUSkipped
 		}
 		about := []int{outcome.GPU}
@@ -87,7 +92,7 @@ var (
 
 // resultOf returns an outcome's result, without its GPU.
 func resultOf(o *outcome) result.GPUResult {
-	r := result.GPUResult{Test: o.Test, Line: o.Line}
+	r := result.GPUResult{Test: o.Test, Line: o.Line, NoLoad: loadsNoGPU(o)}
 	var messages []string
 	for _, w := range o.Warnings {
 		messages = append(messages, w.Text)

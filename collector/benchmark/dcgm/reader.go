@@ -1,11 +1,13 @@
 package dcgm
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"fabricbench/collector/benchmark/pergpu"
 	"fabricbench/collector/internal/parse"
+	"fabricbench/collector/textutil"
 )
 
 // reader reads the table of `dcgmi diag` and its JSON, as versions 3 and 4 print them.
@@ -13,6 +15,8 @@ type reader struct {
 	pergpu.Reader[state]
 	// Iterating is set once the log has said that one node runs the diagnostic several times.
 	Iterating bool
+	// FailedOverall has the sources whose iterations have failed as a whole. One that cannot start prints no results.
+	FailedOverall map[string]bool
 }
 
 // state is what one output has said.
@@ -61,12 +65,23 @@ var refusals = []string{
 	"Error: Unable to complete diagnostic", "Error: Diagnostic could not be run", "Error: Diagnostic can only be",
 }
 
-var keywords = append(refusals, noEngine, tableStart, tableHeader, root3, root4, `"iterations"`, "Running iteration ")
+var keywords = append(refusals,
+	noEngine, tableStart, tableHeader, root3, root4, `"iterations"`, "Running iteration ", overallKey)
+
+const overallKey = `"Overall Result"`
+
+var overallFailure = textutil.LazyRegexp(overallKey + ` *: *"Fail"`)
 
 func (r *reader) Feed(l parse.Line) bool {
 	source, text := parse.CutLabel(l.Text)
 	if strings.HasPrefix(text, "Running iteration ") || strings.Contains(text, `"iterations"`) {
 		r.Iterating = true
+	}
+	if overallFailure().MatchString(text) {
+		if r.FailedOverall == nil {
+			r.FailedOverall = map[string]bool{}
+		}
+		r.FailedOverall[strings.Clone(source)] = true
 	}
 	isOwn := r.feedJSON(source, text, l.Number)
 	o := r.Current(source)
@@ -98,5 +113,25 @@ func (r *reader) add(o *output, added *outcome) {
 }
 
 func (r *reader) Results(problems *parse.Problems) []parse.NumberedRun {
-	return r.Runs(problems, partsOf)
+	unexplained := maps.Clone(r.FailedOverall)
+	for _, launch := range r.Launches {
+		for _, o := range launch.Outputs {
+			if o.State.hasFailed() {
+				delete(unexplained, o.Source)
+			}
+		}
+	}
+	return r.Runs(problems, func(o *output) []pergpu.Part {
+		if unexplained[o.Source] {
+			withError := *o
+			withError.State.Error = "the overall result of the iterations is Fail, and no test says why"
+			o = &withError
+		}
+		return partsOf(o)
+	})
+}
+
+// hasFailed reports whether the diagnostic could not run, or one of its tests has failed.
+func (s *state) hasFailed() bool {
+	return s.Error != "" || slices.ContainsFunc(s.Outcomes, func(o *outcome) bool { return o.Status == "Fail" })
 }

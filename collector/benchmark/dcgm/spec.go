@@ -37,7 +37,8 @@ var Spec = pergpu.NewSpec(benchmark.Spec{
 	Tools:   []string{Tool},
 	Metrics: append(figures, benchmark.Metric{Metric: result.Metric{Name: passed, Label: "passed", Unit: "results"}}),
 	Format: parse.Format{
-		Keywords: keywords,
+		Keywords:  keywords,
+		Documents: []string{root3, root4},
 		NewReader: func(shared *parse.Shared) parse.Reader {
 			return &reader{Reader: pergpu.Reader[state]{Shared: shared, Tool: Tool}}
 		},
@@ -60,15 +61,9 @@ var Spec = pergpu.NewSpec(benchmark.Spec{
 
 func describe(_ *result.Job, run *result.Run, c *benchmark.Conditions) {
 	pergpu.CountGPUs(run, c)
-	if !slices.ContainsFunc(run.GPUs, testsHardware) {
+	if !slices.ContainsFunc(run.GPUs, result.GPUResult.HasLoaded) {
 		c.Setup = softwareOnly
 	}
-}
-
-// testsHardware reports whether a result is of a test that has run and has loaded a GPU.
-func testsHardware(r result.GPUResult) bool {
-	return r.Status != result.GPUSkipped && r.Test != "" && !slices.Contains(setupChecks, r.Test) &&
-		!slices.Contains([]string{"software", "Software", "Page Retirement/Row Remap", "Inforom"}, r.Test)
 }
 
 func exercised(c *benchmark.Conditions) string {

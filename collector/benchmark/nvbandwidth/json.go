@@ -51,7 +51,7 @@ func (r *reader) feedJSON(o *output, text string) {
 			rows = rows[max(0, len(rows)-len(rows[0])):]
 		}
 		for _, cells := range rows[:min(len(rows), parse.MaxGPUs)] {
-			row, _ := readRow(cells[:min(len(cells), parse.MaxGPUs)])
+			row, _ := test.readRow(cells[:min(len(cells), parse.MaxGPUs)])
 			test.Matrix, test.Lines = append(test.Matrix, row), append(test.Lines, o.Line)
 		}
 		o.State.Tests = append(o.State.Tests, test)

@@ -114,10 +114,24 @@ func TestEachFaultNamesItsGPUOrPair(t *testing.T) {
 		{"a cell of 0", strings.Replace(good, "380.00", "0.00", 1),
 			"slow; gpu-pair-slow n1 [n1 GPU 0] [n1 GPU 1]", "sspp"},
 		{"a host link", onNode("n1", 3, toHost("55.10", "27.50", "55.20")), "slow; gpu-slow n1 [n1 GPU 1]", "psp"},
+		{"a host link of 0", onNode("n1", 3, toHost("55.10", "0.00", "55.20")), "slow; gpu-slow n1 [n1 GPU 1]", "psp"},
+		{"a host link left out", onNode("n1", 3, toHost("55.10", "N/A", "55.20")), "unjudged; gpu-test-skipped", "p-p"},
+		{"a GPU without peers", strings.ReplaceAll(pairs("n1", gpu2), "190.00", "N/A"),
+			"unjudged; gpu-test-warning [n1 GPU 2]", "pp?p"},
+		{"a pair left out", strings.Replace(good, "380.00", "N/A", 1), "unjudged; gpu-test-warning [n1 GPU 0]", "?ppp"},
+		{"one node waives it", good + onNode("n2", 4, "Waived: \n"), "unjudged; gpu-test-skipped", "pppp-"},
+		{"a node has fewer GPUs", good + onNode("n2", 3, printed(pairsTest, pairTitle, matrix(3, none))),
+			"unjudged", "ppppppp?"},
 		{"the only host link", onNode("n1", 1, toHost("27.50")), "slow", "u"},
 		{"a tray of two", rack(2, tray1), "slow; gpu-slow t1 [t1 GPU 0] [t1 GPU 1]", "ppss"},
 		{"a tray's way out", rack(3, func(row, column int) bool { return tray1(row, column) && row/2 != column/2 }),
 			"slow; gpu-slow t1 [t1 GPU 0] [t1 GPU 1]", "ppsspp"},
+		{"a tray in one direction", rack(3, func(row, column int) bool { return row/2 == 1 && column/2 != 1 }),
+			"slow; gpu-slow t1 [t1 GPU 0] [t1 GPU 1]", "ppsspp"},
+		{"a GPU's way out", rack(2, func(row, column int) bool { return row == 3 && column < 2 }),
+			"slow; gpu-slow t1 [t1 GPU 1]", "ppps"},
+		{"the way between two trays", rack(2, func(row, column int) bool { return row/2 > column/2 }),
+			"slow; gpu-pair-slow [t0 GPU 0] [t0 GPU 1] [t1 GPU 0] [t1 GPU 1]", "uuuu"},
 		{"a pair across trays", rack(3, func(row, column int) bool { return row == 0 && column == 5 }),
 			"slow; gpu-pair-slow [t0 GPU 0] [t2 GPU 1]", "uppppu"},
 		{"two nodes in turn", good + pairs("n2", gpu2), "slow; gpu-slow n2 [n2 GPU 2]", "ppppppsp"},
@@ -145,6 +159,13 @@ func TestEachFaultNamesItsGPUOrPair(t *testing.T) {
 		if got := testutil.Statuses(job.Runs[0]); c.statuses != "" && got != c.statuses {
 			t.Errorf("%s: the statuses are %s, want %s", c.name, got, c.statuses)
 		}
+	}
+}
+
+func TestTheNameAsAValueInOtherJSONStartsNoOutput(t *testing.T) {
+	job := testutil.Read(t, "{\n\"nvbandwidth\": \"v0.8\"\n}\n"+pairs("n1", none))
+	if got := testutil.GPUOutcome(job); got != "pass" {
+		t.Error(got)
 	}
 }
 

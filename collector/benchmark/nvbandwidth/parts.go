@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"fabricbench/collector/benchmark/pergpu"
+	"fabricbench/collector/hostlist"
 	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
 )
@@ -63,7 +64,7 @@ func resultsOf(o *output, test *testcase) (results []result.GPUResult) {
 		return nil
 	}
 	columns := len(test.Matrix[0])
-	isOfPairs := strings.Contains(test.Title, "GPU(row)") && len(test.Matrix) > 1
+	isOfPairs := test.hasGPURows() && len(test.Matrix) > 1
 	isDamaged := func(row []float64) bool { return len(row) != columns || columns == 0 }
 	if slices.ContainsFunc(test.Matrix, isDamaged) || isOfPairs && len(test.Matrix) != columns {
 		return nil
@@ -94,7 +95,29 @@ func resultsOf(o *output, test *testcase) (results []result.GPUResult) {
 		}
 		results = append(results, r)
 	}
+	// Across nodes the program may be told to measure only some pairs.
+	if isOfPairs && pathOf(test.Name) == gpuLinks && !isAcrossNodes(test.Name) && peersAgree(&results[0]) {
+		warnOfMissingPairs(results, test.Matrix)
+	}
 	return results
+}
+
+// warnOfMissingPairs marks the GPUs of a board that lack a figure with some other. The program leaves a pair out if
+// its GPUs have no direct way to each other, and on a board all have one.
+func warnOfMissingPairs(results []result.GPUResult, matrix [][]float64) {
+	for i := range results {
+		var missing []int
+		for other := range results {
+			if other != i && matrix[i][other] == 0 && results[other].Pairs != nil {
+				missing = append(missing, other)
+			}
+		}
+		if missing != nil {
+			r := &results[i]
+			r.Status, r.Code = result.GPUUnjudged, result.CodeTestWarning
+			r.Detail = "no copy with GPU " + hostlist.Ranges(missing) + " was measured; check its NVLinks"
+		}
+	}
 }
 
 // gpuOf returns the result of a matrix's column, without a figure.

@@ -2,6 +2,7 @@ package nvbandwidth
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -198,7 +199,7 @@ func (r *reader) feedMatrix(o *output, text string, line int) bool {
 		test.Columns = len(fields)
 		return true
 	}
-	row, ok := readRow(fields[1:])
+	row, ok := test.readRow(fields[1:])
 	if o.Mixed {
 		return true
 	}
@@ -211,14 +212,16 @@ func (r *reader) feedMatrix(o *output, text string, line int) bool {
 	return true
 }
 
-// readRow reads a row's cells. Releases before 0.3 print 0.00 for N/A, so only beside an N/A is that a measurement.
-func readRow(cells []string) (row []float64, ok bool) {
+// hasGPURows reports whether the matrix has a GPU on each side.
+func (t *testcase) hasGPURows() bool { return strings.Contains(t.Title, "GPU(row)") }
+
+// readRow reads a row's cells. Between GPUs, releases before 0.3 print 0.00 for N/A, so there only a 0.00 beside an N/A
+// is a measurement.
+func (t *testcase) readRow(cells []string) (row []float64, ok bool) {
 	const leastPrinted = 0.001
 	zero := 0.0
-	for _, cell := range cells {
-		if cell == "N/A" {
-			zero = leastPrinted
-		}
+	if !t.hasGPURows() || slices.Contains(cells, "N/A") {
+		zero = leastPrinted
 	}
 	for _, cell := range cells {
 		value, isNumber := parse.Number(cell)

@@ -32,7 +32,8 @@ var Spec = pergpu.NewSpec(benchmark.Spec{
 	},
 	Tests: tests(),
 	Format: parse.Format{
-		Keywords: keywords,
+		Keywords:  keywords,
+		Documents: []string{Tool},
 		NewReader: func(shared *parse.Shared) parse.Reader {
 			return &reader{pergpu.Reader[state]{Shared: shared, Tool: Tool}}
 		},

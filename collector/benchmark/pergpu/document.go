@@ -2,7 +2,6 @@ package pergpu
 
 import (
 	"encoding/json"
-	"strings"
 
 	"fabricbench/collector/internal/parse"
 	"fabricbench/collector/textutil"
@@ -21,13 +20,13 @@ type Document struct {
 // startsJSON tells a line of a document from a message between its lines, such as "[CUDA_ERROR_UNKNOWN] ...".
 var startsJSON = textutil.LazyRegexp(`^(?:[{}\]",\d]|\[(?:$|[^A-Za-z])|null)`)
 
-// CutDocument returns the text of a line from a JSON key on, if the line has that key and is JSON.
+// CutDocument returns the text of a line from a JSON key on, if the line is JSON and opens an object under that key.
 func CutDocument(text, key string) (from string, found bool) {
-	at := strings.Index(text, `"`+key+`"`)
+	at := parse.IndexDocument(text, key)
 	if at < 0 || at > 0 && text[0] != '{' {
 		return "", false
 	}
-	return text[at:], strings.HasPrefix(strings.TrimSpace(text[at+len(key)+2:]), ":")
+	return text[at:], true
 }
 
 // StartDocument starts an output that is a JSON object. The brace before its first key is taken as read.

@@ -194,10 +194,30 @@ func (b *runBuilder) finish(isComplete bool) []parse.NumberedRun {
 	isComplete = isComplete && len(ByNode(all)) >= b.blank.Nodes
 	for i := range b.runs {
 		run := &b.runs[i]
+		addSkippingNodes(&run.Run, all)
 		run.Complete, run.Rows = isComplete, len(run.GPUs)
 		run.Nodes, run.Metrics = len(ByNode(run.GPUs)), metricsOf(run.GPUs)
 	}
 	return b.runs
+}
+
+// addSkippingNodes adds a skipped result for each node that is missing from a run, and has skipped some test of the
+// launch. A program need not say which it skips.
+func addSkippingNodes(run *result.Run, launch []result.GPUResult) {
+	if !slices.ContainsFunc(run.GPUs, result.GPUResult.HasLoaded) {
+		return
+	}
+	has := map[string]bool{}
+	for _, r := range run.GPUs {
+		has[r.Node()] = true
+	}
+	for _, r := range launch {
+		if r.Status == result.GPUSkipped && r.Index == nil && !has[r.Node()] {
+			has[r.Node()] = true
+			r.Test = run.Benchmark
+			run.GPUs = append(run.GPUs, r)
+		}
+	}
 }
 
 // ByNode groups results by their node, in the order of the nodes' names.

@@ -21,11 +21,11 @@ import (
 // BuiltIn lists the Specs of the tools whose formats take Go to read. It must not be changed.
 var BuiltIn = []*benchmark.Spec{
 	nccl.Spec, perftest.Spec, deepep.Spec, pplx.Spec,
-	nvbandwidth.Spec, gpuburn.Spec, dcgm.Spec,
+	dcgm.Spec, nvbandwidth.Spec, gpuburn.Spec, // in the order of an acceptance
 }
 
 // MainFigures says what the first of the Totals is for those tools, for the legend of a summary.
-const MainFigures = "the peak (bus) bandwidth, latency or dispatch figure"
+const MainFigures = "the peak (bus) bandwidth, latency or dispatch figure, or that of the slowest GPU"
 
 // ExampleTest is the test that messages give as an example.
 const ExampleTest = "all_reduce"
@@ -43,6 +43,16 @@ func Find(tool string, definitions []result.Metric) *benchmark.Spec {
 // IsBuiltIn reports whether a tool is one of those that are built in.
 func IsBuiltIn(tool string) bool {
 	return slices.ContainsFunc(BuiltIn, func(spec *benchmark.Spec) bool { return slices.Contains(spec.Tools, tool) })
+}
+
+// ToolsFor lists the built-in tools that measure a subject.
+func ToolsFor(subject benchmark.Subject) (tools []string) {
+	for _, spec := range BuiltIn {
+		if spec.Subject == subject {
+			tools = append(tools, spec.Tools...)
+		}
+	}
+	return tools
 }
 
 // Of returns the Spec of a run.

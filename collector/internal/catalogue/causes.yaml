@@ -551,14 +551,18 @@
   variants:
     dcgm-diag: DCGM could not test the GPUs, which shows no fault of theirs. Fix what the message names. Check that
       nvidia-dcgm runs, that no other diagnostic does, and that DCGM's package suits the driver's CUDA.
+    gpu-burn: &own-program The test could not run to its end, which shows no fault of a GPU. Fix what the message names.
+      Status 127 means that the image or the node lacks the program. This job's build.sh builds it, unless --image or
+      bin_dir is set.
+    nvbandwidth: *own-program
 - code: gpu-slow
   severity: warning
   advice: Look at this GPU's clocks, temperature, PCIe link and NVLinks with `fabricbench probe`. Its peers were faster
     in the same test.
 - code: gpu-pair-slow
   severity: warning
-  advice: Both GPUs are fast with other partners, so look at the links and the switch between them. If they are on two
-    nodes, run the test again to see whether it stays with this pair.
+  advice: Neither GPU is shown to be the cause, so look at the links and the switches between them. If they are on two
+    nodes, run the test again with a third to see whether it stays with this pair.
 - code: gpu-test-warning
   severity: warning
   advice: The test neither passed nor failed. Do what the message says, and run it again.

@@ -72,11 +72,12 @@ func spareSharedFaults(run *result.Run) {
 	}
 }
 
-// addMissingGPUs adds a result for each node on which a complete run has tested fewer GPUs than the job asked for.
-// That is the node's fault only if another had them all.
+// addMissingGPUs adds a result for each node on which a complete run has tested fewer GPUs than the job asked for, or
+// if that is unknown, than on another node of their model. It is the node's fault only if the job asked for them, and
+// another node had them all.
 func addMissingGPUs(run *result.Run, asked int) {
 	tested, first := map[string]map[int]bool{}, []result.GPUResult{}
-	most := 0
+	most, mostOfModel := 0, map[string]int{}
 	for _, r := range run.GPUs {
 		if r.Index == nil {
 			continue
@@ -86,18 +87,22 @@ func addMissingGPUs(run *result.Run, asked int) {
 		}
 		tested[r.Node()][*r.Index] = true
 		most = max(most, len(tested[r.Node()]))
+		mostOfModel[r.Model] = max(mostOfModel[r.Model], len(tested[r.Node()]))
 	}
 	for _, r := range first {
-		count := len(tested[r.Node()])
-		if !run.Complete || count >= asked || r.Code == result.CodeTestNotRun {
+		count, expected := len(tested[r.Node()]), cmp.Or(asked, mostOfModel[r.Model])
+		if !run.Complete || count >= expected || r.Code == result.CodeTestNotRun {
 			continue
 		}
 		missing := result.GPUResult{
 			GPUID: result.GPUID{Host: r.Host, Source: r.Source, OutputLine: r.OutputLine},
 			Test:  run.Benchmark, Line: r.Line, Status: result.GPUUnjudged,
-			Detail: fmt.Sprintf("only %d of a node's %d GPUs were tested", count, asked),
+			Detail: fmt.Sprintf("only %d of a node's %d GPUs were tested", count, expected),
 		}
-		if most >= asked {
+		switch {
+		case asked == 0:
+			missing.Detail = fmt.Sprintf("%s has tested %d GPUs, and another node %d", r.Node(), count, expected)
+		case most >= asked:
 			missing.Status, missing.Code = result.GPUFailed, result.CodeGPUMissing
 		}
 		run.GPUs = append(run.GPUs, missing)

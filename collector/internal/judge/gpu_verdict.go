@@ -15,6 +15,8 @@ type GPUSummary struct {
 	Slowest *PeerFigure `json:"slowest,omitempty"`
 	// Passed is set if the program has passed some test by limits of its own.
 	Passed bool `json:"passed,omitempty"`
+	// NoLoad is set if no test has loaded a GPU.
+	NoLoad bool `json:"no_load,omitempty"`
 	// Gap says why some GPU or node cannot pass, whatever the others' figures.
 	Gap string `json:"gap,omitempty"`
 }
@@ -63,13 +65,36 @@ func summarizeGPUs(run *result.Run, spec *benchmark.Spec) *GPUSummary {
 			summary.Slowest, leastMargin = figure, margin
 		}
 	}
+	summary.NoLoad = !slices.ContainsFunc(run.GPUs, result.GPUResult.HasLoaded)
+	if name := findLeftOut(run); name != "" && !summary.NoLoad {
+		summary.Gap = cmp.Or(summary.Gap, name+" was left out, so the others' results do not speak for it")
+	}
 	return summary
+}
+
+// findLeftOut names a GPU or a node on which a run has skipped every test that would have loaded it, or returns "".
+func findLeftOut(run *result.Run) string {
+	isLoaded := map[string]bool{}
+	for _, r := range run.GPUs {
+		if r.HasLoaded() {
+			isLoaded[r.Name()], isLoaded[r.Node()] = true, true
+		}
+	}
+	for _, r := range run.GPUs {
+		if r.Status == result.GPUSkipped && !isLoaded[r.Name()] {
+			return r.Name()
+		}
+	}
+	return ""
 }
 
 // judgeGPUs adds a run's GPU results to the judgement of its figures. Peers can make it slow, but cannot let it pass.
 func (c *class) judgeGPUs(j *result.Judgement, s *GPUSummary) {
 	if s.Passed && j.Figure == "" {
 		j.Verdict, j.Reason = result.Pass, "every test that ran has passed by the program's own limits"
+		if s.NoLoad {
+			j.Reason = "the checks of the software have passed; no GPU was tested under load"
+		}
 	}
 	if s.Gap != "" && j.Verdict != result.Slow {
 		j.Verdict, j.Reason = result.Unjudged, s.Gap
@@ -107,7 +132,7 @@ func SetJudgement(run *result.Run, j *result.Judgement) {
 		r := &run.GPUs[i]
 		misses := func(c result.Check) bool { return Recheck(c, r.Value).IsSlow() }
 		switch {
-		case r.Status != result.GPUUnjudged || r.Figure != references[0].Figure:
+		case r.Status != result.GPUUnjudged || r.Code != "" || r.Figure != references[0].Figure:
 		case slices.ContainsFunc(references, misses):
 			missed = append(missed, r)
 		default:

@@ -121,7 +121,13 @@ type cell struct {
 	result.Pair
 }
 
-// attributePairs finds whose fault the slow pairs are: a GPU's, a node's, or else the pair's own.
+// direction is a GPU at one end of its pairs.
+type direction struct {
+	gpu     *result.GPUResult
+	isFirst bool
+}
+
+// attributePairs finds whose fault the slow pairs are: a GPU's, or else the pair's own.
 func (g *peerGroup) attributePairs() {
 	var cells []cell
 	for _, i := range g.members {
@@ -132,7 +138,7 @@ func (g *peerGroup) attributePairs() {
 	isExplained := func(c cell) bool { return c.from.Code == result.CodeSlowGPU || c.to.Code == result.CodeSlowGPU }
 	g.markSlowGPUs(cells)
 	cells = slices.DeleteFunc(cells, isExplained)
-	g.markSlowNodes(cells)
+	g.markSlowAcrossNodes(cells)
 	cells = slices.DeleteFunc(cells, isExplained)
 
 	// A GPU that is not slow itself keeps the worst figure that it has with others like it.
@@ -171,10 +177,6 @@ func (g *peerGroup) markPair(c cell) {
 
 // markSlowGPUs marks each GPU that is slow with all of several partners, in one direction or both.
 func (g *peerGroup) markSlowGPUs(cells []cell) {
-	type direction struct {
-		gpu     *result.GPUResult
-		isFirst bool
-	}
 	values := map[direction][]float64{}
 	for _, c := range cells {
 		values[direction{c.from, true}] = append(values[direction{c.from, true}], c.Value)
@@ -190,25 +192,28 @@ func (g *peerGroup) markSlowGPUs(cells []cell) {
 	}
 }
 
-// markSlowNodes marks the GPUs of each node that is slow with all of several other nodes, if those are not slow with
-// each other.
-func (g *peerGroup) markSlowNodes(cells []cell) {
-	hasFastPair, slowest := map[string]bool{}, map[*result.GPUResult][]float64{}
+// markSlowAcrossNodes marks each GPU that is slow with all those of other nodes, in one direction or both, if several
+// of them are fast that way with a third.
+func (g *peerGroup) markSlowAcrossNodes(cells []cell) {
+	values, partners := map[direction][]float64{}, map[direction][]direction{}
+	hasFastPair := map[direction]bool{}
 	for _, c := range cells {
 		if c.from.Node() == c.to.Node() {
 			continue
 		}
-		for _, end := range []*result.GPUResult{c.from, c.to} {
-			hasFastPair[end.Node()] = hasFastPair[end.Node()] || !c.Slow
-			slowest[end] = append(slowest[end], c.Value)
+		from, to := direction{c.from, true}, direction{c.to, false}
+		for end, partner := range map[direction]direction{from: to, to: from} {
+			values[end], partners[end] = append(values[end], c.Value), append(partners[end], partner)
+			hasFastPair[end] = hasFastPair[end] || !c.Slow
 		}
 	}
-	if !slices.ContainsFunc(cells, func(c cell) bool { return !c.Slow && c.from.Node() != c.to.Node() }) {
-		return
-	}
-	for r, values := range slowest {
-		if !hasFastPair[r.Node()] && len(values) > 2 {
-			g.mark(r, result.GPUSlow, result.CodeSlowGPU, g.slowestFirst(values)[0])
+	for _, i := range g.members {
+		for _, isFirst := range []bool{false, true} {
+			end := direction{&g.run.GPUs[i], isFirst}
+			cleared := slices.DeleteFunc(partners[end], func(partner direction) bool { return !hasFastPair[partner] })
+			if !hasFastPair[end] && len(cleared) > 1 {
+				g.mark(end.gpu, result.GPUSlow, result.CodeSlowGPU, g.slowestFirst(values[end])[0])
+			}
 		}
 	}
 }

@@ -17,6 +17,9 @@ type Format struct {
 	// Keywords are phrases of at least multimatch.MinLength bytes. Only a line that has one, or that the reader
 	// wants, is offered to it.
 	Keywords []string
+	// Documents are the keys under which the program's JSON has its results. A search of a folder takes a JSON file for
+	// a log only if it has one.
+	Documents []string
 	// StartKeywords stand in a program's first lines, by which jobs that share a log are told apart.
 	StartKeywords []string
 	// StartPattern, if set, matches such a line among those with the Keywords.
@@ -143,6 +146,26 @@ func (f *Formats) ExpandJSON(line tail.Line, receive func(tail.Line)) bool {
 	return slices.ContainsFunc(f.all, func(format Format) bool {
 		return format.ExpandJSON != nil && format.ExpandJSON(line.Text, line.Number == 1, emit)
 	})
+}
+
+// HasDocument reports whether the start of a JSON file has one of the formats' Documents.
+func (f *Formats) HasDocument(start string) bool {
+	isOpened := func(key string) bool { return IndexDocument(start, key) >= 0 }
+	return slices.ContainsFunc(f.all, func(format Format) bool {
+		return slices.ContainsFunc(format.Documents, isOpened)
+	})
+}
+
+// IndexDocument returns where some JSON first has a key, or -1 if it has none or the key's value is no object.
+// The brace may be on the next line.
+func IndexDocument(text, key string) int {
+	before, after, _ := strings.Cut(text, `"`+key+`"`)
+	line, _, _ := strings.Cut(after, "\n")
+	value, isKey := strings.CutPrefix(strings.TrimSpace(line), ":")
+	if value = strings.TrimSpace(value); !isKey || value != "" && value[0] != '{' {
+		return -1
+	}
+	return len(before)
 }
 
 func (f *Formats) finish(run *result.Run) {

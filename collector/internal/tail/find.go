@@ -185,6 +185,8 @@ func list(folder string) (logs, folders []string, err error) {
 			folders = append(folders, name)
 		case isOutput(name) || isErrors(name) || isArchive(name):
 			logs = append(logs, name)
+		case IsJSON(name) && !strings.HasSuffix(folder, probeFolderEnding):
+			logs = append(logs, name)
 		}
 	}
 	return logs, folders, err

@@ -92,6 +92,11 @@ func open(path string) (log *Log, raw unix.Stat_t, err error) {
 	return &Log{Stat: statOf(&raw), changed: time.Unix(raw.Ctim.Unix()), file: file}, raw, nil
 }
 
+// Start returns up to size bytes from the start of the file.
+func (l *Log) Start(size int64) ([]byte, error) {
+	return io.ReadAll(io.NewSectionReader(l.file, 0, size))
+}
+
 // Close closes the file.
 func (l *Log) Close() { _ = l.file.Close() } // nothing was written, so nothing can be lost
 

@@ -15,6 +15,12 @@ var (
 	archiveEndings = []string{".tar", ".tgz", ".txz", ".tbz2", ".tzst", ".zip"}
 )
 
+// probeFolderEnding is that of the folder beside a job's log that has a JSON file for each node.
+const probeFolderEnding = ".nodes"
+
+// IsJSON reports whether a file is named as JSON is.
+func IsJSON(name string) bool { return filepath.Ext(name) == ".json" }
+
 func splitEnding(name string) (stem, ending string) {
 	name, _ = splitRotation(name)
 	ending = filepath.Ext(name)

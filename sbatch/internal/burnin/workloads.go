@@ -63,9 +63,10 @@ func (j *Judge) RecordGPUs(workload string, step GPUStep, span Span) (whyIncompl
 			j.add(f)
 			hasFault = true
 		case r.Code == result.CodeTestWarning:
-			record.hasWarned, hasResult = true, true
+			record.hasWarned, hasResult = true, hasResult || !r.NoLoad
 		case r.Status == result.GPUUnjudged && r.Value == 0:
 			whyIncomplete = cmp.Or(whyIncomplete, r.Detail)
+		case r.NoLoad:
 		default:
 			hasResult = true
 		}
@@ -79,6 +80,8 @@ func (j *Judge) RecordGPUs(workload string, step GPUStep, span Span) (whyIncompl
 		return whyIncomplete
 	case !step.HasEnd:
 		return "it did not end in time"
+	case !hasResult && slices.ContainsFunc(step.Results, func(r result.GPUResult) bool { return r.NoLoad }):
+		return "it has checked only the software, and loaded no GPU"
 	case !hasResult:
 		return "it gave no result"
 	}
