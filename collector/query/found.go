@@ -26,6 +26,7 @@ type Found struct {
 type Outline struct {
 	ID, Path, MatrixID string
 	Line               int
+	Tools              []string
 	Date               time.Time
 	Verdict            result.Verdict
 	Simulated          bool
@@ -39,7 +40,7 @@ type Outline struct {
 func outlineOf(job *judge.Summary, verdict result.Verdict) *Outline {
 	return &Outline{
 		ID: job.ID, Path: job.Path, MatrixID: job.MatrixID, Line: job.Line, Date: job.Date,
-		Verdict: verdict, Simulated: job.Simulated, Redated: job.Redated, key: job.Key,
+		Tools: job.Tools, Verdict: verdict, Simulated: job.Simulated, Redated: job.Redated, key: job.Key,
 	}
 }
 

@@ -13,11 +13,15 @@ import (
 type verdictCounts struct {
 	Jobs, Simulated int
 	Verdicts        map[result.Verdict]int
+	tools           map[string]bool // those that the jobs have run
 }
 
 func countsOf(jobs []*query.Outline) verdictCounts {
-	counts := verdictCounts{Jobs: len(jobs), Verdicts: map[result.Verdict]int{}}
+	counts := verdictCounts{Jobs: len(jobs), Verdicts: map[result.Verdict]int{}, tools: map[string]bool{}}
 	for _, job := range jobs {
+		for _, tool := range job.Tools {
+			counts.tools[tool] = true
+		}
 		counts.Verdicts[job.Verdict]++
 		if job.Simulated {
 			counts.Simulated++

@@ -41,8 +41,7 @@ func (out *textWriter) summary(counts verdictCounts, rows [][]string, hidden int
 	if hidden > 0 {
 		out.line("%s not shown; --all lists every one.", textutil.Plural(hidden, "more job"))
 	}
-	out.line("RESULT is %s.", registry.MainFigures)
-	out.line("Name a job to see its reference.")
+	out.line("RESULT is %s. Name a job to see its reference.", registry.MainFigures(counts.tools))
 }
 
 // jobName has the two names of a job: its id or else its log, and its log's folder and file.

@@ -24,8 +24,13 @@ var BuiltIn = []*benchmark.Spec{
 	dcgm.Spec, nvbandwidth.Spec, gpuburn.Spec, // in the order of an acceptance
 }
 
-// MainFigures says what the first of the Totals is for those tools, for the legend of a summary.
-const MainFigures = "the peak (bus) bandwidth, latency or dispatch figure, or that of the slowest GPU"
+// MainFigures says what the first of the Totals is for the tools of some jobs, for the legend of a summary.
+func MainFigures(tools map[string]bool) string {
+	if slices.ContainsFunc(ToolsFor(benchmark.EachGPU), func(tool string) bool { return tools[tool] }) {
+		return "the slowest GPU's figure, or else the run's main one"
+	}
+	return "the peak (bus) bandwidth, latency or dispatch figure"
+}
 
 // ExampleTest is the test that messages give as an example.
 const ExampleTest = "all_reduce"

@@ -50,7 +50,8 @@ func withoutComments(source []byte) string {
 func TestOnlySpecsNameTools(t *testing.T) {
 	words := toolWords(t)
 	for _, pattern := range []string{
-		"internal/judge/*.go", "internal/compare/*.go", "resulttext/*.go", "report/*.go", "report/html/*",
+		"internal/judge/*.go", "internal/compare/*.go", "resulttext/*.go", "report/*.go",
+		"report/html/*.*", "report/html/*/*",
 	} {
 		paths, err := filepath.Glob("../../" + pattern)
 		if err != nil || len(paths) == 0 {
@@ -71,6 +72,14 @@ func TestOnlySpecsNameTools(t *testing.T) {
 			if found := words.FindAllString(text, -1); found != nil {
 				t.Errorf("%s names %q; that belongs in the benchmark's Spec", path, found)
 			}
+		}
+	}
+}
+
+func TestTheLegendFitsTheTools(t *testing.T) {
+	for tool, want := range map[string]string{"nccl-tests": "peak", "gpu-burn": "slowest GPU"} {
+		if got := registry.MainFigures(map[string]bool{tool: true}); !strings.Contains(got, want) {
+			t.Errorf("%s: got %q", tool, got)
 		}
 	}
 }
