@@ -178,7 +178,9 @@ func TestWhatNCCLSaysOfItself(t *testing.T) {
 		strings.Replace(testutil.Healthy, testutil.Header, mixed+testutil.Header, 1)+efa+testutil.PPLX+
 			testutil.Healthy+mixed)
 	got := []any{job.Runs[0].NCCL, job.Runs[1].NCCL, job.Runs[1].Versions, job.Runs[2].NCCL, job.NCCL}
-	if diff := cmp.Diff([]any{wantMixed, wantEFA, versions, (*result.NCCL)(nil), wantMixed}, got); diff != "" {
+	wantOfJob := *wantMixed
+	wantOfJob.Hosts = "n1"
+	if diff := cmp.Diff([]any{wantMixed, wantEFA, versions, (*result.NCCL)(nil), &wantOfJob}, got); diff != "" {
 		t.Error(diff)
 	}
 }
