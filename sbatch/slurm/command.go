@@ -18,6 +18,10 @@ const commandTimeout = 90 * time.Second
 // errMissing means that Slurm's commands are not installed.
 var errMissing = errors.New("Slurm is not on PATH") //nolint:staticcheck // a proper name
 
+// missingAdvice is what to do about errMissing, for the commands that have other targets.
+const missingAdvice = "run this on a login node, or load Slurm's module; " +
+	"without Slurm, give --target mpirun for ssh hosts or --target mpijob for Kubernetes"
+
 // errTimedOut means that one of Slurm's commands did not end within commandTimeout.
 var errTimedOut = errors.New("timed out")
 

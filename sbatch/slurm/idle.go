@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,9 @@ import (
 // reservation.
 func findIdle(ctx context.Context, s Selection, gpus int) (idle sbatch.Survey, err error) {
 	all, err := nodeStates(ctx)
+	if errors.Is(err, errMissing) {
+		return idle, fmt.Errorf("%w; %s", err, missingAdvice)
+	}
 	if err != nil {
 		return idle, err
 	}

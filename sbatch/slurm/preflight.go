@@ -51,7 +51,7 @@ func (p *preflight) checkController(ctx context.Context) bool {
 	_, err := nodeStates(ctx)
 	switch {
 	case errors.Is(err, errMissing):
-		p.Add("", "slurm", sbatch.Failed, nodes.OneLine(err), "run this on a login node, or load Slurm's module")
+		p.Add("", "slurm", sbatch.Failed, nodes.OneLine(err), missingAdvice)
 	case err != nil:
 		const fix = "see `scontrol ping`, and whether munge runs on this host"
 		p.Add("", "slurm", sbatch.Failed, nodes.OneLine(err), fix)

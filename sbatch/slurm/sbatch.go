@@ -40,7 +40,7 @@ func runSbatch(dir, script string, options []string) (id jobID, notes string, er
 	stdout, stderr, err := run(context.Background(), dir, "sbatch", args...)
 	switch {
 	case errors.Is(err, errMissing):
-		return id, "", fmt.Errorf("%w; run this on a login node, or use `fabricbench render` to get the script", err)
+		return id, "", fmt.Errorf("%w; %s. `fabricbench render` only writes the script", err, missingAdvice)
 	case wasCutOff(err), err != nil && lostAnswer.MatchString(stderr):
 		return id, "", fmt.Errorf("%w:\n%w", sbatch.ErrUnconfirmed, err)
 	case err != nil && outage.MatchString(stderr):
