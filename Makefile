@@ -6,7 +6,7 @@ DIST_TOOLS ?= build/tools
 BINARY := bin/fabricbench
 LINK_FLAGS :=
 LOGS ?= testdata/logs
-TESTFLAGS ?=
+TESTFLAGS ?= -timeout 30m
 SIM_DIR ?= build/sim
 MAKE_LOGS ?= ../shared/tools/make-logs
 BENCH_DIR ?= build/bench
@@ -65,7 +65,8 @@ lint:
 	go vet $(PACKAGES)
 	golangci-lint run $(PACKAGES)
 	cd testdata/dockerfile-lint && go vet . && golangci-lint run .
-	shellcheck .ci/* $(PACKAGING)/*.sh $(PACKAGING)/*.bash testdata/logs/regenerate testdata/with-hosts testdata/left-on-hosts \
+	shellcheck $(filter-out %.jq,$(wildcard .ci/*)) \
+		$(PACKAGING)/*.sh $(PACKAGING)/*.bash testdata/logs/regenerate testdata/with-hosts testdata/left-on-hosts \
 		testdata/rack/nvidia-imex-ctl \
 		testdata/make-node testdata/make-image testdata/as-user testdata/add-rails testdata/databases/create \
 		testdata/standins/docker testdata/standins/enroot testdata/standins/unpack testdata/standins/clusters/* \

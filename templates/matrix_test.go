@@ -2,6 +2,7 @@ package templates
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -17,6 +18,8 @@ import (
 
 	"fabricbench/templates/internal/job"
 )
+
+var allScripts = flag.Bool("all-scripts", false, "give shellcheck every script, and not only each kind of line")
 
 // combination is a job of the matrix, or the reason why there is none.
 type combination struct {
@@ -191,6 +194,22 @@ func shellcheck(t *testing.T, scripts map[string]string, options ...string) {
 	t.Logf("%d different scripts", len(scripts))
 }
 
+// eachKindOfLine returns enough of the scripts to have every line of any, but for its quoted text and numbers.
+// Shellcheck takes minutes for them all.
+func eachKindOfLine(scripts map[string]string) map[string]string {
+	literals := regexp.MustCompile(`'[^'\n]*'|[\w./+:,@=#-]*\d[\w./+:,@=#-]*`)
+	chosen, seen := map[string]string{}, map[string]bool{}
+	for _, script := range slices.Sorted(maps.Keys(scripts)) {
+		for line := range strings.Lines(literals.ReplaceAllString(script, "0")) {
+			if !seen[line] {
+				seen[line] = true
+				chosen[script] = scripts[script]
+			}
+		}
+	}
+	return chosen
+}
+
 func TestEveryScriptPassesShellcheck(t *testing.T) {
 	needs(t, "shellcheck")
 	scripts := map[string]string{}
@@ -205,6 +224,9 @@ func TestEveryScriptPassesShellcheck(t *testing.T) {
 	}
 	for _, c := range valid("") {
 		add(c.name, c.job)
+	}
+	if !*allScripts {
+		scripts = eachKindOfLine(scripts)
 	}
 	for i, value := range awkwardValues {
 		add(fmt.Sprint("awkward ", i), render(t, "target", job.Targets[i%len(job.Targets)],
