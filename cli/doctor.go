@@ -29,6 +29,7 @@ func (s *invocation) doctorCommand() *cli.Command {
 			waitFlag(),
 			&cli.StringFlag{Name: "job", Usage: "look at the nodes of your running job of this `ID` instead"},
 			textOrJSONFlag(),
+			dryRunFlag(),
 		),
 		Action: s.doctor,
 	}
@@ -50,6 +51,10 @@ func (s *invocation) doctor(c *cli.Context) error {
 	jobs, scheduler, err := s.jobsToCheck(ctx, c, options)
 	if err != nil {
 		return err
+	}
+	if c.Bool("dry-run") {
+		const lastLine = "doctor would check these nodes, and connect two ranks on them. Nothing was checked."
+		return s.writeAs(format, newJobPlan(jobs, lastLine))
 	}
 	report, err := doctor.Check(ctx, scheduler, jobs, c.String("output"), s.log)
 	if err != nil {

@@ -25,7 +25,7 @@ import (
 
 func (s *invocation) retestCommand() *cli.Command {
 	flags := slices.DeleteFunc(append(submitFlags(), sweepFlags("")...), func(flag cli.Flag) bool {
-		return slices.Contains([]string{"detach", "reservation", "dry-run"}, flag.Names()[0])
+		return slices.Contains([]string{"detach", "reservation"}, flag.Names()[0])
 	})
 	return &cli.Command{
 		Name:      "retest",
@@ -67,6 +67,9 @@ func (s *invocation) retest(c *cli.Context) error {
 	request, err := s.retestRequest(c, options.Standards)
 	if err != nil {
 		return err
+	}
+	if c.Bool("dry-run") {
+		return s.planRetest(c, request, hosts, layout.Format)
 	}
 	db, err := s.openDatabase(c)
 	if err != nil {
@@ -118,7 +121,23 @@ func (s *invocation) retestRequest(c *cli.Context, standards *grade.Standards) (
 		}
 	}
 	s.warn(&request.Scripts.RenderedJob)
+	if c.Bool("dry-run") {
+		return request, nil
+	}
 	return request, usageError(request.Scripts.Missing)
+}
+
+// planRetest prints what a retest would do.
+func (s *invocation) planRetest(c *cli.Context, request *sweep.Request, hosts []string, format report.Format) error {
+	known, err := s.storedNodes(c)
+	if err != nil {
+		return err
+	}
+	plan, err := request.DryRunRetest(c.Context, hosts, known)
+	if err != nil {
+		return runStatus(err)
+	}
+	return s.writeAs(format, plan)
 }
 
 // storedRetest is a retest's sweep as the database has it.

@@ -37,6 +37,7 @@ func submitFlags() []cli.Flag {
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".",
 			Usage: "the `DIR` for the log and the script; Slurm's nodes must share it"},
 		formatFlag(reportFormats),
+		dryRunFlag(),
 	}
 }
 
@@ -71,6 +72,13 @@ func (s *invocation) run(c *cli.Context) error {
 	if c.IsSet("wait") && rendered[0].Target != "mpijob" {
 		return usagef("--wait is for `fabricbench sweep` and `fabricbench run acceptance` only, " +
 			"unless the target is mpijob")
+	}
+	if c.Bool("dry-run") {
+		for _, job := range rendered {
+			s.warn(job)
+		}
+		const lastLine = "Nothing was submitted. `fabricbench render` with the same options prints the script."
+		return s.writeAs(layout.Format, newJobPlan(rendered, lastLine))
 	}
 	for _, job := range rendered {
 		if job.Missing != nil {

@@ -19,6 +19,8 @@ type schedulerOptions struct {
 	where slurm.Selection
 	// wait is --wait, if the user has given it.
 	wait time.Duration
+	// isDryRun is a sweep's --dry-run.
+	isDryRun bool
 }
 
 // newScheduler returns what starts the jobs of a target. It contacts nothing.
@@ -31,7 +33,8 @@ func (s *invocation) newScheduler(job *templates.RenderedJob, options schedulerO
 		}
 		return scheduler, nil
 	case "mpijob":
-		return &kubernetes.Scheduler{Log: s.log, Wait: options.wait}, nil
+		isOffline := options.isDryRun && job.Needs.Hosts != nil
+		return &kubernetes.Scheduler{Log: s.log, Wait: options.wait, IsOffline: isOffline}, nil
 	case "mpirun":
 		return &ssh.Scheduler{Log: s.log}, nil
 	}

@@ -58,7 +58,6 @@ func sweepFlags(category string) []cli.Flag {
 			Usage: "sweep the nodes of the reservation of this `NAME`"},
 		&cli.StringFlag{Category: category, Name: "oversubscription", DefaultText: "1",
 			Usage: "the leaf-to-spine oversubscription `RATIO`, such as 2"},
-		&cli.BoolFlag{Category: category, Name: "dry-run", Usage: "only print the plan", DisableDefaultText: true},
 	}
 }
 

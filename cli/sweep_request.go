@@ -60,6 +60,7 @@ func (s *invocation) sweepRequest(
 		return []*templates.RenderedJob{&r.Scripts.RenderedJob}, nil
 	}
 	where.wait, _ = durationFlag(c, "wait", 0) // it has been checked
+	where.isDryRun = c.Bool("dry-run")
 	_, r.Scheduler, err = s.renderForScheduler(c.Context, where, render)
 	if err != nil {
 		return nil, err

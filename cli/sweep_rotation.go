@@ -50,14 +50,19 @@ func (s *invocation) rotate(c *cli.Context, request *sweep.Request, ran *ranJobs
 	if ran.db != nil {
 		known, err = s.knownNodes(c, request, ran)
 	} else {
-		db := s.databaseIfAny(c)
-		defer db.Close()
-		known, err = query.Nodes(c.Context, db, fleet.DefaultStaleAfter)
+		known, err = s.storedNodes(c)
 	}
 	if err != nil {
 		return err
 	}
 	return runStatus(request.Rotate(c.Context, known, flagOrVariable(c, "wait") != ""))
+}
+
+// storedNodes returns the nodes of the database, if there is one. It stores nothing.
+func (s *invocation) storedNodes(c *cli.Context) (fleet.Nodes, error) {
+	db := s.databaseIfAny(c)
+	defer db.Close()
+	return query.Nodes(c.Context, db, fleet.DefaultStaleAfter)
 }
 
 // knownNodes returns the database's nodes, after it has stored the earlier jobs whose commands did not.

@@ -71,7 +71,11 @@ func viewOfSweep(job *result.Job) *sweepView {
 	add("undecided", s.UndecidedNodes)
 	add("bad", s.BadNodes)
 	if len(s.Exclude) > 0 && len(s.HealthyNodes) > 0 {
-		v.Lists = append(v.Lists, fact{Name: "to avoid", Value: "--exclude=" + hostlist.Compress(s.Exclude)})
+		avoid := hostlist.Compress(s.Exclude)
+		if job.Target == "" { // Slurm
+			avoid = "--exclude=" + avoid
+		}
+		v.Lists = append(v.Lists, fact{Name: "to avoid", Value: avoid})
 	}
 	for _, pass := range s.Passes {
 		v.Passes.Rows = append(v.Passes.Rows,

@@ -66,6 +66,14 @@ func TestADryRunOfNamedNodesCallsNothing(t *testing.T) {
 	}
 }
 
+func TestTheClusterHasTheNameUnderWhichItsJobsAreStored(t *testing.T) {
+	useKubectl(t, "")
+	var named sbatch.Named = new(Scheduler)
+	if got := named.ClusterName(t.Context()); got != "gpus" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWhyANodeIsUnusable(t *testing.T) {
 	worker := decode[workerSpec](t, `{"nodeSelector": {"type": "p5"},
 		"tolerations": [{"key": "gpu", "effect": "NoSchedule"}, {"key": "ours"}],

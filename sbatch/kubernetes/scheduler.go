@@ -24,6 +24,8 @@ type Scheduler struct {
 	// Wait is how long the user wants to wait for a pod that cannot start yet. Unless it is set, a job is not even
 	// created if too few nodes are free.
 	Wait time.Duration
+	// IsOffline is set for a plan on named nodes, which must work without kubectl.
+	IsOffline bool
 
 	current *kubectl
 }
@@ -38,6 +40,16 @@ func (s *Scheduler) kubectl(ctx context.Context) (kubectl, error) {
 		s.current = &k
 	}
 	return *s.current, nil
+}
+
+// ClusterName returns the name that kubectl's configuration has for the cluster. Two clusters often have the same
+// names for their nodes.
+func (s *Scheduler) ClusterName(ctx context.Context) string {
+	if s.IsOffline {
+		return ""
+	}
+	k, _ := s.kubectl(ctx) // the next request reports it
+	return k.cluster
 }
 
 // Settings returns none.

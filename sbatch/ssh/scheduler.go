@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/sirupsen/logrus"
 
@@ -80,6 +81,9 @@ func newAllocation(needs templates.Needs, hosts []string) (*allocation, error) {
 		name := nameOf(given)
 		if a.destinations[name] != "" {
 			return nil, sbatch.Refusalf("the list of hosts has %s twice", name)
+		}
+		if strings.HasPrefix(given, "-") { // the database's names come from logs, and ssh would take it for an option
+			return nil, sbatch.Refusalf("%q is not a host name", given)
 		}
 		a.destinations[name] = cmp.Or(destinations[name], given)
 		reached = append(reached, reach(name, a.destinations[name]))

@@ -62,6 +62,27 @@ func allocate(t *testing.T, job *templates.RenderedJob) sbatch.Allocation {
 	return a
 }
 
+func TestANameIsNeverAnOption(t *testing.T) {
+	job, notes := newHosts(t, "a")
+	_, err := new(Scheduler).Survey(t.Context(), sbatch.Selection{Job: job, Hosts: []string{"a", "-v"}})
+	if calls, _ := os.ReadFile(notes + "/arguments"); !errors.Is(err, sbatch.ErrRefused) || calls != nil {
+		t.Errorf("got %v after:\n%s", err, calls)
+	}
+}
+
+// A process that leads its own session has no terminal, on which a jump host could ask and wait.
+func TestSSHHasNoTerminal(t *testing.T) {
+	job, notes := newHosts(t, "a")
+	write(t, notes+"/ssh", `#!/bin/bash
+read -r _ _ _ _ _ session _ </proc/$$/stat
+((session != $$)) || echo "it leads its session" >&2
+exit 255`)
+	survey, err := new(Scheduler).Survey(t.Context(), sbatch.Selection{Job: job})
+	if got := fmt.Sprint(survey.Others, err); !strings.Contains(got, "it leads its session") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestASurveySaysWhyItLeavesAHostOut(t *testing.T) {
 	job, notes := newHosts(t, "a", "dead", "new", "busy", "watched")
 	write(t, notes+"/busy.gpus", "41, /usr/bin/python3\n41, /usr/bin/python3\n")

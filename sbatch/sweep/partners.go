@@ -133,6 +133,10 @@ func (t *Retest) survey(ctx context.Context, selection sbatch.Selection) (sbatch
 	}
 	selection.Hosts = slices.Concat(t.hosts, partners.Hosts)
 	slices.SortFunc(selection.Hosts, textutil.CompareNaturally)
+	if selection.DryRun { // nothing holds the drained nodes, so they would not count as idle
+		partners.Hosts, partners.Others = selection.Hosts, nil
+		return partners, nil
+	}
 	all, err := t.request.Scheduler.Survey(ctx, inPartition(selection, partners.Partition))
 	if err == nil && !slices.ContainsFunc(all.Hosts, t.isNamed) {
 		return sbatch.Survey{}, noneIdle(all)

@@ -36,22 +36,16 @@ type Retest struct {
 // Retest makes the request a retest of some hosts, and holds those that are drained. It changes nothing unless there
 // are partners. After an error nothing is held.
 func (r *Request) Retest(ctx context.Context, hosts []string, known fleet.Nodes) (_ *Retest, err error) {
-	t := &Retest{request: r, hosts: hosts, known: r.knownOf(ctx, known), pool: r.Scripts.Needs.Hosts}
+	t, err := r.newRetest(ctx, hosts, known)
+	if err != nil {
+		return nil, err
+	}
 	holder, canHold := r.Scheduler.(sbatch.Holder)
 	if canHold {
 		if t.reasons, err = holder.CheckHold(ctx, hosts); err != nil {
 			return nil, err
 		}
-	} else if t.pool == nil {
-		if t.pool = hostsOfTarget(known, r.Scripts.Target); t.pool == nil {
-			return nil, sbatch.Refusalf("the database knows no other host of the target %s; "+
-				"name some good partners with --nodelist", r.Scripts.Target)
-		}
 	}
-	if err := t.addFailedTests(); err != nil {
-		return nil, err
-	}
-	t.unheld = &r.Scripts.RenderedJob
 	if err := t.awaitPartners(ctx); err != nil {
 		return nil, err
 	}
@@ -72,6 +66,28 @@ func (r *Request) Retest(ctx context.Context, hosts []string, known fleet.Nodes)
 		return nil, errors.Join(err, releaseErr)
 	}
 	return t, nil
+}
+
+// DryRunRetest says what a retest of some hosts would do, and changes nothing.
+func (r *Request) DryRunRetest(ctx context.Context, hosts []string, known fleet.Nodes) (_ *Plan, err error) {
+	if r.retest, err = r.newRetest(ctx, hosts, known); err != nil {
+		return nil, err
+	}
+	return r.DryRun(ctx)
+}
+
+// newRetest returns a retest that holds nothing yet, and adds its tests to the request.
+func (r *Request) newRetest(ctx context.Context, hosts []string, known fleet.Nodes) (*Retest, error) {
+	t := &Retest{request: r, hosts: hosts, known: r.knownOf(ctx, known), pool: r.Scripts.Needs.Hosts}
+	if _, canHold := r.Scheduler.(sbatch.Holder); !canHold && t.pool == nil {
+		if t.pool = hostsOfTarget(known, r.Scripts.Target); t.pool == nil {
+			return nil, sbatch.Refusalf("the database knows no other host of the target %s; "+
+				"name some good partners with --nodelist", r.Scripts.Target)
+		}
+	}
+	err := t.addFailedTests()
+	t.unheld = &r.Scripts.RenderedJob
+	return t, err
 }
 
 func (t *Retest) isNamed(host string) bool { return slices.Contains(t.hosts, host) }

@@ -65,7 +65,7 @@ func (r *Request) CollectEarlier(collect func(id, log string) error) {
 	if folders >= manyFolders {
 		dir, _ := filepath.Abs(r.Dir) // it has just been read
 		r.Log.Warnf("%s holds the folders of %d sweeps, and nothing deletes them. Their results are in the database, "+
-			"so you may delete the old ones with their slurm-* files", dir, folders)
+			"so you may delete the old ones with their logs and probes", dir, folders)
 	}
 }
 

@@ -3,7 +3,8 @@
 #
 # A finding from a log gets the first of these variants that its cause has: the one that its rule names; `survived`, if
 # the job went on; `nccl-info`, if the job ran with NCCL_DEBUG=INFO; the name of a benchmark tool that it ran;
-# `attributed`, if a node or a rank is named; `other-job`, if it is neither ours nor a benchmark.
+# `attributed`, if a node or a rank is named; `no-slurm`, if it is ours and has another target; `other-job`, if it is
+# neither ours nor a benchmark.
 
 # Shown by a log.
 - code: wrong-data
@@ -19,11 +20,18 @@
 - code: mpi-singleton-ranks
   advice: Build the tests with MPI=1, and launch with a plugin from `srun --mpi=list` that their MPI supports. Each
     process ran alone, so no figure here measures the fabric.
+  variants:
+    no-slurm: Build the tests with MPI=1, against the Open MPI whose mpirun starts them. Each process ran alone, so no
+      figure here measures the fabric.
 - code: socket-fallback
   severity: warning
   advice: Give the job /dev/infiniband and the verbs libraries, or its network plug-in, and check that NCCL_IB_DISABLE
     and NCCL_NET do not forbid them. Where enroot has ENROOT_RESTRICT_DEV, export MELLANOX_VISIBLE_DEVICES=all before
     srun. The nodes talk over TCP, which is many times slower.
+  variants:
+    no-slurm: Give the job /dev/infiniband and the verbs libraries, or its network plug-in, and check that
+      NCCL_IB_DISABLE and NCCL_NET do not forbid them. A pod may need --rdma-resource. The nodes talk over TCP, which is
+      many times slower.
 - code: odd-stack
   hardware: in-benchmarks
   advice: Look at these ranks and their node first. Near the time limit their stacks differed from those of most ranks,
@@ -303,6 +311,8 @@
   variants:
     none: Check that the job asks for GPUs, that its container is given them, and that nvidia-smi works on the node. The
       program found no GPU.
+    no-slurm: Give --gpus-per-node no more than the node has, and check CUDA_VISIBLE_DEVICES. A rank asked for a GPU
+      that it cannot see.
 - code: gpu-unavailable
   hardware: possible
   advice: Look for other processes and the compute mode with `fabricbench probe`. If there are none, drain the node and
@@ -313,6 +323,9 @@
 - code: open-files-limit
   advice: Raise `ulimit -n` for the ranks; Slurm passes on the limit of the shell that submits. The process ran out of
     file descriptors.
+  variants:
+    no-slurm: Raise nofile in the hosts' /etc/security/limits.conf, or LimitNOFILE for a pod's container runtime. The
+      process ran out of file descriptors.
 - code: disk-full
   advice: Free space or quota on the file system that this line names. If it is the node's own, such as /tmp, clear what
     earlier jobs left.

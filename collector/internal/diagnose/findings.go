@@ -240,6 +240,9 @@ func (a *Assessment) adviceFor(g *group, isAttributed bool) string {
 	if isAttributed {
 		variants = append(variants, "attributed")
 	}
+	if a.job.Target != "" {
+		variants = append(variants, "no-slurm")
+	}
 	isBenchmark := a.job.Workload != "" || len(a.job.Runs) > 0
 	if !isBenchmark {
 		variants = append(variants, "other-job")

@@ -48,8 +48,8 @@ func shortName(hostname string) string {
 var (
 	// word matches what may be a host's name, with the context that shows it to be one.
 	word = regexp.MustCompile(`(\bon +(?:node )?)?(\w(?:[\w.-]*\w)?)(:\d)?`)
-	// plainWord matches a name that could also be a word of the output, such as "test".
-	plainWord = regexp.MustCompile(`^[A-Za-z]+$`)
+	// plainWord matches a name that could also be a word of the output, such as "test", or the 10 of 10.0.0.1.
+	plainWord = regexp.MustCompile(`^([A-Za-z]+|\d+)$`)
 )
 
 // rename returns a line of output with the user's names. A marker has those already.

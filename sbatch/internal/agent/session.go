@@ -93,7 +93,8 @@ func connect(ctx context.Context, h *host, owner string) (*session, error) {
 func (s *session) start() (err error) {
 	s.command = exec.Command(s.host.command[0], s.host.command[1:]...)
 	// Ctrl-C must not end the command before the host is clean. If we are killed, the end of its input does the same.
-	s.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// Without a terminal, a jump host's question fails at once. In the background of one it would stop ssh for good.
+	s.command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	s.command.WaitDelay = time.Second // a ControlMaster of the user's keeps the pipes open
 	output, input := io.Pipe()
 	s.command.Stdout, s.command.Stderr = input, &s.stderr

@@ -30,7 +30,7 @@ func (p *Planner) resultOf(n *node, problem string) result.SweepNode {
 		out.Reason = n.probeDoubt
 	case n.pathInDoubt:
 		out.Reason = "it fails in pairs, but so do the good nodes together, " +
-			"and Slurm has no topology to tell a node from its uplink"
+			"and no topology is known to tell a node from its uplink"
 	case n.alone == nil || n.dropped:
 		out.State = result.NodeUntested
 		out.Reason = cmp.Or(n.whyUntested, "the sweep has not reached it")
@@ -100,7 +100,7 @@ func (n *node) whyUndecided() string {
 		return "every pair " + symptomOf(failures) + ", and there are too few nodes to show which one is at fault; " +
 			"add nodes"
 	case n.leafUnknown():
-		return "it fails in pairs, but Slurm has no topology to tell a node from its uplink"
+		return "it fails in pairs, but no topology is known to tell a node from its uplink"
 	}
 	return "it fails across the leaves, and its own leaf has no good node, " +
 		"so the node or the switch may be bad; add nodes of that leaf"
