@@ -91,7 +91,7 @@ func (n *node) whyUndecided() string {
 		return "there is no other node with the same GPUs to pair it with"
 	case n.knownGood():
 		return "a single pair has no peers and no reference to be compared with; " +
-			"add nodes, or give --profile or a threshold"
+			"add nodes, or give --profile or a threshold with `algorithm: ring`"
 	case failures == nil:
 		return "there is no good node to pair it with"
 	case n.leaf.badSwitch():
