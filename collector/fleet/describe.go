@@ -36,7 +36,7 @@ func describeFault(fault Fault) string {
 		text = "undecided: " + text
 	}
 	if fault.FoundOn != "" {
-		text += "; that was in " + fault.FoundOn + ", and the part is now " + fault.Part.Name + " here"
+		text += "; this part was in " + fault.FoundOn + " then, and is now " + fault.Part.Name + " of this node"
 	}
 	return text
 }
@@ -61,9 +61,11 @@ func describePass(p pass) string {
 	name := p.Test.Name()
 	if p.IsRetest {
 		name = "a retest"
+	} else if p.IsBurnIn {
+		name = "a burn-in"
 	}
 	if !p.MetReference {
-		return "was like its peers in " + name + " that had no reference"
+		return "did as well as the other nodes in " + name + ", but there was no reference to judge it by"
 	}
 	return "passed " + name
 }
@@ -73,17 +75,24 @@ func whyUntested(last pass, wasTested bool) string {
 	case !last.Source.Time.IsZero():
 		return describePass(last) + " (" + last.Source.Name() + ")"
 	case wasTested:
-		return "no test has met a reference since its last fault or its last change of parts"
+		return "it has passed no test since its last fault or change of parts"
 	}
 	return "no test has passed or failed it"
 }
 
 // Describe says how a node's jobs have fared.
 func (s JobShare) Describe() string {
+	jobs := textutil.Plural(s.Ran, "job")
 	if s.Failed == 0 {
-		return textutil.Plural(s.Ran, "job") + ", and no failure like hardware"
+		return jobs + " ran on it, and none failed with an error that hardware can cause"
 	}
-	const format = "%d of its %s failed like hardware (%s), and %d pointed at it alone; other nodes would have %.1f"
+	if s.Failed < s.Ran { // else the logs of its good jobs may only not name it
+		jobs = fmt.Sprintf("%d of its %s", s.Failed, jobs)
+	}
 	codes := strings.Join(s.Codes[:min(len(s.Codes), 3)], ", ")
-	return fmt.Sprintf(format, s.Failed, textutil.Plural(s.Ran, "job"), codes, s.Named, s.Expected)
+	text := fmt.Sprintf("%s failed with errors that hardware can cause (%s)", jobs, codes)
+	if s.Named > 0 {
+		text += fmt.Sprintf("; in %d of them, the log names only this node", s.Named)
+	}
+	return text + fmt.Sprintf("; an average node would have had %.1f", s.Expected)
 }

@@ -71,6 +71,8 @@ type NodeEvidence struct {
 	Retested     bool    `json:"retested,omitempty"`
 	Faults       []Fault `json:"faults,omitempty"`
 	Probe        *Probe  `json:"probe,omitempty"`
+	// BurnInSeconds is the length of the burn-in that it has passed, if any.
+	BurnInSeconds float64 `json:"burn_in_s,omitempty"`
 }
 
 // EvidenceOf returns what a job says of its nodes. The job must have its rows and its probes, and hosts are all

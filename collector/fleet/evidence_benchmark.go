@@ -17,22 +17,6 @@ func isTest(job *result.Job) bool {
 	return job.Sweep != nil || len(job.Runs) > 0 || registry.IsBuiltIn(job.Workload)
 }
 
-// failureOf returns the root cause of a job's failure, or nil if there is none or hardware cannot cause it.
-func failureOf(job *result.Job, inBenchmark bool) *Failure {
-	if len(job.Findings) == 0 || job.Findings[0].Severity != result.Error {
-		return nil
-	}
-	cause := job.Findings[0]
-	entry, _ := catalogue.Lookup(cause.Code) // a site's own code says nothing of hardware
-	if entry.Hardware == "" || entry.Hardware == catalogue.InBenchmarks && !inBenchmark {
-		return nil
-	}
-	return &Failure{
-		Code: cause.Code, Evidence: cause.Evidence, Named: cause.Nodes, Ranks: cause.Ranks,
-		MayBeProgram: entry.Hardware == catalogue.Possible,
-	}
-}
-
 // addBenchmark adds a benchmark's runs, and the faults that its log proves.
 func (d *draft) addBenchmark() {
 	job := d.job

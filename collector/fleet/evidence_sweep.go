@@ -12,6 +12,7 @@ const (
 	nodeUnfit  = "node-unfit"
 	testBroken = "test-broken"
 	undecided  = "sweep-undecided"
+	mismatch   = "inventory-mismatch"
 )
 
 // sweepSteps is a sweep's steps for one node, in their order.
@@ -50,7 +51,8 @@ func (d *draft) addSweep() {
 		node, own := d.node(swept.Host), steps[swept.Host]
 		node.Place = Place{swept.Switch, swept.Domain, swept.Tray}.or(node.Place)
 		node.Swept = sweep.Finished && isInJob[swept.Host]
-		isInDoubt := swept.State == result.NodeUndecided && slices.ContainsFunc(own, fallsShort) ||
+		shown := d.hardwareDoubt(swept, node.Probe)
+		isInDoubt := shown != "" || swept.State == result.NodeUndecided && slices.ContainsFunc(own, fallsShort) ||
 			swept.State == result.NodeHealthy && (excluded[swept.Host] || own.leaveDoubt(unexplained))
 		switch {
 		case swept.State == result.NodeBad:
@@ -62,13 +64,35 @@ func (d *draft) addSweep() {
 		case isInDoubt && canDoubt:
 			node.Tested = true
 			node.Faults = append(node.Faults,
-				Fault{State: Untested, Code: undecided, Evidence: cmp.Or(swept.Reason, sweep.Summary)})
+				Fault{State: Untested, Code: undecided, Evidence: cmp.Or(shown, swept.Reason, sweep.Summary)})
 		case swept.State == result.NodeHealthy && !isInDoubt:
 			node.Tested, node.Retested = true, swept.Retested && sweep.Finished
 			node.Passed = d.passedTests(swept, own)
 			node.MetReference = slices.ContainsFunc(own, meetsReference)
+			if sweep.BurnIn != nil && sweep.Finished {
+				node.BurnInSeconds = sweep.BurnIn.Seconds
+			}
 		}
 	}
+}
+
+// hardwareDoubt returns what a sweep has seen in a node's hardware without accusing it, or "". That is a fault which
+// its neighbours share, or parts that differ from the profile.
+func (d *draft) hardwareDoubt(node result.SweepNode, probe *Probe) string {
+	isUndecided := node.State == result.NodeUndecided
+	for _, fault := range d.job.Sweep.Faults {
+		if isUndecided && fault.Host == node.Host {
+			return fault.Evidence
+		}
+	}
+	for _, finding := range d.job.Findings {
+		isShared := isUndecided && probe != nil && slices.Contains(probe.Codes, finding.Code)
+		differs := finding.Code == mismatch && slices.Contains(finding.Nodes, node.Host)
+		if finding.Severity == result.Error && (isShared || differs) {
+			return finding.Evidence
+		}
+	}
+	return ""
 }
 
 // burnInThatShowed returns the length of a sweep's burn-in if a host has failed in it, and otherwise 0.

@@ -37,7 +37,7 @@ func (f *Fleet) addResult(job *Job, r *nodeResult, rising []Fault) {
 	if job.IsSweep { // it has the scheduler's name for a rack, and a probe only its UUID
 		node.Place = r.or(node.Place)
 	}
-	if job.IsTest && !job.Unlisted && (r.Tested || r.Faults != nil) {
+	if job.IsSweep || job.IsTest && !job.Unlisted && (r.Tested || r.Faults != nil) {
 		node.Target = job.Target
 	}
 	if r.Host != "" {
@@ -58,11 +58,12 @@ func (f *Fleet) addResult(job *Job, r *nodeResult, rising []Fault) {
 	if r.Tested || r.Swept {
 		node.Tried = job.Time
 	}
-	if r.Passed != nil && r.Faults == nil && (r.MetReference || !node.Pass.MetReference) {
-		node.Pass = pass{job.Source, r.Passed[0], isRetest, r.MetReference}
-	}
 	if r.Passed != nil && r.Faults == nil {
-		f.tell(node, job, Passed, describePass(pass{job.Source, r.Passed[0], isRetest, r.MetReference}))
+		passed := pass{job.Source, r.Passed[0], isRetest, r.BurnInSeconds > 0, r.MetReference}
+		f.tell(node, job, Passed, describePass(passed))
+		if r.MetReference || !node.Pass.MetReference {
+			node.Pass = passed
+		}
 	}
 	wasRepaired := canClear && f.clearFaults(job, r, rising, isRetest)
 	if wasRepaired || isRetest {
@@ -95,6 +96,10 @@ func (r *nodeResult) disproves(fault *Fault, isRetest bool) bool {
 	isSweep := slices.ContainsFunc(r.Passed, Test.InSweep)
 	if isRetest && fault.State != Bad || isSweep && fault.State == Untested {
 		return true
+	}
+	// The node had passed the short tests just before the burn-in, so passing them again shows nothing.
+	if !isRetest && r.BurnInSeconds < fault.BurnInSeconds {
+		return false
 	}
 	tests := r.Passed
 	if !slices.Contains(speedCodes, fault.Code) {

@@ -49,6 +49,7 @@ type pass struct {
 	Source       Source
 	Test         Test
 	IsRetest     bool
+	IsBurnIn     bool
 	MetReference bool
 }
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"fabricbench/collector/fleet"
+	"fabricbench/collector/internal/inspect"
+	"fabricbench/collector/internal/judge"
 	"fabricbench/collector/internal/testutil"
 	"fabricbench/collector/result"
 )
@@ -277,5 +279,104 @@ n7 untested: fabricbench sweep --nodelist 'n[2-4,7]'
 `
 	if got.String() != want {
 		t.Errorf("got\n%s", &got)
+	}
+}
+
+func TestANodeThatNoTestHasReachedGetsTheOthersTarget(t *testing.T) {
+	h := newHistory(t)
+	onHosts := sweep("n[1-2]", result.SweepNode{Host: "n2", State: result.NodeUntested})
+	onHosts.Target = "mpirun"
+	h.add(onHosts, users("n3", ""))
+	nodes := h.whole.Nodes()
+	nodes.AddNextSteps(nodes)
+	for _, host := range []string{"n2", "n3"} {
+		if next := nodes.Index().Get("", host).Next; next != "fabricbench sweep --nodelist 'n[1-3]' --target mpirun" {
+			t.Errorf("%s: %s", host, next)
+		}
+	}
+}
+
+func TestABurnInsFaultNeedsABurnInAsLongOrARetest(t *testing.T) {
+	burnIn := func(seconds float64, others ...result.SweepNode) *result.Job {
+		job := sweep("n[1-3]", others...)
+		job.Sweep.BurnIn = &result.BurnIn{Started: day(0), AskedSeconds: seconds, Seconds: seconds}
+		for _, node := range others {
+			job.Sweep.Faults = append(job.Sweep.Faults, result.TimedFault{Host: node.Host, FirstSeen: day(1)})
+		}
+		return job
+	}
+	h := newHistory(t)
+	h.add(burnIn(3600, badNIC("n1"), badNIC("n2")), sweep("n[1-3]"), burnIn(60))
+	h.want("bad n[1-2], healthy n3")
+	h.add(retest("n2", "n[1-3]"))
+	h.want("bad n1, healthy n[2-3]")
+	h.add(burnIn(3600))
+	h.want("healthy n[1-3]")
+}
+
+func TestABugThatLooksLikeHardwareInALog(t *testing.T) {
+	const (
+		xid    = "Jan  2 03:04:05 n1 kernel: NVRM: Xid (PCI:0000:3b:00): %d, pid=7\n"
+		exited = "srun: error: n1: task 1: Exited with exit code 1\n"
+		bug    = "[rank9]: KeyError: 'label'\n"
+	)
+	retry := testutil.Warn("n2", 5, "Got completion from peer n1<9> with status=12 opcode=0")
+	for log, counts := range map[string]bool{
+		fmt.Sprintf(xid, 13): false, fmt.Sprintf(xid, 31): false, bug + retry: false,
+		fmt.Sprintf(xid, 79): true, fmt.Sprintf(xid, 94): true, retry + bug: true,
+	} {
+		job := testutil.Read(t, log+exited)
+		if failure := fleet.EvidenceOf(job, job.Hosts).Failure; (failure != nil) != counts {
+			t.Errorf("%q gives %+v", log, failure)
+		}
+	}
+}
+
+func TestHardwareThatASweepCannotAccuseIsNotHealthy(t *testing.T) {
+	undecided := func(host string) result.SweepNode { return result.SweepNode{Host: host, State: result.NodeUndecided} }
+	lacksGPUs := sweep("n[1-3]")
+	lacksGPUs.Findings = []result.Finding{
+		{Code: "inventory-mismatch", Severity: result.Error, Nodes: []string{"n1", "n2"}, Evidence: "7 GPUs"},
+	}
+	hot := sweep("n[1-3]", undecided("n1"), undecided("n2"))
+	for _, host := range expand("n[1-2]") {
+		hot.Sweep.Faults = append(hot.Sweep.Faults, result.TimedFault{Host: host, Undecided: true, Evidence: "hot"})
+	}
+	railDown := probed(sweep("n[1-2]", undecided("n1"), undecided("n2")), nil)
+	for i := range railDown.Nodes {
+		after := *railDown.Nodes[i].After
+		after.NICs = []result.NIC{after.NICs[0]}
+		after.NICs[0].State = "DOWN"
+		railDown.Nodes[i].After = &after
+	}
+	_, railDown.Findings = inspect.Job(railDown.Nodes, inspect.ExpectedBy(railDown), false)
+	for _, job := range []*result.Job{lacksGPUs, hot, railDown} {
+		h := newHistory(t)
+		h.add(sweep("n[1-3]"), job)
+		h.want("untested n[1-2], healthy n3")
+	}
+}
+
+func TestASweepWithoutAReferenceStillCountsAsATest(t *testing.T) {
+	h := newHistory(t)
+	for range 2 {
+		job := sweep("n[1-2]")
+		job.Sweep.Steps = nil
+		h.add(job)
+		h.want("untested n[1-2]")
+		if node := h.node("n1"); !node.LastTested.Equal(day(h.days)) || !node.LastTried.Equal(day(h.days)) {
+			t.Errorf("got %+v", node)
+		}
+	}
+}
+
+func TestALogListsItsNodesByAnyOfNCCLsLines(t *testing.T) {
+	for _, line := range []string{
+		"Bootstrap : Using eth0:10.0.0.%d<0>", "comm 0x1 rank %d nranks 2 cudaDev 0 busId 1000 - Init COMPLETE",
+	} {
+		job := testutil.Read(t, fmt.Sprintf("n0:5:5 [0] NCCL INFO "+line+"\nn1:5:5 [0] NCCL INFO "+line+"\n", 0, 1))
+		if hosts := judge.HostsOf(job); len(hosts) != 2 || fleet.EvidenceOf(job, hosts).Unlisted {
+			t.Errorf("%q does not list the nodes: %v", line, hosts)
+		}
 	}
 }

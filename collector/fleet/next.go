@@ -17,6 +17,14 @@ const leastSwept, mostSwept = 4, 64
 func (nodes Nodes) AddNextSteps(others Nodes) {
 	type group struct{ cluster, target string }
 	due, partners := map[group][]*Node{}, map[group][]*Node{}
+	usual := others.onlyTarget()
+	for _, list := range []Nodes{nodes, others} {
+		for i := range list {
+			if node := &list[i]; node.Target == "" && node.LastTested == nil && node.Cluster == "" {
+				node.Target = usual
+			}
+		}
+	}
 	for i := range nodes {
 		node := &nodes[i]
 		if g := (group{node.Cluster, node.Target}); node.needsRetest() {
@@ -42,6 +50,21 @@ func (nodes Nodes) AddNextSteps(others Nodes) {
 			}
 		}
 	}
+}
+
+// onlyTarget returns the target of all tests, or "" if they had several. A node that has had no test is taken to
+// have it too, unless Slurm knows the node.
+func (nodes Nodes) onlyTarget() (target string) {
+	for i := range nodes {
+		switch node := &nodes[i]; {
+		case node.Target == "" && node.LastTested == nil:
+		case node.Target == "" || !agree(node.Target, target):
+			return ""
+		default:
+			target = node.Target
+		}
+	}
+	return target
 }
 
 func (n *Node) needsRetest() bool { return n.State == Bad || n.State == Suspect || n.Drain != nil }

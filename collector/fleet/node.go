@@ -85,7 +85,7 @@ type Fault struct {
 	First    Source `json:"first,omitzero"`
 	Last     Source `json:"last,omitzero"`
 	Times    int    `json:"times,omitempty"` // that it was shown
-	// BurnInSeconds is the length of the burn-in that showed it, if one did. A retest runs as long.
+	// BurnInSeconds is the length of the burn-in that showed it, if one did. It takes one as long to clear it.
 	BurnInSeconds float64 `json:"burn_in_s,omitempty"`
 	FoundOn       string  `json:"found_on,omitempty"` // the host that had the part then, if it has moved since
 }

@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -34,6 +35,31 @@ type simulation struct {
 	offenders []int
 	perDay    float64 // failures of an ordinary node
 	jobs      int
+	// These say for each node how much likelier its jobs are if it is an offender, as a logarithm. fromLogs is for an
+	// ideal rule that has the same logs, and fromCulprits for one that is also told which node caused each failure.
+	fromLogs, fromCulprits [simulatedNodes]float64
+}
+
+func (s *simulation) multiple(node int) float64 {
+	if slices.Contains(s.offenders, node) {
+		return offenderMultiple
+	}
+	return 1
+}
+
+// weigh gives the ideal rules a failure, of which the log shows that one of some nodes has caused it. Unlike any real
+// rule, they know that it is no bug, and which of the other nodes are offenders.
+func (s *simulation) weigh(culprit int, candidates ...int) {
+	s.fromCulprits[culprit] += math.Log(offenderMultiple)
+	candidates = slices.Compact(candidates)
+	total := 0.0
+	for _, node := range candidates {
+		total += s.multiple(node)
+	}
+	for _, node := range candidates {
+		others := total - s.multiple(node)
+		s.fromLogs[node] += math.Log((others + offenderMultiple) / (others + 1))
+	}
 }
 
 func (s *simulation) size() int {
@@ -81,31 +107,38 @@ func (s *simulation) finding(code string, nodes ...int) []result.Finding {
 // hardwareFailure returns what the log shows if one of a job's nodes fails, or nil if none does.
 func (s *simulation) hardwareFailure(nodes []int) []result.Finding {
 	days := s.days()
-	at := slices.IndexFunc(nodes, func(node int) bool {
-		rate := s.perDay
-		if slices.Contains(s.offenders, node) {
-			rate *= offenderMultiple
+	at := slices.IndexFunc(nodes, func(node int) bool { return s.ExpFloat64() < s.perDay*s.multiple(node)*days })
+	for i, node := range nodes {
+		if at < 0 || i <= at { // the others have not had their draw
+			s.fromLogs[node] -= (offenderMultiple - 1) * s.perDay * days
+			s.fromCulprits[node] -= (offenderMultiple - 1) * s.perDay * days
 		}
-		return s.ExpFloat64() < rate*days
-	})
+	}
 	if at < 0 {
 		return nil
 	}
 	culprit, other := nodes[at], nodes[s.IntN(len(nodes))]
 	switch draw := s.IntN(100); {
 	case draw < 30:
+		s.weigh(culprit, culprit)
 		return s.finding("gpu-ecc", culprit)
 	case draw < 45:
+		s.weigh(culprit, culprit, other)
 		return s.finding("ib-retry-exceeded", culprit, other)
 	case draw < 60:
+		s.weigh(culprit, nodes...)
 		return s.finding("slurm-node-failure")
 	case draw < 70:
+		s.weigh(culprit, culprit)
 		return s.finding("collective-timeout", culprit)
 	case draw < 73:
+		s.weigh(culprit, nodes...)
 		return s.finding("collective-timeout", other)
 	case draw < 90:
+		s.weigh(culprit, nodes...)
 		return s.finding("collective-timeout")
 	}
+	s.weigh(culprit, culprit)
 	return s.finding("gpu-exception", culprit) // which passes for a bug
 }
 
@@ -133,9 +166,9 @@ func (s *simulation) run(nodes []int, findings []result.Finding) {
 	s.jobs++
 }
 
-// simulate returns how many offenders are found, and how many healthy nodes are suspect.
-func simulate(seed uint64, perThousandDays float64) (found, accused int) {
-	s := simulation{Rand: rand.New(rand.NewPCG(seed, 0)), fleet: fleet.New(), perDay: perThousandDays / 1000}
+// simulate runs all jobs of a cluster.
+func simulate(seed uint64, perThousandDays float64) *simulation {
+	s := &simulation{Rand: rand.New(rand.NewPCG(seed, 0)), fleet: fleet.New(), perDay: perThousandDays / 1000}
 	for node := range simulatedNodes {
 		s.names = append(s.names, fmt.Sprintf("n%03d", node))
 	}
@@ -152,6 +185,11 @@ func simulate(seed uint64, perThousandDays float64) (found, accused int) {
 			s.run(nodes, findings)
 		}
 	}
+	return s
+}
+
+// suspects returns how many offenders are found, and how many healthy nodes are suspect.
+func (s *simulation) suspects() (found, accused int) {
 	for _, node := range s.fleet.Nodes() {
 		switch {
 		case node.State != fleet.Suspect:
@@ -164,18 +202,46 @@ func simulate(seed uint64, perThousandDays float64) (found, accused int) {
 	return found, accused
 }
 
+// scored is a node as an ideal rule sees it.
+type scored struct {
+	score      float64
+	isOffender bool
+}
+
+// mostFound returns how many offenders the best cut-off finds, chosen in hindsight, with under 10% of the suspects
+// healthy.
+func mostFound(nodes []scored) (most int) {
+	slices.SortFunc(nodes, func(a, b scored) int { return cmp.Compare(b.score, a.score) })
+	found := 0
+	for i, node := range nodes {
+		if node.isOffender {
+			found++
+		}
+		if suspects := i + 1; 10*(suspects-found) < suspects {
+			most = found
+		}
+	}
+	return most
+}
+
 func TestTheManualGivesTheSimulationsResults(t *testing.T) {
 	const clusters = 4
 	manual, err := os.ReadFile("../../docs/reference/nodes.md")
 	testutil.Must(t, err)
 	for _, rate := range []float64{6.5, 20, 65, 130} {
 		found, accused := 0, 0
+		var fromLogs, fromCulprits []scored
 		for seed := range uint64(clusters) {
-			f, a := simulate(seed, rate)
+			s := simulate(seed, rate)
+			f, a := s.suspects()
 			found, accused = found+f, accused+a
+			for node := range simulatedNodes {
+				fromLogs = append(fromLogs, scored{s.fromLogs[node], s.multiple(node) > 1})
+				fromCulprits = append(fromCulprits, scored{s.fromCulprits[node], s.multiple(node) > 1})
+			}
 		}
-		row := fmt.Sprintf("| %g | %d of %d | %d of %d |",
-			rate, found, clusters*simulatedOffenders, accused, found+accused)
+		row := fmt.Sprintf("| %g | %d of %d | %d of %d | %d | %d |", rate, found, clusters*simulatedOffenders,
+			accused, found+accused, mostFound(fromLogs), mostFound(fromCulprits))
 		if !strings.Contains(string(manual), row) {
 			t.Errorf("docs/reference/nodes.md lacks the row %s", row)
 		}

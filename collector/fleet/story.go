@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"fabricbench/collector/textutil"
 )
 
 // Story is a node's parts, and all that has happened to it.
@@ -64,7 +66,7 @@ func (f *Fleet) tellFailure(node *record, job *Job, candidates int) {
 	}
 	where := "on this node"
 	if candidates > 1 {
-		where = fmt.Sprintf("on one of %d nodes", candidates)
+		where = fmt.Sprintf("on this node or %s", textutil.Plural(candidates-1, "other"))
 	}
 	f.tell(node, job, JobFailed, fmt.Sprintf("%s %s: %s", job.Failure.Code, where, job.Failure.Evidence))
 }

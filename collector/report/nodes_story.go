@@ -71,6 +71,9 @@ func (out *textWriter) openFaults(faults []fleet.Fault, parts []fleet.InstalledP
 		if fault.Times > 1 {
 			out.line("          in %d jobs since %s", fault.Times, ticketTime(fault.First.Time))
 		}
+		if fault.BurnInSeconds > 0 {
+			out.line("          during a burn-in; only a retest, or a burn-in as long, clears it")
+		}
 		out.unwrapped("  log     " + fault.Last.Path)
 	}
 }
@@ -136,7 +139,7 @@ func (out *textWriter) history(events []fleet.Event) {
 			continue
 		}
 		if passes > 0 {
-			event.Text += ", as in " + textutil.Plural(passes, "job") + " before"
+			event.Text += " (and so in " + textutil.Plural(passes, "earlier job") + ")"
 		}
 		shown, passes = append(shown, event), 0
 	}

@@ -224,9 +224,14 @@ func (d *driver) markLostNodes(ctx context.Context, steps []result.SweepStep, ou
 	state, err := d.allocation.State(ctx)
 	if errors.Is(err, sbatch.ErrEnded) {
 		return err
-	} else if err != nil {
-		return nil
+	} else if err == nil {
+		d.applyState(state, steps, outputs)
 	}
+	return nil
+}
+
+// applyState marks the nodes that are unavailable in a state of the allocation, or no longer in it.
+func (d *driver) applyState(state sbatch.State, steps []result.SweepStep, outputs []stepOutput) {
 	for _, skipped := range state.Unavailable {
 		hosts := slices.DeleteFunc(slices.Clone(skipped.Nodes), func(host string) bool { return !d.held[host] })
 		isAmong := func(host string) bool { return slices.Contains(hosts, host) }
@@ -245,7 +250,6 @@ func (d *driver) markLostNodes(ctx context.Context, steps []result.SweepStep, ou
 			delete(d.held, host)
 		}
 	}
-	return nil
 }
 
 // releaseHosts drops hosts that cannot be reached any more, so that they are not probed either.

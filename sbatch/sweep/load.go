@@ -239,7 +239,7 @@ func (d *driver) checkAllocation(ctx context.Context, steps []result.SweepStep, 
 // fault can still clear a node's partner.
 func (d *driver) markDoubts() {
 	for _, host := range d.load.judge.Unexplained().Doubted {
-		d.planner.MarkUndecided(host, "it was in a step of the burn-in that failed, and the cause was not found")
+		d.planner.MarkUndecided(host, "it took part in a failed step of the burn-in whose cause was not found")
 	}
 	for _, gap := range d.workloadGaps() {
 		for _, host := range gap.hosts {

@@ -42,6 +42,19 @@ func remedyOf(xid result.Xid) remedy {
 	return noRemedy
 }
 
+// IsProgramsXid reports whether a line of the kernel's log has an Xid that a bug in a program gives, such as a bad
+// address. The line reads like "NVRM: Xid (PCI:0000:1b:00): 31, pid=7".
+func IsProgramsXid(line string) bool {
+	_, xid, _ := strings.Cut(line, "NVRM: Xid")
+	_, xid, _ = strings.Cut(xid, "): ")
+	number, _, _ := strings.Cut(xid, ",")
+	code, _ := strconv.Atoi(number) // 0 is no Xid
+	return code != containedECC && remedyOf(result.Xid{Code: code}) == restartProgram
+}
+
+// containedECC is the Xid of a memory error that has ended only one program. The program did not cause it.
+const containedECC = 94
+
 // xidFault returns the fault of an Xid. It is fatal if the Xid calls for a reset or more, unless the driver says that
 // its GPU needs nothing.
 func xidFault(t *result.Topology, xid result.Xid, when string) fault {

@@ -76,6 +76,12 @@ func (s *Shared) explain(job *result.Job, runs []NumberedRun, problems *Problems
 		}
 		section.addSlowPaths(&run.Run, problems)
 	}
+	// A job's nodes count even if NCCL has said nothing else.
+	if job.NCCL == nil && s.Runs == 0 {
+		if hosts := s.hostList(); hosts != "" {
+			job.NCCL = &result.NCCL{Hosts: hosts}
+		}
+	}
 }
 
 // hostList returns the hosts whose ranks have printed their address or their place in a communicator.

@@ -24,8 +24,8 @@ type limit struct {
 }
 
 const (
-	noCounters = "the probe has read no such counters of a compute port"
-	noNVML     = "the probe has not read it from the GPUs' driver"
+	noCounters = "the probe found no compute port with these counters"
+	noNVML     = "the GPUs' driver did not report it to the probe"
 )
 
 // retryCounter counts sends that the receiver was not ready for, so it also rises when a partner fails.

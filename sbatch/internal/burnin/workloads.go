@@ -199,14 +199,14 @@ func (j *Judge) WorkloadCriterion(workload string) (c result.Criterion, skipped 
 	warned := hostsOf(j.nodesThat(func(n *node) bool { return n.recordOf(workload).hasWarned }))
 	switch {
 	case c.Nodes != nil:
-		c.Figure, c.Result = "found on "+textutil.Plural(len(c.Nodes), "node"), result.CriterionMissed
+		c.Figure, c.Result = "faults on "+textutil.Plural(len(c.Nodes), "node"), result.CriterionMissed
 	case warned != nil:
 		c.Figure, c.Result = "warnings on "+textutil.Plural(len(warned), "node"), result.CriterionWarning
 		c.Nodes = warned
 	case tested == 0:
 		c.Result = result.CriterionNotTested
 	default:
-		c.Figure, c.Result = "none on "+textutil.Plural(tested, "node"), result.CriterionMet
+		c.Figure, c.Result = "no fault on "+textutil.Plural(tested, "node"), result.CriterionMet
 	}
 	byTests := map[string][]string{}
 	for _, n := range j.nodes {
@@ -216,7 +216,7 @@ func (j *Judge) WorkloadCriterion(workload string) (c result.Criterion, skipped 
 	}
 	for _, tests := range slices.Sorted(maps.Keys(byTests)) {
 		skipped = append(skipped, result.Omission{
-			What: "Parts of " + workload, Why: "the program has skipped " + tests, Nodes: byTests[tests],
+			What: "Parts of " + workload, Why: "the program skipped " + tests, Nodes: byTests[tests],
 		})
 	}
 	return c, skipped
