@@ -73,7 +73,7 @@ func describePass(p pass) string {
 func whyUntested(last pass, wasTested bool) string {
 	switch {
 	case !last.Source.Time.IsZero():
-		return describePass(last) + " (" + last.Source.Name() + ")"
+		return describePass(last) + " (" + last.Source.Name() + "); bless a good run, or set a threshold"
 	case wasTested:
 		return "it has passed no test since its last fault or change of parts"
 	}

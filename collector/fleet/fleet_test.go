@@ -326,7 +326,7 @@ func TestABugThatLooksLikeHardwareInALog(t *testing.T) {
 		fmt.Sprintf(xid, 79): true, fmt.Sprintf(xid, 94): true, retry + bug: true,
 	} {
 		job := testutil.Read(t, log+exited)
-		if failure := fleet.EvidenceOf(job, job.Hosts).Failure; (failure != nil) != counts {
+		if failure := fleet.EvidenceOf(&job, job.Hosts).Failure; (failure != nil) != counts {
 			t.Errorf("%q gives %+v", log, failure)
 		}
 	}
@@ -375,7 +375,7 @@ func TestALogListsItsNodesByAnyOfNCCLsLines(t *testing.T) {
 		"Bootstrap : Using eth0:10.0.0.%d<0>", "comm 0x1 rank %d nranks 2 cudaDev 0 busId 1000 - Init COMPLETE",
 	} {
 		job := testutil.Read(t, fmt.Sprintf("n0:5:5 [0] NCCL INFO "+line+"\nn1:5:5 [0] NCCL INFO "+line+"\n", 0, 1))
-		if hosts := judge.HostsOf(job); len(hosts) != 2 || fleet.EvidenceOf(job, hosts).Unlisted {
+		if hosts := judge.HostsOf(&job); len(hosts) != 2 || fleet.EvidenceOf(&job, hosts).Unlisted {
 			t.Errorf("%q does not list the nodes: %v", line, hosts)
 		}
 	}

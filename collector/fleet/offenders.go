@@ -39,7 +39,7 @@ var offenders = func() (all [10]rates) {
 
 const (
 	// suspectChance is the chance of being an offender from which a node is suspect.
-	suspectChance = 0.8
+	suspectChance = 0.6
 	// leastFailures is how many it takes, however unlikely one is.
 	leastFailures = 2
 	// Before its jobs are looked at, one node in a hundred is an offender, and in a small cluster up to one in ten.

@@ -30,7 +30,7 @@ func (d *driver) criteria(file *result.SweepFile) (criteria []result.Criterion, 
 		criteria = append(append(criteria, criterion), d.load.checks.speedCriteria(w.Name)...)
 		omissions = append(omissions, skipped...)
 		if criterion.Result == result.CriterionNotTested && len(judge.Gaps(w.Name)) == 0 {
-			omissions = append(omissions, result.Omission{What: w.Name, Why: "no node passed the tests that come before it"})
+			omissions = append(omissions, result.Omission{What: w.Name, Why: "no node passed the earlier tests"})
 		}
 	}
 	for _, gap := range d.workloadGaps() {
