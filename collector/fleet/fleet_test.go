@@ -252,6 +252,16 @@ func TestClustersAndNames(t *testing.T) {
 	}
 }
 
+func TestANodeThatASweepHasMissedKeepsItsTarget(t *testing.T) {
+	h := newHistory(t)
+	job := sweep("n[1-4]", result.SweepNode{Host: "n4", State: result.NodeUntested})
+	job.Target = "mpirun"
+	h.add(job)
+	if node := h.node("n4"); node.State != fleet.Untested || node.Target != "mpirun" {
+		t.Errorf("got %+v", node)
+	}
+}
+
 func TestNextSteps(t *testing.T) {
 	h := newHistory(t)
 	elsewhere := sweep("m[1-2]", badNIC("m1"))
