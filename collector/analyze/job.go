@@ -2,10 +2,8 @@ package analyze
 
 import (
 	"cmp"
-	"context"
 	"regexp"
 	"slices"
-	"strings"
 
 	"fabricbench/collector/internal/diagnose"
 	"fabricbench/collector/internal/hang"
@@ -230,18 +228,4 @@ func (a *Analysis) LastJob() result.Job {
 	job := newJob(tail.Source{}, jobParts{log: a.Last(), resultFileLines: a.ResultFileLines}, "")
 	job.diagnose(a.rules)
 	return *job.Job.Job
-}
-
-// JobsOfText returns the jobs of a log that is in no file. They are diagnosed, but held to no reference.
-func (r *Rules) JobsOfText(ctx context.Context, text string) (jobs []result.Job, err error) {
-	log := r.NewAnalysis()
-	end, err := tail.ReadStream(ctx, strings.NewReader(text), tail.Reader{Receive: log.Feed})
-	if err != nil {
-		return nil, err
-	}
-	log.Finish(end.Rest)
-	for _, job := range JobsOf(tail.Source{}, log, nil) {
-		jobs = append(jobs, *job.Job)
-	}
-	return jobs, log.CheckLimits()
 }

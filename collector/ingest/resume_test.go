@@ -15,6 +15,7 @@ import (
 	"fabricbench/collector/benchmark/plugin"
 	"fabricbench/collector/benchmark/registry"
 	"fabricbench/collector/ingest"
+	"fabricbench/collector/internal/tail"
 	"fabricbench/collector/internal/testutil"
 )
 
@@ -85,10 +86,13 @@ func checkAppends(t *testing.T, random *rand.Rand, out, errors string) {
 	}
 }
 
-func countJobs(t *testing.T, log string) int {
-	jobs, err := analyze.BuiltInRules.JobsOfText(t.Context(), log)
+func countJobs(t *testing.T, text string) int {
+	log := analyze.BuiltInRules.NewAnalysis()
+	end, err := tail.ReadStream(t.Context(), strings.NewReader(text), tail.Reader{Receive: log.Feed})
 	testutil.Must(t, err)
-	return len(jobs)
+	log.Finish(end.Rest)
+	testutil.Must(t, log.CheckLimits())
+	return len(analyze.JobsOf(tail.Source{}, log, nil))
 }
 
 func TestAnyWayOfAppendingGivesTheSameDatabase(t *testing.T) {
