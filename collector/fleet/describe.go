@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"unicode"
 
+	"fabricbench/collector/result"
 	"fabricbench/collector/textutil"
 )
 
@@ -29,6 +31,9 @@ func (t Test) Name() string {
 
 func describeFault(fault Fault) string {
 	text := fault.Evidence
+	if fault.Code == result.CodeWrongData && isTableRow(text) {
+		text = "a benchmark's results were wrong"
+	}
 	if fault.Code != slow && fault.Code != undecided {
 		text = fault.Code + ": " + text
 	}
@@ -40,6 +45,9 @@ func describeFault(fault Fault) string {
 	}
 	return text
 }
+
+// isTableRow reports whether a log's line starts with a number. Such a row says nothing without its heading.
+func isTableRow(line string) bool { return line != "" && unicode.IsDigit(rune(line[0])) }
 
 // describeFaults gives the first of a node's faults, and counts the others that are as bad and read differently.
 func describeFaults(faults []Fault) string {

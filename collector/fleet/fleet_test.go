@@ -280,8 +280,8 @@ func TestNextSteps(t *testing.T) {
 			fmt.Fprintf(&got, "%s %s: %s\n", node.Host, node.State, node.Next)
 		}
 	}
-	const want = `m1 bad: fabricbench retest m1 --resume --target mpijob
-n1 bad: fabricbench retest n1 --resume
+	const want = `m1 bad: fabricbench retest m1 --resume --drain --target mpijob
+n1 bad: fabricbench retest n1 --resume --drain
 m2 stale: fabricbench sweep --nodelist m2 --target mpijob
 n2 stale: fabricbench sweep --nodelist 'n[2-4,7]'
 n6 healthy: fabricbench retest n6 --resume

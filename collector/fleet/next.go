@@ -73,6 +73,9 @@ func retestCommand(node *Node) string {
 	command := "fabricbench retest " + word(node.Host)
 	if node.Target != "mpirun" { // which has no scheduler to return it to
 		command += " --resume"
+		if node.State == Bad && node.Drain == nil { // it must not stay in service if it fails again
+			command += " --drain"
+		}
 	}
 	return command + targetOption(node.Target)
 }

@@ -114,6 +114,9 @@ func (c *checks) speedCriteria(tool string) (criteria []result.Criterion) {
 	}) {
 		if key.tool == tool {
 			name := "Slowest GPU in " + key.benchmark
+			if key.withPeers {
+				name += ", against its peers"
+			}
 			criteria = append(criteria, criterionOf(result.CriterionGPUSpeed, name, c.gpus[key]))
 		}
 	}

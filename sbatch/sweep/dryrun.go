@@ -135,7 +135,9 @@ func (p *Plan) WriteText(w io.Writer) error {
 		if len(steps) > most {
 			steps = append(steps[:most:most], "...")
 		}
-		line("", "%s", strings.Join(steps, "  "))
+		if len(steps) > 0 {
+			line("", "%s", strings.Join(steps, "  "))
+		}
 	}
 	text.WriteString("\nA pair that fails adds a round with good partners, and a bad node one for its NICs. " +
 		"Nothing was submitted.\n")

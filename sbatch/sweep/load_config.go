@@ -180,12 +180,12 @@ func (r *Request) loadPasses(hosts []string) (passes []plannedPass, err error) {
 		passes = append(passes, pass)
 	}
 	if c.Duration > 0 {
-		purpose := fmt.Sprintf("%s of collectives on %d nodes and gpu-burn, in turns of %s; a probe every %s",
-			resulttext.Duration(c.Duration), c.groupSize(len(hosts)), resulttext.Duration(c.stretch()),
-			resulttext.Duration(c.probeInterval()))
+		gpus := fmt.Sprintf("They take turns with gpu-burn every %s", resulttext.Duration(c.stretch()))
 		if c.Burn.Problem != "" {
-			purpose += "; without gpu-burn, since " + c.Burn.Problem
+			gpus = "gpu-burn is not run, since " + c.Burn.Problem
 		}
+		purpose := fmt.Sprintf("%s of collectives in groups of %d nodes, with a probe every %s. %s",
+			resulttext.Duration(c.Duration), c.groupSize(len(hosts)), resulttext.Duration(c.probeInterval()), gpus)
 		passes = append(passes, plannedPass{Name: "burn-in", Purpose: purpose, Steps: all})
 	}
 	return passes, nil
