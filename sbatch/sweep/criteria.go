@@ -174,7 +174,7 @@ func (d *driver) thresholdCriteria() (criteria []result.Criterion, unapplied []r
 func (d *driver) durationCriterion() result.Criterion {
 	state := d.load.burnIn
 	return result.Criterion{
-		Code: result.CriterionDuration, Name: "Time under load", Limit: resulttext.Duration(d.Load.Duration),
+		Code: result.CriterionDuration, Name: "Length of the burn-in", Limit: resulttext.Duration(d.Load.Duration),
 		Figure: resulttext.Duration(seconds(state.Seconds)), Result: metIf(state.Seconds >= state.AskedSeconds),
 	}
 }
