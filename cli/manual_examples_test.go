@@ -165,6 +165,8 @@ var (
 	expectedStatus = regexp.MustCompile(`#.*\bexits (\d)`)
 	// These differ from run to run, or move with the simulator's source. The last is TestMain's.
 	varying = regexp.MustCompile(`job \d+|\.go:\d+|\d{14}|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?|\[exit \d\]\n`)
+	// Where a table's last column wraps depends on the length of a job's id.
+	wrapped = regexp.MustCompile(`\n {30,}`)
 )
 
 func (b block) commands() (commands []command) {
@@ -187,7 +189,9 @@ func (c command) shows(output string) bool {
 	if c.output == "" {
 		return true
 	}
-	steady := func(text string) string { return strings.TrimSpace(varying.ReplaceAllString(text, "")) + "\n" }
+	steady := func(text string) string {
+		return strings.TrimSpace(varying.ReplaceAllString(wrapped.ReplaceAllString(text, " "), "")) + "\n"
+	}
 	pattern := strings.ReplaceAll(regexp.QuoteMeta(steady(c.output)), `\.\.\.`+"\n", `(?:.*\n)*`)
 	return regexp.MustCompile(`\A` + pattern + `\z`).MatchString(steady(output))
 }

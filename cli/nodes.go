@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"io"
 	"slices"
@@ -14,13 +13,9 @@ import (
 	"fabricbench/collector/hostlist"
 	"fabricbench/collector/query"
 	"fabricbench/collector/report"
-	"fabricbench/sbatch/slurm"
 )
 
 var nodeFormats = []report.Format{report.Text, report.JSON, report.CSV, report.HTML, report.Prometheus}
-
-// slurmPatience is how long nodes waits for Slurm, which it can do without.
-const slurmPatience = 10 * time.Second
 
 func (s *invocation) nodesCommand() *cli.Command {
 	return &cli.Command{
@@ -102,21 +97,6 @@ func staleAfterOf(c *cli.Context) (time.Duration, error) {
 		return 0, usagef("--stale-after takes a time such as 36h, 7d or 4w, not %q", given)
 	}
 	return now.Sub(since), nil
-}
-
-// withSlurmsNodes adds what Slurm says of the nodes, if this host has it.
-func (s *invocation) withSlurmsNodes(c *cli.Context, nodes fleet.Nodes) fleet.Nodes {
-	if !slurm.Installed() {
-		return nodes
-	}
-	ctx, cancel := context.WithTimeout(c.Context, slurmPatience)
-	defer cancel()
-	cluster, members, err := slurm.Members(ctx)
-	if err != nil {
-		s.log.Warn("Slurm does not answer, so its drains and the nodes that no job names are left out")
-		return nodes
-	}
-	return nodes.WithMembers(cluster, members)
 }
 
 // chooseNodes returns the nodes of a cluster and a host list, each with its next step. Either may be empty. A host that

@@ -4,6 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/urfave/cli/v2"
+
+	"fabricbench/collector/fleet"
 	"fabricbench/sbatch"
 	"fabricbench/sbatch/kubernetes"
 	"fabricbench/sbatch/slurm"
@@ -40,6 +43,31 @@ func (s *invocation) newScheduler(job *templates.RenderedJob, options schedulerO
 	}
 	return nil, usagef("fabricbench cannot start the jobs of the target %s itself; "+
 		"use `fabricbench render %s -o DIR`, which says how to start one", job.Target, job.Workload)
+}
+
+// whereToSweep says whether a sweep takes the job that it runs in. It does not if that job is only there to start it.
+func whereToSweep(c *cli.Context) schedulerOptions {
+	id := slurm.CurrentJob()
+	size, _ := sweepSize(c) // sweepRequest reports a wrong one
+	return schedulerOptions{useCurrentJob: id != "" && !slurm.IsLauncher(c.Context, id, size)}
+}
+
+// slurmPatience is how long nodes waits for Slurm, which it can do without.
+const slurmPatience = 10 * time.Second
+
+// withSlurmsNodes adds what Slurm says of the nodes, if this host has it.
+func (s *invocation) withSlurmsNodes(c *cli.Context, nodes fleet.Nodes) fleet.Nodes {
+	if !slurm.Installed() {
+		return nodes
+	}
+	ctx, cancel := context.WithTimeout(c.Context, slurmPatience)
+	defer cancel()
+	cluster, members, err := slurm.Members(ctx)
+	if err != nil {
+		s.log.Warn("Slurm does not answer, so its drains and the nodes that no job names are left out")
+		return nodes
+	}
+	return nodes.WithMembers(cluster, members)
 }
 
 // currentJob returns the scheduler as the driver of a sweep's batch job sees it.

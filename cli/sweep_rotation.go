@@ -13,7 +13,6 @@ import (
 	"fabricbench/collector/query"
 	"fabricbench/collector/report"
 	"fabricbench/collector/result"
-	"fabricbench/sbatch/slurm"
 	"fabricbench/sbatch/sweep"
 	"fabricbench/templates"
 )
@@ -35,13 +34,6 @@ func withoutSize(layers [][]templates.Setting) [][]templates.Setting {
 	flags := &layers[len(layers)-1]
 	*flags = slices.DeleteFunc(*flags, func(s templates.Setting) bool { return s.Key == "nodes" })
 	return layers
-}
-
-// whereToSweep says whether a sweep takes the job that it runs in. It does not if that job is only there to start it.
-func whereToSweep(c *cli.Context) schedulerOptions {
-	id := slurm.CurrentJob()
-	size, _ := sweepSize(c) // sweepRequest reports a wrong one
-	return schedulerOptions{useCurrentJob: id != "" && !slurm.IsLauncher(c.Context, id, size)}
 }
 
 // rotate makes a request a rotation. For a dry run ran has no database, and the one on disk is only read.
