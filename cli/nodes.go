@@ -68,7 +68,8 @@ func (s *invocation) nodes(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	nodes = chooseNodes(s.withSlurmsNodes(c, nodes), c.String("cluster"), hosts)
+	nodes = s.withKubernetesNodes(c, s.withSlurmsNodes(c, nodes))
+	nodes = chooseNodes(nodes, c.String("cluster"), hosts)
 	for i := range nodes {
 		if stories != nil && nodes[i].Story == nil {
 			nodes[i].Story = &fleet.Story{Parts: []fleet.InstalledPart{}, History: []fleet.Event{}}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -52,19 +53,40 @@ func whereToSweep(c *cli.Context) schedulerOptions {
 	return schedulerOptions{useCurrentJob: id != "" && !slurm.IsLauncher(c.Context, id, size)}
 }
 
-// slurmPatience is how long nodes waits for Slurm, which it can do without.
-const slurmPatience = 10 * time.Second
+// membersTimeout is how long nodes waits for a scheduler, which it can do without.
+const membersTimeout = 10 * time.Second
 
 // withSlurmsNodes adds what Slurm says of the nodes, if this host has it.
 func (s *invocation) withSlurmsNodes(c *cli.Context, nodes fleet.Nodes) fleet.Nodes {
 	if !slurm.Installed() {
 		return nodes
 	}
-	ctx, cancel := context.WithTimeout(c.Context, slurmPatience)
+	ctx, cancel := context.WithTimeout(c.Context, membersTimeout)
 	defer cancel()
 	cluster, members, err := slurm.Members(ctx)
 	if err != nil {
 		s.log.Warn("Slurm does not answer, so its drains and the nodes that no job names are left out")
+		return nodes
+	}
+	return nodes.WithMembers(cluster, members)
+}
+
+// withKubernetesNodes adds what Kubernetes says of the nodes. It asks only if some were tested on the cluster of
+// kubectl's current context.
+func (s *invocation) withKubernetesNodes(c *cli.Context, nodes fleet.Nodes) fleet.Nodes {
+	if !slices.ContainsFunc(nodes, func(node fleet.Node) bool { return node.Target == "mpijob" }) {
+		return nodes
+	}
+	ctx, cancel := context.WithTimeout(c.Context, membersTimeout)
+	defer cancel()
+	scheduler := &kubernetes.Scheduler{Log: s.log}
+	cluster := scheduler.ClusterName(ctx)
+	if cluster == "" || !slices.ContainsFunc(nodes, func(node fleet.Node) bool { return node.Cluster == cluster }) {
+		return nodes
+	}
+	members, err := scheduler.Members(ctx)
+	if err != nil {
+		s.log.Warn("Kubernetes does not answer, so its cordons and the nodes that no job names are left out")
 		return nodes
 	}
 	return nodes.WithMembers(cluster, members)
