@@ -172,7 +172,7 @@ func TestALostConnectionEndsTheTasksAndNamesItsHost(t *testing.T) {
 	_, err := runUntilStarted(t.Context(), t, func(notes string) {
 		var pid int
 		text, _ := os.ReadFile(notes + "/b.pid") // a failure shows in the next line
-		if _, err := fmt.Sscan(string(text), &pid); err != nil || syscall.Kill(pid, syscall.SIGHUP) != nil {
+		if _, err := fmt.Sscan(string(text), &pid); err != nil || syscall.Kill(pid, syscall.SIGTERM) != nil {
 			t.Errorf("cannot end the session %q", text)
 		}
 	})
