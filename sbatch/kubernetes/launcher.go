@@ -69,7 +69,7 @@ func (l *launcher) start(ctx context.Context) (string, error) {
 
 // follow copies the launcher's log up to its last line. Where the stream breaks, it goes on from there.
 func (l *launcher) follow(ctx context.Context, name string, copier *logCopier) error {
-	for isOver, failures := false, 0; ; pause(ctx, time.Second) {
+	for isOver, failures := false, 0; ; sbatch.Pause(ctx, time.Second) {
 		before := copier.last
 		err := copier.copy(ctx, l.job.kubectl, name)
 		if copier.exitStatus != "" {

@@ -130,7 +130,7 @@ func (m *mpiJob) createLease(ctx context.Context) (string, error) {
 
 // renewLease moves the lease's deadline until ctx ends.
 func (m *mpiJob) renewLease(ctx context.Context) {
-	for start := time.Now(); pause(ctx, leaseTime/10); {
+	for start := time.Now(); sbatch.Pause(ctx, leaseTime/10); {
 		// The wall clock goes on while a laptop sleeps, as the cluster's does.
 		age := time.Now().Round(0).Sub(start)
 		patch := fmt.Sprintf(`--patch={"spec": {"activeDeadlineSeconds": %.0f}}`, (age + leaseTime).Seconds())
@@ -138,15 +138,6 @@ func (m *mpiJob) renewLease(ctx context.Context) {
 			m.log.Warnf("Kubernetes ends job %s unless this succeeds within %s: %s", m.id, leaseTime, err)
 		}
 	}
-}
-
-// pause waits, and reports whether ctx has lasted.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err() == nil
 }
 
 // remove deletes the job, and waits until all that it owns is gone.
@@ -180,7 +171,7 @@ func (m *mpiJob) podsOnceReachable(ctx context.Context, role string) ([]pod, err
 		if err == nil || ctx.Err() != nil || isRefusal(err) || time.Since(start) > leaseTime {
 			return pods, err
 		}
-		if pause(ctx, time.Second) && !warned {
+		if sbatch.Pause(ctx, time.Second) && !warned {
 			m.log.Warnf("the cluster does not answer; trying for up to %s: %s", leaseTime, err)
 		}
 	}

@@ -74,7 +74,7 @@ func (m *mpiJob) await(ctx context.Context, s startup) (up []pod, obstacles []ob
 				m.log.Infof("job %s waits: %s", m.id, o.reason)
 			}
 		}
-		if !pause(ctx, interval) {
+		if !sbatch.Pause(ctx, interval) {
 			return nil, nil, sbatch.ErrInterrupted
 		}
 	}

@@ -140,9 +140,9 @@ func (s Selection) pick(all []NodeState) (chosen []NodeState, err error) {
 	}
 	slices.SortStableFunc(all, func(a, b NodeState) int {
 		return cmp.Or(
-			trueFirst(wanted(a), wanted(b)),
-			trueFirst(a.IsUp, b.IsUp),
-			trueFirst(a.State == "idle", b.State == "idle"),
+			sbatch.TrueFirst(wanted(a), wanted(b)),
+			sbatch.TrueFirst(a.IsUp, b.IsUp),
+			sbatch.TrueFirst(a.State == "idle", b.State == "idle"),
 		)
 	})
 	best, partitions := map[string]NodeState{}, map[string]bool{}
@@ -171,16 +171,6 @@ func (s Selection) pick(all []NodeState) (chosen []NodeState, err error) {
 		return nil, sbatch.Refusalf("there is no partition %q; sinfo shows %s", s.Partition, names)
 	}
 	return chosen, nil
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
 }
 
 // sbatchReservation is how doctor and cores are given a reservation. sweep has a flag of its own.

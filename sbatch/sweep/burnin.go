@@ -14,6 +14,7 @@ import (
 	"fabricbench/collector/result"
 	"fabricbench/collector/resulttext"
 	"fabricbench/collector/textutil"
+	"fabricbench/sbatch"
 	"fabricbench/sbatch/internal/burnin"
 	"fabricbench/sbatch/internal/plan"
 	"fabricbench/templates"
@@ -198,7 +199,7 @@ func (b *burnInRun) endRound(ctx context.Context, load string) error {
 	due := time.Duration(float64(b.Load.Duration) * min(1, float64(state.Steps-advance)/stepBudget))
 	var err error
 	if wait := due - b.elapsed(); wait > 0 {
-		_, err = b.whileProbing(ctx, func() { pause(ctx, wait) })
+		_, err = b.whileProbing(ctx, func() { sbatch.Pause(ctx, wait) })
 	}
 	state.Seconds = b.elapsed().Truncate(100 * time.Millisecond).Seconds()
 	_, saveErr := b.save()

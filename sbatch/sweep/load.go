@@ -11,6 +11,7 @@ import (
 
 	"fabricbench/collector/result"
 	"fabricbench/collector/resulttext"
+	"fabricbench/sbatch"
 	"fabricbench/sbatch/internal/burnin"
 	"fabricbench/sbatch/internal/nodes"
 	"fabricbench/sbatch/internal/plan"
@@ -213,7 +214,7 @@ func (d *driver) checkAllocation(ctx context.Context, steps []result.SweepStep, 
 	span burnin.Span) error {
 	before := d.alive()
 	if slices.ContainsFunc(outputs, func(out stepOutput) bool { return out.failed }) {
-		pause(ctx, time.Second) // a scheduler may end a job's steps just before it ends the driver
+		sbatch.Pause(ctx, time.Second) // a scheduler may end a job's steps just before it ends the driver
 	}
 	if err := errors.Join(d.markLostNodes(ctx, steps, outputs), ctx.Err()); err != nil {
 		return err

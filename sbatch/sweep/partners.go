@@ -55,9 +55,9 @@ func (t *Retest) choosePartners(idle *sbatch.Survey, own sbatch.Survey) (partner
 	slices.SortStableFunc(fit, func(a, b string) int {
 		first, second := t.known.get(a), t.known.get(b)
 		return cmp.Or(
-			trueFirst(first.State == fleet.Healthy, second.State == fleet.Healthy),
-			trueFirst(first.State == fleet.Stale, second.State == fleet.Stale),
-			trueFirst(len(first.Faults) == 0, len(second.Faults) == 0),
+			sbatch.TrueFirst(first.State == fleet.Healthy, second.State == fleet.Healthy),
+			sbatch.TrueFirst(first.State == fleet.Stale, second.State == fleet.Stale),
+			sbatch.TrueFirst(len(first.Faults) == 0, len(second.Faults) == 0),
 		)
 	})
 	fill := func(wanted int, suits func(host string) bool) {
@@ -107,7 +107,7 @@ func (t *Retest) awaitPartners(ctx context.Context) error {
 		case !logged:
 			r.Log.Infof("waiting up to %s for good partners to be idle", r.Wait)
 		}
-		pause(ctx, queuePause)
+		sbatch.Pause(ctx, queuePause)
 	}
 }
 

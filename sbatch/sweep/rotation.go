@@ -129,7 +129,7 @@ func (r *rotation) choose(idle sbatch.Survey) []string {
 	slices.SortFunc(waiting, func(a, b candidate) int {
 		return cmp.Or(
 			a.tried.Compare(b.tried),
-			trueFirst(suspectLeaves[a.leaf], suspectLeaves[b.leaf]),
+			sbatch.TrueFirst(suspectLeaves[a.leaf], suspectLeaves[b.leaf]),
 			textutil.CompareNaturally(a.host, b.host),
 		)
 	})
@@ -168,14 +168,4 @@ func (r *rotation) choose(idle sbatch.Survey) []string {
 	}
 	slices.SortFunc(hosts, textutil.CompareNaturally)
 	return hosts
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
 }

@@ -74,7 +74,7 @@ func (d *driver) runPass(ctx context.Context, pass plan.Pass) ([]stepOutput, err
 				errs[i] = d.runRails(ctx, step, &outputs[i])
 			}
 		})
-		pause(ctx, launchInterval)
+		sbatch.Pause(ctx, launchInterval)
 	}
 	steps.Wait()
 	if at := slices.IndexFunc(errs, func(err error) bool { return err != nil }); at >= 0 {

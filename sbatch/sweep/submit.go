@@ -120,14 +120,7 @@ func (r *Request) awaitIdle(ctx context.Context, deadline time.Time) (sbatch.Sur
 		case !logged:
 			r.Log.Infof("the nodes are busy; waiting up to %s for two to be idle", r.Wait)
 		}
-		pause(ctx, queuePause)
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
+		sbatch.Pause(ctx, queuePause)
 	}
 }
 
@@ -220,7 +213,7 @@ func (r *Request) awaitStart(
 		if giveUp && queue.Withdraw(ctx, id) {
 			return true, reason
 		}
-		pause(ctx, wait)
+		sbatch.Pause(ctx, wait)
 	}
 	return false, ""
 }

@@ -100,7 +100,7 @@ func (d *driver) runGPUPass(ctx context.Context, w workload, name string, groups
 				outputs[i], errs[i] = d.attemptStep(ctx, &steps[i], path, sbatch.WaitForOthers)
 				outputs[i].unstarted = nil // the collectives may still run where this image does not
 			})
-			pause(ctx, launchInterval)
+			sbatch.Pause(ctx, launchInterval)
 		}
 		running.Wait()
 	})
